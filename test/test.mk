@@ -1,1 +1,76 @@
 # Targets for trying, testing and linting the extension; docs/testing.md describes them.
+
+SHARED ?= ../shared
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+WITH_CLUSTER = test/scripts/with-cluster
+VENV = test/scripts/venv
+PYTEST = $(VENV) pytest -c test/pytest.ini
+
+-include test/standalone/standalone.mk
+TEST_PROGRAMS = $(if $(wildcard test/standalone/standalone.mk),dump)
+
+# Each pg_regress test gets its own copy of the sample warehouse.
+REGRESS_OPTS += --launcher=test/scripts/with-warehouse
+
+.PHONY: deps demo test test-shared test-java regress pytest conformance sample lint format
+
+# These run make again, because PGXS may not have been there when this run began.
+deps:
+	@test/scripts/deps build python
+
+demo:
+	@test/scripts/deps build
+	@echo "Building paimon_fdw"
+	@$(MAKE) -s -j$(JOBS) all
+	@$(WITH_CLUSTER) test/scripts/with-warehouse test/demo/run
+
+test: deps
+	@$(MAKE) -s -j$(JOBS) all $(TEST_PROGRAMS)
+	@$(MAKE) -s regress
+	@$(MAKE) -s pytest
+
+regress: all
+	@$(WITH_CLUSTER) $(MAKE) -s installcheck || { cat regression.diffs; exit 1; }
+
+pytest: all $(TEST_PROGRAMS)
+	$(PYTEST) -m 'not shared' $(ARGS)
+
+test-shared: all $(TEST_PROGRAMS)
+	PAIMON_SHARED=$(abspath $(SHARED)) $(PYTEST) -m shared $(ARGS)
+
+conformance: all
+	$(WITH_CLUSTER) $(SHARED)/tools/conformance $(ARGS)
+
+sample:
+	PYTHONPATH=test $(VENV) python test/sample/generate.py
+
+# "make lint FILES=..." and "make format FILES=..." narrow the C files looked at.
+FILES = $(wildcard src/*/*.[ch] src/*/*/*.[ch] test/*/*.[ch])
+LINTED = $(patsubst %.c,build/lint/%.o,$(filter $(SOURCES),$(FILES)))
+SCRIPTS = $(wildcard .ci/run test/demo/run test/scripts/*)
+
+lint:
+	@test/scripts/deps build python lint
+	clang-format --dry-run --Werror $(FILES)
+	$(VENV) ruff check --quiet test
+	$(VENV) ruff format --quiet --diff test
+	shellcheck $(SCRIPTS)
+	@$(MAKE) -s -k -j$(JOBS) WERROR=1 lint-c
+
+.PHONY: lint-c
+lint-c: all $(LINTED)
+	test/scripts/check-structure $(shlib)
+
+# The object is made last and stands for "this file and its headers passed".
+build/lint/%.o: %.c .clang-tidy
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- -std=gnu11 -fno-caret-diagnostics $(CPPFLAGS)
+	$(CC) $(CFLAGS) $(CPPFLAGS) -c -o $@ $<
+
+-include $(LINTED:.o=.d)
+
+format:
+	@test/scripts/deps python lint
+	clang-format -i $(FILES)
+	$(VENV) ruff check --quiet --select I --fix test
+	$(VENV) ruff format --quiet test

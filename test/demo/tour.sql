@@ -1,0 +1,35 @@
+\getenv warehouse PAIMON_WAREHOUSE
+\set ECHO all
+
+-- A server is a Paimon catalog. This one is a directory; it could be a bucket or a REST service.
+CREATE EXTENSION paimon_fdw;
+CREATE SERVER lake FOREIGN DATA WRAPPER paimon_fdw OPTIONS (warehouse :'warehouse');
+CREATE SCHEMA sales;
+CREATE SCHEMA lake_sys;
+IMPORT FOREIGN SCHEMA sales FROM SERVER lake INTO sales OPTIONS (system_tables 'snapshots');
+IMPORT FOREIGN SCHEMA sys FROM SERVER lake INTO lake_sys;
+SELECT database_name, table_name FROM lake_sys.tables ORDER BY 1, 2;
+
+-- Register a file as a resource, then find it and read its bytes by name.
+SELECT paimon.create_resource('lake', 'ml', 'churn.json', 'file',
+                              :'warehouse' || '/files/churn.json', 'Churn model');
+SELECT database_name, name, resource_type, comment FROM lake_sys.resources;
+SELECT convert_from(paimon.read_resource('lake', 'ml', 'churn.json'), 'UTF8') AS content;
+
+-- Every commit to a table is a snapshot.
+SELECT snapshot_id, commit_kind, commit_time, total_record_count
+  FROM sales."orders$snapshots" ORDER BY snapshot_id;
+
+-- Rows have PostgreSQL's own types.
+SELECT * FROM sales.orders WHERE region = 'eu' ORDER BY order_id;
+
+-- A table with a primary key shows each key's latest row: 1 was updated and 2 deleted.
+SELECT c.customer_id, c.name, c.tier, sum(o.amount) AS spent
+  FROM sales.customers c JOIN sales.orders o USING (customer_id) GROUP BY 1, 2, 3 ORDER BY 1;
+
+-- Travel back by tag, by snapshot, or by time for all tables at once.
+SELECT customer_id, name, tier FROM paimon.scan(NULL::sales.customers, tag => 'launch') ORDER BY 1;
+SELECT count(*) FROM paimon.scan(NULL::sales.orders, snapshot_id => 1);
+SET paimon_fdw.as_of = '2026-01-02 18:00+00';
+SELECT count(*) FROM sales.orders;
+RESET paimon_fdw.as_of;
