@@ -1,0 +1,31 @@
+/*
+ * bounds.h
+ *	  Limits on what bytes from outside may ask for.
+ *
+ * Each is far above what real tables need.  Passing one is FAIL_LIMIT.
+ */
+#ifndef PAIMON_BOUNDS_H
+#define PAIMON_BOUNDS_H
+
+#define KIB ((int64_t) 1024)
+#define MIB (1024 * KIB)
+
+/* Levels of ARRAY, MAP and ROW in a type, and of containers in a VARIANT. */
+#define MAX_NESTING 100
+
+/* Fields of one row type, and columns of one file. */
+#define MAX_FIELDS 100000
+
+/* A schema, snapshot, file footer or catalog reply. */
+#define MAX_METADATA_BYTES (256 * MIB)
+
+/* Any one allocation, and so any page, block or value once decompressed. */
+#define MAX_ALLOCATION (1024 * MIB - 1)
+
+/* Elements of one nested column in one batch. */
+#define MAX_BATCH_ELEMENTS (32 * 1024 * 1024)
+
+/* Pages of one catalog or object store listing. */
+#define MAX_LISTING_PAGES 1000000
+
+#endif /* PAIMON_BOUNDS_H */

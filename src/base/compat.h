@@ -1,0 +1,18 @@
+/*
+ * compat.h
+ *	  Differences between PostgreSQL 15 and later majors.
+ *
+ * For files that include postgres.h.  Code is written for the newest major.
+ */
+#ifndef PAIMON_COMPAT_H
+#define PAIMON_COMPAT_H
+
+#if PG_VERSION_NUM < 150000
+#error "paimon_fdw needs PostgreSQL 15 or later"
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
+
+#endif /* PAIMON_COMPAT_H */

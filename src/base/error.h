@@ -1,0 +1,80 @@
+/*
+ * error.h
+ *	  Raising errors, and checking for cancellation.
+ *
+ * An error unwinds with longjmp, so whatever must be released belongs to an
+ * arena (see memory.h).  Messages are UTF-8 and may quote untrusted bytes;
+ * they are made safe for the server's encoding when they are reported.
+ */
+#ifndef PAIMON_ERROR_H
+#define PAIMON_ERROR_H
+
+#include "base/base.h"
+
+typedef enum FailureKind
+{
+	FAIL_NOT_FOUND,		  /* 42704: database, table, resource, snapshot, tag */
+	FAIL_EXISTS,		  /* 42710 */
+	FAIL_BAD_ARGUMENT,	  /* 22023 */
+	FAIL_BAD_OPTION,	  /* HV024: an option's value */
+	FAIL_UNAUTHENTICATED, /* 28000 */
+	FAIL_FORBIDDEN,		  /* 42501 */
+	FAIL_UNREACHABLE,	  /* 08006: also a timeout */
+	FAIL_IO,			  /* 58030: any other storage or catalog failure */
+	FAIL_MISSING_FILE,	  /* 58P01 */
+	FAIL_DAMAGED,		  /* XX001 */
+	FAIL_UNSUPPORTED,	  /* 0A000 */
+	FAIL_LIMIT,			  /* 54000 */
+	FAIL_CONFLICT,		  /* 40001 */
+	FAIL_OUT_OF_RANGE,	  /* 22003 */
+	FAIL_BAD_VALUE,		  /* 22000: a stored value that a cast or merge rejects */
+} FailureKind;
+
+typedef struct Failure
+{
+	FailureKind kind;
+	const char *message;
+	const char *detail; /* may be NULL */
+	const char *hint;	/* may be NULL */
+} Failure;
+
+/* Messages follow the server's style guide; details and hints are sentences. */
+extern NORETURN void fail(FailureKind kind, const char *format, ...) PRINTF_LIKE(2, 3);
+extern NORETURN void fail_with(FailureKind kind, const char *detail, const char *hint,
+							   const char *format, ...) PRINTF_LIKE(4, 5);
+extern NORETURN void failure_raise(const Failure *failure);
+extern void warn_with(const char *detail, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* A check on untrusted bytes.  These stay on in release builds. */
+#define require_intact(condition, ...) \
+	do \
+	{ \
+		if (UNLIKELY(!(condition))) \
+			fail(FAIL_DAMAGED, __VA_ARGS__); \
+	} while (0)
+
+/*
+ * Runs action(arg) and returns true, or returns false with *failure set if it
+ * called fail().  Cancellation and the server's own errors are not caught.
+ * No subtransaction is started, so the action must hold only arena resources.
+ */
+extern bool failure_catch(void (*action)(void *), void *arg, Failure *failure);
+
+/*
+ * Adds a context line, such as: data file "x", to errors raised between enter
+ * and leave.  A scope lives on the stack; scopes nest.
+ */
+typedef struct ErrorScope
+{
+	void *link[3]; /* room for the server's ErrorContextCallback */
+	const char *what;
+	const char *name;
+} ErrorScope;
+
+extern void error_scope_enter(ErrorScope *scope, const char *what, const char *name);
+extern void error_scope_leave(ErrorScope *scope);
+
+/* Raises an error if the query was cancelled.  Cheap enough for every page. */
+extern void check_interrupts(void);
+
+#endif /* PAIMON_ERROR_H */

@@ -1,0 +1,148 @@
+/*
+ * pg_error.c
+ *	  Errors and interrupts, as the server provides them.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "base/error.h"
+#include "base/pg_encoding.h"
+#include "base/text.h"
+
+StaticAssertDecl(sizeof(ErrorContextCallback) <= sizeof(((ErrorScope *) NULL)->link),
+				 "an ErrorScope must have room for an ErrorContextCallback");
+
+static const int sqlstate_of[] = {
+	[FAIL_NOT_FOUND] = ERRCODE_UNDEFINED_OBJECT,
+	[FAIL_EXISTS] = ERRCODE_DUPLICATE_OBJECT,
+	[FAIL_BAD_ARGUMENT] = ERRCODE_INVALID_PARAMETER_VALUE,
+	[FAIL_BAD_OPTION] = ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE,
+	[FAIL_UNAUTHENTICATED] = ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION,
+	[FAIL_FORBIDDEN] = ERRCODE_INSUFFICIENT_PRIVILEGE,
+	[FAIL_UNREACHABLE] = ERRCODE_CONNECTION_FAILURE,
+	[FAIL_IO] = ERRCODE_IO_ERROR,
+	[FAIL_MISSING_FILE] = ERRCODE_UNDEFINED_FILE,
+	[FAIL_DAMAGED] = ERRCODE_DATA_CORRUPTED,
+	[FAIL_UNSUPPORTED] = ERRCODE_FEATURE_NOT_SUPPORTED,
+	[FAIL_LIMIT] = ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+	[FAIL_CONFLICT] = ERRCODE_T_R_SERIALIZATION_FAILURE,
+	[FAIL_OUT_OF_RANGE] = ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
+	[FAIL_BAD_VALUE] = ERRCODE_DATA_EXCEPTION,
+};
+
+/* The innermost failure_catch(), which failure_raise() reports to. */
+typedef struct Catcher
+{
+	Failure *failure;
+	MemoryContext context;
+	bool caught;
+} Catcher;
+
+static Catcher *catcher = NULL;
+
+static char *
+copy_or_null(MemoryContext context, const char *string)
+{
+	return string ? MemoryContextStrdup(context, string) : NULL;
+}
+
+void
+failure_raise(const Failure *failure)
+{
+	const char *message = message_to_server(failure->message);
+	const char *detail = failure->detail ? message_to_server(failure->detail) : NULL;
+	const char *hint = failure->hint ? message_to_server(failure->hint) : NULL;
+
+	if (catcher)
+	{
+		*catcher->failure = (Failure){
+			.kind = failure->kind,
+			.message = copy_or_null(catcher->context, failure->message),
+			.detail = copy_or_null(catcher->context, failure->detail),
+			.hint = copy_or_null(catcher->context, failure->hint),
+		};
+		catcher->caught = true;
+	}
+	ereport(ERROR, errcode(sqlstate_of[failure->kind]), errmsg_internal("%s", message),
+			detail ? errdetail_internal("%s", detail) : 0, hint ? errhint("%s", hint) : 0);
+	pg_unreachable();
+}
+
+bool
+failure_catch(void (*action)(void *), void *arg, Failure *failure)
+{
+	Catcher *outer = catcher;
+	volatile Catcher inner = {failure, CurrentMemoryContext, false};
+	uint32 holdoff = InterruptHoldoffCount;
+	uint32 cancel_holdoff = QueryCancelHoldoffCount;
+
+	PG_TRY();
+	{
+		catcher = (Catcher *) &inner;
+		action(arg);
+		catcher = outer;
+	}
+	PG_CATCH();
+	{
+		catcher = outer;
+		if (!inner.caught || geterrcode() != sqlstate_of[failure->kind])
+			PG_RE_THROW();
+		MemoryContextSwitchTo(inner.context);
+		FlushErrorState();
+
+		/* Raising an error zeroes these, which matters during abort cleanup. */
+		InterruptHoldoffCount = holdoff;
+		QueryCancelHoldoffCount = cancel_holdoff;
+		return false;
+	}
+	PG_END_TRY();
+	return true;
+}
+
+void
+warn_with(const char *detail, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	const char *message = message_to_server(string_vformat(format, args));
+	va_end(args);
+
+	if (detail)
+		detail = message_to_server(detail);
+	ereport(WARNING, errmsg_internal("%s", message), detail ? errdetail_internal("%s", detail) : 0);
+}
+
+static void
+report_scope(void *arg)
+{
+	const ErrorScope *scope = arg;
+
+	errcontext("%s \"%s\"", scope->what, message_to_server(scope->name));
+}
+
+void
+error_scope_enter(ErrorScope *scope, const char *what, const char *name)
+{
+	ErrorContextCallback *callback = (ErrorContextCallback *) scope->link;
+
+	scope->what = what;
+	scope->name = name;
+	callback->callback = report_scope;
+	callback->arg = scope;
+	callback->previous = error_context_stack;
+	error_context_stack = callback;
+}
+
+void
+error_scope_leave(ErrorScope *scope)
+{
+	error_context_stack = ((ErrorContextCallback *) scope->link)->previous;
+}
+
+void
+check_interrupts(void)
+{
+	CHECK_FOR_INTERRUPTS();
+}

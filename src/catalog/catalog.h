@@ -1,0 +1,68 @@
+/*
+ * catalog.h
+ *	  Where databases and tables are found: a directory, or a REST service.
+ *
+ * Results live in the current arena.  A missing database, table or branch is
+ * FAIL_NOT_FOUND, with a message that says which of them is missing.
+ */
+#ifndef PAIMON_CATALOG_H
+#define PAIMON_CATALOG_H
+
+#include "spec/table_dir.h"
+
+typedef struct Catalog Catalog;
+
+typedef struct TableName
+{
+	const char *database;
+	const char *table;	/* without a system table's suffix */
+	const char *branch; /* NULL for main */
+} TableName;
+
+/* Who made and changed an object.  Unknown names are NULL, and unknown times 0. */
+typedef struct Audit
+{
+	const char *owner;
+	int64_t created_millis;
+	const char *created_by;
+	int64_t updated_millis;
+	const char *updated_by;
+} Audit;
+
+typedef struct CatalogDatabase
+{
+	const char *name;
+	const char *location; /* may be NULL */
+	Properties options;
+	Audit audit;
+} CatalogDatabase;
+
+typedef struct CatalogTable
+{
+	Catalog *catalog;
+	TableName name;
+	const char *id;			   /* the REST catalog's, else NULL */
+	bool is_external;		   /* its snapshots are not the catalog's business */
+	TableDir dir;			   /* with the credentials that this table's files need */
+	const TableSchema *schema; /* the newest */
+	Audit audit;
+} CatalogTable;
+
+/* Names in byte order.  Those that do not start with the prefix, if any, may be left out. */
+extern StringList catalog_list_databases(Catalog *catalog, const char *prefix);
+extern StringList catalog_list_tables(Catalog *catalog, const char *database, const char *prefix);
+
+extern CatalogDatabase *catalog_load_database(Catalog *catalog, const char *name);
+extern CatalogTable *catalog_load_table(Catalog *catalog, TableName name);
+
+/* NULL if nothing was ever committed. */
+extern TableSnapshot *catalog_latest_snapshot(const CatalogTable *table);
+
+/*
+ * To be called before any of a table's rows or statistics are shown, with the
+ * columns concerned, or NULL for all.  Raises if the catalog forbids the read,
+ * or attaches row filters or column masks to it.
+ */
+extern void catalog_authorize_read(const CatalogTable *table, const StringList *columns);
+
+#endif /* PAIMON_CATALOG_H */

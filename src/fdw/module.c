@@ -1,0 +1,22 @@
+/*
+ * module.c
+ *	  What happens when the library is loaded.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "utils/guc.h"
+
+#include "base/compat.h"
+
+PG_MODULE_MAGIC;
+
+#if PG_VERSION_NUM < 160000
+extern void _PG_init(void);
+#endif
+
+void
+_PG_init(void)
+{
+	MarkGUCPrefixReserved("paimon_fdw");
+}

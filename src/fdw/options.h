@@ -1,0 +1,24 @@
+/*
+ * options.h
+ *	  The options of servers, user mappings, foreign tables and columns.
+ */
+#ifndef PAIMON_OPTIONS_H
+#define PAIMON_OPTIONS_H
+
+#include "access/attnum.h"
+#include "nodes/pg_list.h"
+
+#include "base/properties.h"
+
+/*
+ * Each checks the options and returns them in UTF-8, under their canonical
+ * names: lower case with underscores, and no alias.  "table.path" comes back as
+ * "database" and "table", and "scan.timestamp-millis" as an "as_of" that
+ * timestamptz's input function reads.
+ */
+extern Properties options_of_server(Oid serverid);
+extern Properties options_of_table(Oid relid);
+extern Properties options_of_column(Oid relid, AttrNumber attnum);
+extern Properties options_of_import(List *definitions);
+
+#endif /* PAIMON_OPTIONS_H */

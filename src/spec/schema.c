@@ -1,0 +1,77 @@
+/*
+ * schema.c
+ *	  One version of a table's columns, keys and options.
+ */
+#include "spec/schema.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "spec/type_parser.h"
+
+#define NEWEST_SCHEMA_VERSION 3
+
+const DataType *
+schema_project(const TableSchema *schema, StringList names)
+{
+	Field *fields = mem_new_array(Field, names.count);
+
+	for (int i = 0; i < names.count; i++)
+	{
+		int position = type_find_field(schema->row_type, names.items[i]);
+
+		check_interrupts();
+		require_intact(position >= 0, "schema %" PRId64 " refers to a column \"%s\" that it lacks",
+					   schema->id, names.items[i]);
+		fields[i] = schema->row_type->fields[position];
+	}
+	return type_row(fields, names.count);
+}
+
+TableSchema *
+schema_from_catalog(const Json *json, int64_t id)
+{
+	TableSchema *schema = mem_new(TableSchema);
+	StringList sort_key = {0};
+
+	schema->id = id;
+	schema->row_type = type_parse_fields(json_require(json, "fields"));
+	schema->partition_keys = json_get_strings(json, "partitionKeys");
+	schema->primary_keys = json_get_strings(json, "primaryKeys");
+	schema->options = json_get_properties(json, "options");
+	schema->comment = json_get_string(json, "comment", NULL);
+	schema->time_millis = json_get_integer(json, "timeMillis", 0);
+	schema->json = json;
+
+	schema->partition_type = schema_project(schema, schema->partition_keys);
+	for (int i = 0; i < schema->primary_keys.count; i++)
+	{
+		check_interrupts();
+		if (string_list_find(schema->partition_keys, schema->primary_keys.items[i]) < 0)
+			string_list_add(&sort_key, schema->primary_keys.items[i]);
+	}
+	schema->key_type = schema_project(schema, sort_key);
+	return schema;
+}
+
+static void
+set_default(TableSchema *schema, const char *key, const char *value)
+{
+	properties_set(&schema->options, key, properties_get(&schema->options, key, value));
+}
+
+TableSchema *
+schema_from_file(const Json *json)
+{
+	int64_t version = json_get_integer(json, "version", 1);
+
+	if (version > NEWEST_SCHEMA_VERSION)
+		fail(FAIL_UNSUPPORTED, "schema version %" PRId64 " is not supported", version);
+
+	TableSchema *schema = schema_from_catalog(json, json_require_integer(json, "id"));
+
+	if (version <= 1)
+		set_default(schema, "bucket", "1");
+	if (version <= 2)
+		set_default(schema, "file.format", "orc");
+	return schema;
+}

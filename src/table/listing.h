@@ -1,0 +1,77 @@
+/*
+ * listing.h
+ *	  System tables whose rows come from metadata, such as t$snapshots and
+ *	  sys.resources.
+ *
+ * A listing gives one row at a time, and is asked for no more than the query
+ * consumes, so LIMIT stops its requests.
+ */
+#ifndef PAIMON_LISTING_H
+#define PAIMON_LISTING_H
+
+#include "catalog/catalog.h"
+#include "vector/batch.h"
+#include "vector/predicate.h"
+
+/* The database that holds the catalog-wide listings. */
+#define SYSTEM_DATABASE "sys"
+
+typedef struct ListingColumn
+{
+	const char *name;
+	const char *type; /* as in a schema; or LISTING_TIME or LISTING_JSON */
+} ListingColumn;
+
+#define LISTING_TIME "TIMESTAMP(3) WITH LOCAL TIME ZONE"
+#define LISTING_JSON "JSON"
+
+/* What the query's conditions require of a name.  They are checked again afterwards. */
+typedef struct NameFilter
+{
+	const char *prefix; /* "" if nothing is known */
+	bool is_exact;		/* the prefix is the whole name */
+} NameFilter;
+
+typedef struct TableVersion TableVersion;
+
+typedef struct ListingScan
+{
+	Catalog *catalog;
+	const TableVersion *version; /* for a table's listing, else NULL */
+	const DataType *row_type;	 /* all of the listing's columns */
+	const Predicate *predicate;	 /* over those; may be NULL */
+	const bool *wanted;			 /* for each of them */
+	Arena *arena;				 /* lasts for the scan */
+	void *state;				 /* the listing's own */
+} ListingScan;
+
+typedef struct Listing
+{
+	const char *name;
+	const ListingColumn *columns;
+	int ncolumns;
+
+	/* Runs in the scan's arena. */
+	void (*begin)(ListingScan *scan);
+
+	/* Fills a row, which starts all NULL, in an arena that lasts for that row. */
+	bool (*next)(ListingScan *scan, Value *row);
+
+	/* If set, gives the last column, which is costly, only for rows that need it. */
+	Value (*fetch_last)(ListingScan *scan, const Value *row);
+} Listing;
+
+extern NameFilter listing_name_filter(const ListingScan *scan, int column);
+extern bool name_filter_accepts(NameFilter filter, const char *name);
+
+/* A LISTING_TIME; NULL for 0, which stands for unknown. */
+extern Value listing_time(int64_t millis);
+
+/* Five columns of the order and types of Audit's fields. */
+extern void listing_fill_audit(Value *columns, const Audit *audit);
+
+/* These are defined in resource_listings.c. */
+extern const Listing resources_listing;
+extern const Listing resource_contents_listing;
+
+#endif /* PAIMON_LISTING_H */

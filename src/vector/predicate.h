@@ -1,0 +1,73 @@
+/*
+ * predicate.h
+ *	  Conditions on columns, and what statistics say about them.
+ *
+ * A predicate has no NOT: negation is folded into the leaves, so a NULL can be
+ * treated as false throughout.  Comparisons are PostgreSQL's: strings in byte
+ * order, the two zeros equal, NaN equal to itself and above all else.
+ */
+#ifndef PAIMON_PREDICATE_H
+#define PAIMON_PREDICATE_H
+
+#include "vector/value.h"
+
+typedef enum PredicateKind
+{
+	PREDICATE_AND, /* true if it has no children */
+	PREDICATE_OR,  /* false if it has no children */
+	PREDICATE_IS_NULL,
+	PREDICATE_IS_NOT_NULL,
+	PREDICATE_LESS, /* these four take one literal */
+	PREDICATE_LESS_EQUAL,
+	PREDICATE_GREATER,
+	PREDICATE_GREATER_EQUAL,
+	PREDICATE_IN, /* these two take distinct literals, in order; one for = and <> */
+	PREDICATE_NOT_IN,
+} PredicateKind;
+
+typedef struct Predicate
+{
+	PredicateKind kind;
+
+	const struct Predicate **children;
+	int nchildren;
+
+	int column; /* a leaf's position in the row type being read */
+	const DataType *type;
+	const Value *literals; /* of that type, never NULL */
+	int nliterals;
+} Predicate;
+
+#define UNKNOWN_COUNT (-1)
+
+/* What is known of one column over some rows.  Bounds need not be values that occur. */
+typedef struct ColumnStats
+{
+	Value min; /* NULL if unknown */
+	Value max;
+	int64_t null_count; /* or UNKNOWN_COUNT */
+	int64_t row_count;	/* or UNKNOWN_COUNT */
+} ColumnStats;
+
+#define UNKNOWN_STATS ((ColumnStats){NULL_VALUE, NULL_VALUE, UNKNOWN_COUNT, UNKNOWN_COUNT})
+
+/* Gives a column's statistics, in the type that the predicate has for it. */
+typedef ColumnStats (*StatsSource)(void *arg, int column);
+
+static inline bool
+predicate_is_leaf(const Predicate *predicate)
+{
+	return predicate->kind > PREDICATE_OR;
+}
+
+/*
+ * False only if no row can match.  A NULL predicate matches everything.  NaN,
+ * which bounds may or may not cover, and the sign of zero are allowed for here.
+ */
+extern bool predicate_may_match(const Predicate *predicate, StatsSource stats, void *arg);
+extern bool predicate_leaf_may_match(const Predicate *leaf, ColumnStats stats);
+
+/* Compares two values that are not NULL, in the order described above. */
+extern int predicate_compare(const DataType *type, Value a, Value b);
+
+#endif /* PAIMON_PREDICATE_H */
