@@ -1,0 +1,30 @@
+/*
+ * crypto.h
+ *	  Digests, signatures, their text forms, and random names.
+ *
+ * Results live in the current arena.
+ */
+#ifndef PAIMON_CRYPTO_H
+#define PAIMON_CRYPTO_H
+
+#include "base/base.h"
+
+extern Bytes digest_sha256(Bytes data);
+extern Bytes digest_md5(Bytes data);
+extern Bytes hmac_sha256(Bytes key, Bytes data);
+extern Bytes hmac_sha1(Bytes key, Bytes data);
+
+/* SHA-256 of data that comes in pieces. */
+typedef struct Sha256 Sha256;
+
+extern Sha256 *sha256_begin(void);
+extern void sha256_add(Sha256 *sha, Bytes data);
+extern Bytes sha256_finish(Sha256 *sha);
+
+extern char *bytes_to_hex(Bytes bytes); /* in lower case */
+extern char *bytes_to_base64(Bytes bytes);
+
+extern uint64_t random_bits(void);
+extern char *random_uuid(void); /* version 4, in lower case with hyphens */
+
+#endif /* PAIMON_CRYPTO_H */

@@ -1,0 +1,92 @@
+/*
+ * http.h
+ *	  The one HTTP client.
+ *
+ * Connections are kept for the life of the process.  Every wait can be
+ * cancelled, and moves all started calls along.  Redirects are never followed.
+ * No message or log line shows a header, a body, or a URL's query.
+ */
+#ifndef PAIMON_HTTP_H
+#define PAIMON_HTTP_H
+
+#include "base/properties.h"
+
+typedef struct HttpSettings
+{
+	int64_t connect_timeout_millis; /* option connect_timeout */
+	int64_t request_timeout_millis; /* option request_timeout: the longest silence */
+	int max_retries;				/* option max_retries */
+	int max_requests;				/* option max_requests: calls in flight at once */
+	const char *ca_file;			/* option ca_file, or NULL for the system's authorities */
+	bool bypass_proxy;				/* always so for a loopback address */
+} HttpSettings;
+
+/* Reads those options; a bad value is FAIL_BAD_OPTION.  Who may name a file is not checked. */
+extern HttpSettings http_settings_from(const Properties *options);
+
+/* Who is waited for.  This names the wait event, and the peer in messages. */
+typedef enum HttpPeer
+{
+	PEER_CATALOG,
+	PEER_STORAGE,
+	PEER_CREDENTIALS,
+} HttpPeer;
+
+typedef struct HttpReply
+{
+	int status;
+	Properties headers; /* names in lower case */
+	Bytes body;			/* followed by a NUL */
+	bool was_repeated;	/* an earlier attempt may have been carried out */
+} HttpReply;
+
+typedef struct HttpRequest HttpRequest;
+
+struct HttpRequest
+{
+	const HttpSettings *settings;
+	HttpPeer peer;
+	const char *method;
+	const char *url;	/* sent as it is, so already escaped */
+	Properties headers; /* a control character in one is FAIL_BAD_ARGUMENT */
+	Bytes body;
+	int64_t max_reply_bytes; /* 0 for MAX_METADATA_BYTES; more is FAIL_LIMIT */
+
+	/*
+	 * 429, 503 and a failure to connect are retried.  So are 408, 500, 502,
+	 * 504, a timeout and a broken connection, after which the server may have
+	 * acted, unless this is set.
+	 */
+	bool at_most_once;
+
+	/*
+	 * Optional.  Called before each attempt with a copy of the request, to sign
+	 * it: it may set headers and the URL, fail, and make requests of its own.
+	 * The current arena lasts for that attempt only.
+	 */
+	void (*prepare)(HttpRequest *attempt, void *arg);
+
+	/* Optional.  Sees every reply; true asks for a retry that the rule above would not make. */
+	bool (*wants_retry)(const HttpReply *reply, void *arg);
+	void *arg;
+};
+
+/*
+ * Returns the last reply, whatever its status.  If there was none, raises
+ * FAIL_UNREACHABLE, and the server may or may not have acted.
+ */
+extern HttpReply *http_perform(const HttpRequest *request);
+
+/* The id under which the server logged the request, or NULL. */
+extern const char *http_request_id(const HttpReply *reply);
+
+/* Sleeps, but not through a cancellation. */
+extern void sleep_millis(int64_t millis);
+
+/* How long to wait before a retry, counted from 0: doubling, with jitter. */
+extern int64_t backoff_millis(int retry);
+
+/* Defines paimon_fdw.log_min_request_duration. */
+extern void http_define_settings(void);
+
+#endif /* PAIMON_HTTP_H */
