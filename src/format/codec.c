@@ -1,0 +1,276 @@
+/*
+ * codec.c
+ *	  Decompression and checksums.
+ *
+ * Each library decodes a whole input in one call, straight into its target.
+ * Where the target proves too small the call is repeated with a larger one,
+ * which only extremely repetitive data needs.  No error is raised while a
+ * library holds memory, except for two contexts that last with the process.
+ */
+#include "format/codec.h"
+
+#define ZLIB_CONST
+
+#include <brotli/decode.h>
+#include <lz4.h>
+#include <snappy-c.h>
+#include <zlib.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#include "base/bounds.h"
+#include "base/cursor.h"
+
+/* A declared size is taken on trust up to this much, or this many times the input. */
+#define TRUSTED_BYTES ((size_t) (2 * MIB))
+#define TRUSTED_RATIO 32
+
+/* The first guess at a size that nothing declares, and the growth of a wrong one. */
+#define GUESSED_RATIO 12
+#define GROWTH 4
+
+#define MAX_OUTPUT ((size_t) MAX_ALLOCATION - BUFFER_PADDING)
+
+#define OUTPUT_FULL (-1)
+#define INPUT_DAMAGED (-2)
+
+/* Returns the number of bytes produced, or one of the two above. */
+typedef int64_t (*Decoder)(Bytes input, uint8_t *target, size_t capacity);
+
+static void
+require_context(bool created)
+{
+	if (!created)
+		fail(FAIL_LIMIT, "out of memory for decompression");
+}
+
+static int64_t
+decode_none(Bytes input, uint8_t *target, size_t capacity)
+{
+	if (input.length > capacity)
+		return OUTPUT_FULL;
+	memcpy(target, input.data, input.length);
+	return (int64_t) input.length;
+}
+
+static int64_t
+decode_zstd(Bytes input, uint8_t *target, size_t capacity)
+{
+	static ZSTD_DCtx *context = NULL;
+
+	if (!context)
+		context = ZSTD_createDCtx();
+	require_context(context != NULL);
+
+	size_t size = ZSTD_decompressDCtx(context, target, capacity, input.data, input.length);
+
+	if (!ZSTD_isError(size))
+		return (int64_t) size;
+	return ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall ? OUTPUT_FULL : INPUT_DAMAGED;
+}
+
+static int64_t
+decode_snappy(Bytes input, uint8_t *target, size_t capacity)
+{
+	const char *source = (const char *) input.data;
+	size_t size = capacity;
+
+	switch (snappy_uncompress(source, input.length, (char *) target, &size))
+	{
+		case SNAPPY_OK:
+			return (int64_t) size;
+		case SNAPPY_BUFFER_TOO_SMALL:
+			/* That says only what the header declares. */
+			return snappy_validate_compressed_buffer(source, input.length) == SNAPPY_OK
+					   ? OUTPUT_FULL
+					   : INPUT_DAMAGED;
+		default:
+			return INPUT_DAMAGED;
+	}
+}
+
+static int64_t
+decode_lz4(Bytes input, uint8_t *target, size_t capacity)
+{
+	const char *source = (const char *) input.data;
+	int room = (int) capacity;
+	int size = LZ4_decompress_safe(source, (char *) target, (int) input.length, room);
+
+	if (size >= 0)
+		return size;
+
+	/* The library has one result for both failures. */
+	size = LZ4_decompress_safe_partial(source, (char *) target, (int) input.length, room, room);
+	return size == room ? OUTPUT_FULL : INPUT_DAMAGED;
+}
+
+/* A frame is its decoded size, and then blocks, each led by its encoded size. */
+static int64_t
+decode_lz4_frames(Bytes input, uint8_t *target, size_t capacity)
+{
+	ByteCursor cursor = cursor_over(input);
+	size_t produced = 0;
+	size_t frame_end = 0;
+
+	while (cursor_remaining(&cursor) >= sizeof(uint32_t))
+	{
+		uint32_t length = cursor_be32(&cursor);
+
+		if (produced == frame_end)
+		{
+			frame_end += length;
+			continue;
+		}
+		if (length > cursor_remaining(&cursor))
+			return INPUT_DAMAGED;
+
+		int64_t size =
+			decode_lz4(cursor_take(&cursor, length), target + produced, capacity - produced);
+
+		if (size < 0)
+			return size;
+		produced += size;
+	}
+	return produced == frame_end && cursor_remaining(&cursor) == 0 ? (int64_t) produced
+																   : INPUT_DAMAGED;
+}
+
+static int64_t
+decode_lz4_hadoop(Bytes input, uint8_t *target, size_t capacity)
+{
+	int64_t size = decode_lz4_frames(input, target, capacity);
+
+	return size == INPUT_DAMAGED ? decode_lz4(input, target, capacity) : size;
+}
+
+static int64_t
+decode_with_zlib(Bytes input, uint8_t *target, size_t capacity, int window_bits)
+{
+	static z_stream stream;
+	static bool initialized = false;
+	bool has_members = window_bits > 0;
+	int status;
+
+	if (!initialized)
+		initialized = inflateInit(&stream) == Z_OK;
+	require_context(initialized);
+
+	stream.next_in = input.data;
+	stream.avail_in = input.length;
+	stream.next_out = target;
+	stream.avail_out = capacity;
+	do
+	{
+		check_interrupts();
+		inflateReset2(&stream, window_bits);
+		status = inflate(&stream, Z_FINISH);
+	} while (status == Z_STREAM_END && has_members && stream.avail_in > 0);
+
+	if (status == Z_STREAM_END)
+		return stream.next_out - target;
+	return status == Z_BUF_ERROR && stream.avail_out == 0 ? OUTPUT_FULL : INPUT_DAMAGED;
+}
+
+static int64_t
+decode_gzip(Bytes input, uint8_t *target, size_t capacity)
+{
+	const int detect_header = 32;
+
+	return decode_with_zlib(input, target, capacity, MAX_WBITS + detect_header);
+}
+
+static int64_t
+decode_deflate(Bytes input, uint8_t *target, size_t capacity)
+{
+	return decode_with_zlib(input, target, capacity, -MAX_WBITS);
+}
+
+static int64_t
+decode_brotli(Bytes input, uint8_t *target, size_t capacity)
+{
+	/* This library cannot reset a context. */
+	BrotliDecoderState *state = BrotliDecoderCreateInstance(NULL, NULL, NULL);
+	size_t room = capacity;
+
+	require_context(state != NULL);
+
+	BrotliDecoderResult result =
+		BrotliDecoderDecompressStream(state, &input.length, &input.data, &room, &target, NULL);
+
+	BrotliDecoderDestroyInstance(state);
+	if (result == BROTLI_DECODER_RESULT_SUCCESS)
+		return (int64_t) (capacity - room);
+	return result == BROTLI_DECODER_RESULT_NEEDS_MORE_OUTPUT ? OUTPUT_FULL : INPUT_DAMAGED;
+}
+
+static const struct
+{
+	const char *name;
+	Decoder decode;
+} codecs[] = {
+	[CODEC_NONE] = {"uncompressed", decode_none},	 [CODEC_ZSTD] = {"zstd", decode_zstd},
+	[CODEC_SNAPPY] = {"snappy", decode_snappy},		 [CODEC_LZ4] = {"lz4", decode_lz4},
+	[CODEC_LZ4_HADOOP] = {"lz4", decode_lz4_hadoop}, [CODEC_GZIP] = {"gzip", decode_gzip},
+	[CODEC_DEFLATE] = {"deflate", decode_deflate},	 [CODEC_BROTLI] = {"brotli", decode_brotli},
+};
+
+/* Returns the number of bytes appended. */
+static size_t
+decompress(Codec codec, Bytes input, size_t guess, size_t limit, ByteBuffer *output)
+{
+	const char *name = codecs[codec].name;
+	size_t most = LESSER(limit, MAX_OUTPUT - output->length);
+	size_t spare = output->capacity - output->length;
+
+	if (input.length == 0)
+	{
+		buffer_reserve(output, 0);
+		return 0;
+	}
+	for (size_t room = GREATER(guess, spare);; room *= GROWTH)
+	{
+		room = LESSER(room, most);
+
+		int64_t size = codecs[codec].decode(input, buffer_reserve(output, room), room);
+
+		if (size >= 0)
+		{
+			output->length += size;
+			return size;
+		}
+		require_intact(size == OUTPUT_FULL, "%s data is damaged", name);
+		require_intact(room < limit, "%s data holds more than the %zu bytes declared", name, limit);
+		if (room == most)
+			fail(FAIL_LIMIT, "%s data holds more than the limit of 1 GB in one piece", name);
+		check_interrupts();
+	}
+}
+
+static size_t
+trusted_size(Bytes input)
+{
+	return GREATER(TRUSTED_BYTES, input.length * TRUSTED_RATIO);
+}
+
+void
+codec_decompress_exact(Codec codec, Bytes input, size_t size, ByteBuffer *output)
+{
+	size_t produced = decompress(codec, input, trusted_size(input), size, output);
+
+	require_intact(produced == size, "%s data holds %zu bytes instead of the %zu declared",
+				   codecs[codec].name, produced, size);
+}
+
+void
+codec_decompress_bounded(Codec codec, Bytes input, size_t limit, ByteBuffer *output)
+{
+	size_t guess = limit <= trusted_size(input) ? limit : input.length * GUESSED_RATIO + KIB;
+
+	decompress(codec, input, codec == CODEC_NONE ? input.length : guess, limit, output);
+}
+
+uint32_t
+crc32_update(uint32_t crc, Bytes bytes)
+{
+	return bytes.length == 0 ? crc : (uint32_t) crc32_z(crc, bytes.data, bytes.length);
+}

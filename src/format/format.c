@@ -1,0 +1,49 @@
+/*
+ * format.c
+ *	  Choosing the format of a file.
+ */
+#include "format/format.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+#define MAGIC_LENGTH 3
+
+typedef struct KnownFormat
+{
+	const FileFormat *format;
+	const char *magic; /* how its files start; NULL if they have no mark there */
+} KnownFormat;
+
+static const KnownFormat known_formats[] = {
+	{NULL, NULL},
+};
+
+const FileFormat *
+format_for_name(const char *file_name)
+{
+	const char *dot = strrchr(file_name, '.');
+	const char *extension = dot ? dot + 1 : "";
+
+	for (const KnownFormat *known = known_formats; known->format; known++)
+	{
+		if (string_equal_any_case(extension, known->format->name))
+			return known->format;
+	}
+	fail_with(FAIL_UNSUPPORTED, string_format("The table has the file \"%s\".", file_name), NULL,
+			  "file format \"%s\" is not supported", extension);
+}
+
+const FileFormat *
+format_for_contents(InputFile *file)
+{
+	uint8_t start[MAGIC_LENGTH];
+
+	file_read_into(file, 0, MAGIC_LENGTH, start);
+	for (const KnownFormat *known = known_formats; known->format; known++)
+	{
+		if (known->magic && memcmp(start, known->magic, MAGIC_LENGTH) == 0)
+			return known->format;
+	}
+	fail(FAIL_DAMAGED, "file \"%s\" is not an Avro, ORC or Parquet file", file->uri);
+}

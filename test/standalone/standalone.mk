@@ -1,0 +1,29 @@
+# Programs that run the file decoders outside the server, on test/standalone/runtime.c.
+
+STANDALONE_SOURCES = $(filter-out src/base/pg_%,$(wildcard src/base/*.c)) \
+	$(wildcard src/vector/*.c src/format/*.c src/format/*/*.c) \
+	src/io/input_file.c src/spec/type_parser.c test/standalone/runtime.c
+STANDALONE_FLAGS = -std=gnu11 -g -Isrc -Itest/standalone -Wall -Wextra -Wno-unused-parameter -MMD -MP
+STANDALONE_LIBS = -Wl,--as-needed $(filter -l%,$(SHLIB_LINK))
+SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+DUMP_SOURCES = $(STANDALONE_SOURCES) test/standalone/counted_file.c test/standalone/dump.c
+
+.PHONY: dump dump-sanitized
+dump: build/dump
+dump-sanitized: build/dump-sanitized
+
+build/plain/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(STANDALONE_FLAGS) -O2 -c -o $@ $<
+
+build/sanitized/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(STANDALONE_FLAGS) -O1 $(SANITIZERS) -c -o $@ $<
+
+build/dump: $(DUMP_SOURCES:%.c=build/plain/%.o)
+	$(CC) -o $@ $^ $(STANDALONE_LIBS)
+
+build/dump-sanitized: $(DUMP_SOURCES:%.c=build/sanitized/%.o)
+	$(CC) $(SANITIZERS) -o $@ $^ $(STANDALONE_LIBS)
+
+-include $(DUMP_SOURCES:%.c=build/plain/%.d) $(DUMP_SOURCES:%.c=build/sanitized/%.d)
