@@ -1,0 +1,117 @@
+/*
+ * manifest.h
+ *	  Manifest lists, manifests and index manifests: which files a snapshot has.
+ *
+ * Partitions, keys and bounds stay in their stored form, as binary rows.
+ */
+#ifndef PAIMON_MANIFEST_H
+#define PAIMON_MANIFEST_H
+
+#include "io/file_io.h"
+#include "spec/snapshot.h"
+#include "vector/predicate.h"
+
+/* Statistics of some columns; which ones, the owner says. */
+typedef struct StoredStats
+{
+	Bytes min_values;
+	Bytes max_values;
+	const int64_t *null_counts; /* each may be UNKNOWN_COUNT */
+	int nnull_counts;
+} StoredStats;
+
+/* A record of a manifest list.  Here and below, a number may be NOT_RECORDED. */
+typedef struct ManifestMeta
+{
+	ManifestRef file;
+	int64_t added_files;
+	int64_t deleted_files;
+	StoredStats partition_stats;
+	int64_t schema_id;
+	int64_t min_bucket;
+	int64_t max_bucket;
+	int64_t min_level;
+	int64_t max_level;
+	int64_t min_row_id;
+	int64_t max_row_id;
+} ManifestMeta;
+
+typedef struct ManifestList
+{
+	ManifestMeta *items;
+	int count;
+} ManifestList;
+
+/* Values of DataFile.source. */
+#define FILE_FROM_APPEND 0
+#define FILE_FROM_COMPACTION 1
+
+/* A record of a manifest: a data file that a commit added or deleted. */
+typedef struct DataFile
+{
+	bool is_deletion;
+	Bytes partition;
+	int32_t bucket;
+	int32_t total_buckets;
+
+	const char *name;
+	int64_t size;
+	int64_t row_count;
+	Bytes min_key;
+	Bytes max_key;
+	StoredStats key_stats;
+	StoredStats value_stats;
+	int64_t min_sequence;
+	int64_t max_sequence;
+	int64_t schema_id;
+	int32_t level;
+	StringList extra_files;
+	int64_t creation_millis; /* the writer's wall clock, not an instant */
+	int64_t retraction_count;
+	Bytes embedded_index; /* empty if there is none */
+	int64_t source;
+	const StringList *value_stats_columns; /* NULL means all that were written */
+	const char *external_path;			   /* may be NULL */
+	int64_t first_row_id;
+	const StringList *written_columns; /* NULL means all of the schema's */
+} DataFile;
+
+/* The records of one partition, in the order stored. */
+typedef struct ManifestPartition
+{
+	Bytes partition;
+	DataFile **files;
+	int nfiles;
+} ManifestPartition;
+
+typedef struct Manifest
+{
+	ManifestPartition **partitions;
+	int npartitions;
+} Manifest;
+
+/* Where a data file's deletion vector is. */
+typedef struct DeletionRef
+{
+	const char *index_name;
+	const char *external_path; /* may be NULL */
+	int64_t index_size;
+	ByteRange range;
+	int64_t cardinality;
+} DeletionRef;
+
+typedef struct IndexManifest IndexManifest;
+
+/* Each puts its result, and nothing else, in the current arena. */
+extern ManifestList *manifest_list_read(InputFile *file);
+extern Manifest *manifest_read(InputFile *file);
+extern IndexManifest *index_manifest_read(InputFile *file);
+
+/* NULL if none of the file's rows are deleted. */
+extern const DeletionRef *index_manifest_find(const IndexManifest *index, const DataFile *file);
+
+/* The statistics at that position, of a column that had that type when they were written. */
+extern ColumnStats stored_stats_get(const StoredStats *stats, int position, const DataType *type,
+									int64_t row_count);
+
+#endif /* PAIMON_MANIFEST_H */

@@ -1,0 +1,45 @@
+/*
+ * files.h
+ *	  The data files of a table version: finding them, and where they are.
+ */
+#ifndef PAIMON_FILES_H
+#define PAIMON_FILES_H
+
+#include "spec/manifest.h"
+#include "table/version.h"
+
+/* The live files of one bucket, in the order in which they were added. */
+typedef struct BucketFiles
+{
+	Bytes partition;
+	int bucket;
+	const DataFile **files;
+	int nfiles;
+} BucketFiles;
+
+typedef struct BucketList
+{
+	BucketFiles **items; /* in order of first appearance */
+	int count;
+} BucketList;
+
+/* Results may point into the metadata cache, and stay valid as long as the current arena. */
+extern const ManifestList *version_manifest_list(const TableVersion *version, ManifestRef list);
+extern const IndexManifest *version_index_manifest(const TableVersion *version); /* or NULL */
+
+/*
+ * Files at every level and of every bucket, visible to a read or not.  If there
+ * is a predicate, over the columns of row_type, partitions that cannot match it
+ * are left out.
+ */
+extern BucketList version_live_files(const TableVersion *version, const DataType *row_type,
+									 const Predicate *predicate);
+
+/*
+ * The URIs that a file in a data file's directory may have, Java's first.  They
+ * differ in how the partition is spelled.
+ */
+extern StringList data_file_locations(const TableVersion *version, const DataFile *file,
+									  const char *name);
+
+#endif /* PAIMON_FILES_H */

@@ -1,0 +1,63 @@
+/*
+ * version.h
+ *	  Choosing the snapshot and schema with which a table is read.
+ */
+#ifndef PAIMON_VERSION_H
+#define PAIMON_VERSION_H
+
+#include "base/calendar.h"
+#include "base/hash_map.h"
+#include "base/memory.h"
+#include "catalog/catalog.h"
+#include "table/pins.h"
+#include "table/read_rules.h"
+
+typedef enum VersionKind
+{
+	VERSION_LATEST,
+	VERSION_SNAPSHOT,
+	VERSION_TAG,
+	VERSION_TIME,
+} VersionKind;
+
+typedef struct VersionRequest
+{
+	VersionKind kind;
+	int64_t number; /* a snapshot id, or milliseconds since 1970 */
+	const char *tag;
+} VersionRequest;
+
+/* What a read takes from the session. */
+typedef struct ReadContext
+{
+	PinSet *pins;			 /* NULL to see the newest commit regardless */
+	TimeZone writer_zone;	 /* stands for the JVM's */
+	const char *cache_scope; /* metadata is cached apart for each set of credentials */
+} ReadContext;
+
+typedef struct TableVersion
+{
+	const CatalogTable *table;
+	ReadContext context;
+	const TableSnapshot *snapshot; /* NULL if nothing was committed */
+	const TableSchema *schema;	   /* the version's columns, with the table's current options */
+
+	/* Under scan.fallback-branch or scan.primary-branch, the other branch. */
+	const struct TableVersion *other_branch;
+	bool other_branch_first;
+
+	Arena *arena;
+	HashMap *schemas; /* those loaded so far, by id */
+} TableVersion;
+
+/*
+ * A snapshot or tag that does not exist is FAIL_NOT_FOUND.  This does not check
+ * that the rows can be read, so that any table's metadata can be listed.
+ */
+extern TableVersion *version_resolve(const CatalogTable *table, VersionRequest request,
+									 const ReadContext *context);
+
+/* The schema with which some of the version's files were written. */
+extern const TableSchema *version_schema(const TableVersion *version, int64_t id);
+
+#endif /* PAIMON_VERSION_H */
