@@ -12,7 +12,9 @@
 #define ZLIB_CONST
 
 #include <brotli/decode.h>
+#include <bzlib.h>
 #include <lz4.h>
+#include <lzma.h>
 #include <snappy-c.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -203,6 +205,32 @@ decode_brotli(Bytes input, uint8_t *target, size_t capacity)
 	return result == BROTLI_DECODER_RESULT_NEEDS_MORE_OUTPUT ? OUTPUT_FULL : INPUT_DAMAGED;
 }
 
+static int64_t
+decode_bzip2(Bytes input, uint8_t *target, size_t capacity)
+{
+	unsigned int size = capacity;
+	int status =
+		BZ2_bzBuffToBuffDecompress((char *) target, &size, (char *) input.data, input.length, 0, 0);
+
+	if (status == BZ_OK)
+		return size;
+	return status == BZ_OUTBUFF_FULL ? OUTPUT_FULL : INPUT_DAMAGED;
+}
+
+static int64_t
+decode_xz(Bytes input, uint8_t *target, size_t capacity)
+{
+	uint64_t memory_limit = 128 * MIB; /* twice what the strongest preset needs */
+	size_t consumed = 0;
+	size_t size = 0;
+	lzma_ret status = lzma_stream_buffer_decode(&memory_limit, LZMA_CONCATENATED, NULL, input.data,
+												&consumed, input.length, target, &size, capacity);
+
+	if (status == LZMA_OK)
+		return (int64_t) size;
+	return status == LZMA_BUF_ERROR ? OUTPUT_FULL : INPUT_DAMAGED;
+}
+
 static const struct
 {
 	const char *name;
@@ -212,6 +240,7 @@ static const struct
 	[CODEC_SNAPPY] = {"snappy", decode_snappy},		 [CODEC_LZ4] = {"lz4", decode_lz4},
 	[CODEC_LZ4_HADOOP] = {"lz4", decode_lz4_hadoop}, [CODEC_GZIP] = {"gzip", decode_gzip},
 	[CODEC_DEFLATE] = {"deflate", decode_deflate},	 [CODEC_BROTLI] = {"brotli", decode_brotli},
+	[CODEC_BZIP2] = {"bzip2", decode_bzip2},		 [CODEC_XZ] = {"xz", decode_xz},
 };
 
 /* Returns the number of bytes appended. */

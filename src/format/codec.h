@@ -21,6 +21,8 @@ typedef enum Codec
 	CODEC_GZIP,		  /* any number of members; or a zlib stream */
 	CODEC_DEFLATE,	  /* with no header or trailer */
 	CODEC_BROTLI,
+	CODEC_BZIP2,
+	CODEC_XZ,
 } Codec;
 
 /* The input must yield exactly that many bytes. */

@@ -16,6 +16,7 @@ typedef struct KnownFormat
 } KnownFormat;
 
 static const KnownFormat known_formats[] = {
+	{&avro_format, "Obj"},
 	{NULL, NULL},
 };
 
@@ -39,6 +40,8 @@ format_for_contents(InputFile *file)
 {
 	uint8_t start[MAGIC_LENGTH];
 
+	/* Most manifests are Avro, and this takes in the whole of a small file of any format. */
+	avro_format.prefetch(file);
 	file_read_into(file, 0, MAGIC_LENGTH, start);
 	for (const KnownFormat *known = known_formats; known->format; known++)
 	{

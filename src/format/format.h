@@ -45,6 +45,22 @@ typedef struct ReadRequest
 	RowGroupCounters *counters; /* may be NULL */
 } ReadRequest;
 
+static inline int
+request_batch_rows(const ReadRequest *request)
+{
+	return request->batch_rows > 0 ? LESSER(request->batch_rows, BATCH_ROWS) : BATCH_ROWS;
+}
+
+/* Whether the row group that starts at this offset is in the portion. */
+static inline bool
+request_covers(const ReadRequest *request, int64_t offset)
+{
+	ByteRange portion = request->portion;
+
+	return portion.length == 0 ||
+		   (offset >= portion.offset && offset - portion.offset < portion.length);
+}
+
 typedef struct FileFormat
 {
 	const char *name; /* also the extension of its files */
