@@ -15,4 +15,9 @@
 #include "varatt.h"
 #endif
 
+/* Until 17, all waits of extensions go by one name. */
+#if PG_VERSION_NUM < 170000
+#define WaitEventExtensionNew(name) ((void) (name), PG_WAIT_EXTENSION)
+#endif
+
 #endif /* PAIMON_COMPAT_H */

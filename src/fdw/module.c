@@ -8,6 +8,7 @@
 #include "utils/guc.h"
 
 #include "base/compat.h"
+#include "io/http.h"
 
 PG_MODULE_MAGIC;
 
@@ -18,5 +19,6 @@ extern void _PG_init(void);
 void
 _PG_init(void)
 {
+	http_define_settings();
 	MarkGUCPrefixReserved("paimon_fdw");
 }

@@ -38,6 +38,7 @@ typedef struct HttpReply
 	Properties headers; /* names in lower case */
 	Bytes body;			/* followed by a NUL */
 	bool was_repeated;	/* an earlier attempt may have been carried out */
+	int64_t total_size; /* of the whole resource, if a range was asked for; -1 if not told */
 } HttpReply;
 
 typedef struct HttpRequest HttpRequest;
@@ -53,6 +54,14 @@ struct HttpRequest
 	int64_t max_reply_bytes; /* 0 for MAX_METADATA_BYTES; more is FAIL_LIMIT */
 
 	/*
+	 * A positive length asks for a range.  The body of a 200 or 206 is then
+	 * that range, cut short only by the end of the resource, even from a
+	 * server that knows no ranges.
+	 */
+	int64_t range_offset;
+	int64_t range_length;
+
+	/*
 	 * 429, 503 and a failure to connect are retried.  So are 408, 500, 502,
 	 * 504, a timeout and a broken connection, after which the server may have
 	 * acted, unless this is set.
@@ -66,7 +75,11 @@ struct HttpRequest
 	 */
 	void (*prepare)(HttpRequest *attempt, void *arg);
 
-	/* Optional.  Sees every reply; true asks for a retry that the rule above would not make. */
+	/*
+	 * Optional.  Sees every reply, and must not fail.  True asks for a retry
+	 * that the rule above would not make, such as with new credentials; the
+	 * first two are made at once, and are not counted against max_retries.
+	 */
 	bool (*wants_retry)(const HttpReply *reply, void *arg);
 	void *arg;
 };
@@ -77,8 +90,24 @@ struct HttpRequest
  */
 extern HttpReply *http_perform(const HttpRequest *request);
 
+/*
+ * The same in two steps.  The call waits its turn under max_requests, and is
+ * abandoned when the current arena ends.  That arena holds the reply, and
+ * whatever the request points to must last as long.
+ */
+typedef struct HttpCall HttpCall;
+
+extern HttpCall *http_start(const HttpRequest *request);
+extern HttpReply *http_wait(HttpCall *call);
+
+/* Moves started calls along without waiting.  Cheap enough for every read. */
+extern void http_advance(void);
+
 /* The id under which the server logged the request, or NULL. */
 extern const char *http_request_id(const HttpReply *reply);
+
+/* The time in a header such as last-modified, or 0. */
+extern int64_t http_header_millis(const HttpReply *reply, const char *name);
 
 /* Sleeps, but not through a cancellation. */
 extern void sleep_millis(int64_t millis);

@@ -48,6 +48,9 @@ extern char *uri_join(const char *directory, const char *name);
 /* Whether inner is outer or lies below it, going by their text alone. */
 extern bool uri_contains(Uri outer, Uri inner);
 
+/* Whether a URL's host is this machine, going by its name alone. */
+extern bool url_is_loopback(const char *url);
+
 /* A location fit for messages: without a password, or a URL's query, which may be a signature. */
 extern const char *uri_redact(const char *location);
 

@@ -1,0 +1,156 @@
+/*
+ * crypto.c
+ *	  Digests, signatures, their text forms, and random names, by libcrypto.
+ */
+#include "io/crypto.h"
+
+#include <openssl/err.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <openssl/rand.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+struct Sha256
+{
+	EVP_MD_CTX *context;
+};
+
+static void
+require_success(bool succeeded)
+{
+	if (succeeded)
+		return;
+
+	const char *reason = ERR_reason_error_string(ERR_get_error());
+
+	/* The server's own TLS code reads the same queue. */
+	ERR_clear_error();
+	fail(FAIL_IO, "OpenSSL failed: %s", reason ? reason : "no reason given");
+}
+
+static Bytes
+digest(const EVP_MD *algorithm, Bytes data)
+{
+	uint8_t *result = mem_alloc(EVP_MAX_MD_SIZE);
+	unsigned int length = 0;
+
+	require_success(EVP_Digest(data.data, data.length, result, &length, algorithm, NULL));
+	return bytes_of(result, length);
+}
+
+static Bytes
+hmac(const EVP_MD *algorithm, Bytes key, Bytes data)
+{
+	uint8_t *result = mem_alloc(EVP_MAX_MD_SIZE);
+	unsigned int length = 0;
+
+	require_success(HMAC(algorithm, key.data, (int) key.length, data.data, data.length, result,
+						 &length) != NULL);
+	return bytes_of(result, length);
+}
+
+Bytes
+digest_sha256(Bytes data)
+{
+	return digest(EVP_sha256(), data);
+}
+
+Bytes
+digest_md5(Bytes data)
+{
+	return digest(EVP_md5(), data);
+}
+
+Bytes
+hmac_sha256(Bytes key, Bytes data)
+{
+	return hmac(EVP_sha256(), key, data);
+}
+
+Bytes
+hmac_sha1(Bytes key, Bytes data)
+{
+	return hmac(EVP_sha1(), key, data);
+}
+
+static void
+release_sha256(void *arg)
+{
+	EVP_MD_CTX_free(((Sha256 *) arg)->context);
+}
+
+Sha256 *
+sha256_begin(void)
+{
+	Sha256 *sha = mem_new(Sha256);
+
+	arena_on_release(release_sha256, sha);
+	sha->context = EVP_MD_CTX_new();
+	require_success(sha->context && EVP_DigestInit_ex(sha->context, EVP_sha256(), NULL));
+	return sha;
+}
+
+void
+sha256_add(Sha256 *sha, Bytes data)
+{
+	require_success(EVP_DigestUpdate(sha->context, data.data, data.length));
+}
+
+Bytes
+sha256_finish(Sha256 *sha)
+{
+	uint8_t *result = mem_alloc(EVP_MAX_MD_SIZE);
+	unsigned int length = 0;
+
+	require_success(EVP_DigestFinal_ex(sha->context, result, &length));
+	return bytes_of(result, length);
+}
+
+char *
+bytes_to_hex(Bytes bytes)
+{
+	static const char digits[] = "0123456789abcdef";
+	char *hex = mem_alloc_zero(bytes.length * 2 + 1);
+
+	for (size_t i = 0; i < bytes.length; i++)
+	{
+		hex[i * 2] = digits[bytes.data[i] >> 4];
+		hex[i * 2 + 1] = digits[bytes.data[i] & 0x0f];
+	}
+	return hex;
+}
+
+char *
+bytes_to_base64(Bytes bytes)
+{
+	char *text = mem_alloc((bytes.length + 2) / 3 * 4 + 1);
+
+	EVP_EncodeBlock((uint8_t *) text, bytes.data, (int) bytes.length);
+	return text;
+}
+
+uint64_t
+random_bits(void)
+{
+	uint64_t bits = 0;
+
+	require_success(RAND_bytes((uint8_t *) &bits, sizeof(bits)) == 1);
+	return bits;
+}
+
+char *
+random_uuid(void)
+{
+	uint8_t bytes[16] = {0};
+
+	require_success(RAND_bytes(bytes, sizeof(bytes)) == 1);
+	bytes[6] = (bytes[6] & 0x0f) | 0x40; /* the version */
+	bytes[8] = (bytes[8] & 0x3f) | 0x80; /* the variant */
+
+	const char *hex = bytes_to_hex(bytes_of(bytes, sizeof(bytes)));
+
+	return string_format("%.8s-%.4s-%.4s-%.4s-%.12s", hex, hex + 8, hex + 12, hex + 16, hex + 20);
+}

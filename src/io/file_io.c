@@ -1,0 +1,122 @@
+/*
+ * file_io.c
+ *	  Admits a location, and hands the operation to its store.
+ */
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "io/store.h"
+
+static const Store *
+store_of(const Location *location)
+{
+	if (location->uri.scheme != SCHEME_FILE)
+		fail(FAIL_UNSUPPORTED, "location \"%s\" is not a local file", location->text);
+	return &local_store;
+}
+
+void
+fail_missing_file(const Location *location)
+{
+	fail(FAIL_MISSING_FILE, "file \"%s\" does not exist", location->text);
+}
+
+void
+require_expected_size(const Location *location, int64_t expected, int64_t actual)
+{
+	require_intact(expected == UNKNOWN_SIZE || expected == actual,
+				   "file \"%s\" has %" PRId64 " bytes, but should have %" PRId64, location->text,
+				   actual, expected);
+}
+
+InputFile *
+file_open(FileIO *io, const char *uri, int64_t size)
+{
+	const Location *location = location_admit(io, uri, INTENT_READ);
+
+	require_intact(size >= UNKNOWN_SIZE, "file \"%s\" is said to have a negative size",
+				   location->text);
+	return store_of(location)->open(location, size);
+}
+
+bool
+file_try_load(FileIO *io, const char *uri, Bytes *contents)
+{
+	const Location *location = location_admit(io, uri, INTENT_READ);
+
+	return store_of(location)->try_load(location, contents);
+}
+
+bool
+file_stat(FileIO *io, const char *uri, FileStatus *status)
+{
+	const Location *location = location_admit(io, uri, INTENT_READ);
+
+	*status = (FileStatus){.uri = location->text, .name = strrchr(uri_parse(uri).path, '/') + 1};
+	return store_of(location)->stat(location, status);
+}
+
+static int
+compare_names(const void *a, const void *b)
+{
+	return strcmp(((const FileStatus *) a)->name, ((const FileStatus *) b)->name);
+}
+
+FileList
+file_list(FileIO *io, const char *directory)
+{
+	const Location *location = location_admit(io, directory, INTENT_READ);
+	FileList list = store_of(location)->list(location);
+
+	for (int i = 0; i < list.count; i++)
+		list.items[i].uri = uri_join(directory, list.items[i].name);
+	if (list.count > 1)
+		qsort(list.items, list.count, sizeof(FileStatus), compare_names);
+	return list;
+}
+
+OutputFile *
+file_create(FileIO *io, const char *uri, WriteMode mode)
+{
+	const Location *location = location_admit(io, uri, INTENT_WRITE);
+
+	return store_of(location)->create(location, mode);
+}
+
+void
+file_write(OutputFile *file, Bytes bytes)
+{
+	if (bytes.length > 0)
+		file->ops->write(file, bytes);
+}
+
+bool
+file_finish(OutputFile *file)
+{
+	return file->ops->finish(file);
+}
+
+bool
+file_store(FileIO *io, const char *uri, Bytes contents, WriteMode mode)
+{
+	Arena *arena = arena_create("paimon_fdw stored file");
+	Arena *outer = arena_switch(arena);
+	OutputFile *file = file_create(io, uri, mode);
+
+	file_write(file, contents);
+
+	bool stored = file_finish(file);
+
+	arena_switch(outer);
+	arena_delete(arena);
+	return stored;
+}
+
+bool
+file_delete(FileIO *io, const char *uri)
+{
+	const Location *location = location_admit(io, uri, INTENT_WRITE);
+
+	return store_of(location)->remove(location);
+}

@@ -1,0 +1,82 @@
+/*
+ * store.h
+ *	  What the kinds of storage implement, and share.  Private to io/.
+ */
+#ifndef PAIMON_STORE_H
+#define PAIMON_STORE_H
+
+#include "base/memory.h"
+#include "io/access.h"
+#include "io/uri.h"
+
+typedef struct UriList
+{
+	Uri *items;
+	int count;
+} UriList;
+
+struct FileIO
+{
+	Arena *arena;
+	Properties options;
+	AccessPolicy policy;
+	HttpSettings http;
+	UriList roots;			/* the warehouse and allowed_locations */
+	UriList resolved_roots; /* the local ones, without symbolic links; filled on first use */
+	bool confines_buckets;	/* allowed_locations is set */
+	TokenSource token_source;
+	void *token_arg;
+};
+
+/* A location that the FileIO's policy allows. */
+typedef struct Location
+{
+	FileIO *io;
+	Uri uri;		  /* a local path holds no symbolic link */
+	const char *text; /* as the caller spelled it, fit for messages */
+} Location;
+
+typedef enum Intent
+{
+	INTENT_READ,
+	INTENT_WRITE, /* concerns a symbolic link itself, not its target */
+} Intent;
+
+/* The only way to get a Location.  Raises if the policy forbids it. */
+extern Location *location_admit(FileIO *io, const char *text, Intent intent);
+
+/* Whether a local path, once its links are followed, lies inside the allowed locations. */
+extern bool local_path_is_allowed(FileIO *io, const char *path);
+
+typedef struct OutputFileOps
+{
+	void (*write)(OutputFile *file, Bytes bytes);
+	bool (*finish)(OutputFile *file);
+} OutputFileOps;
+
+struct OutputFile
+{
+	const OutputFileOps *ops;
+};
+
+/* As in file_io.h, but that the caller sorts a listing and fills in what follows from names. */
+typedef struct Store
+{
+	InputFile *(*open)(const Location *location, int64_t size);
+	bool (*try_load)(const Location *location, Bytes *contents);
+	bool (*stat)(const Location *location, FileStatus *status);
+	FileList (*list)(const Location *location);
+	OutputFile *(*create)(const Location *location, WriteMode mode);
+	bool (*remove)(const Location *location);
+} Store;
+
+extern const Store local_store;
+extern const Store object_store;
+extern const Store web_store; /* cannot create or remove */
+
+extern NORETURN void fail_missing_file(const Location *location);
+
+/* Raises if a size was expected, and the store reports another. */
+extern void require_expected_size(const Location *location, int64_t expected, int64_t actual);
+
+#endif /* PAIMON_STORE_H */
