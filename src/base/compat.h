@@ -20,4 +20,11 @@
 #define WaitEventExtensionNew(name) ((void) (name), PG_WAIT_EXTENSION)
 #endif
 
+#if PG_VERSION_NUM >= 160000
+#define foreign_server_aclcheck(serverid, roleid, mode) \
+	object_aclcheck(ForeignServerRelationId, serverid, roleid, mode)
+#else
+#define foreign_server_aclcheck pg_foreign_server_aclcheck
+#endif
+
 #endif /* PAIMON_COMPAT_H */

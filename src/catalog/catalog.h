@@ -8,9 +8,21 @@
 #ifndef PAIMON_CATALOG_H
 #define PAIMON_CATALOG_H
 
+#include "io/access.h"
 #include "spec/table_dir.h"
 
 typedef struct Catalog Catalog;
+
+typedef struct CatalogConfig
+{
+	Properties options; /* the server's and the mapping's, under canonical names */
+	AccessPolicy policy;
+	uint32_t server_id;
+	const char *role; /* on whose behalf it is used */
+
+	/* Catalogs of one scope have the same options, and share handshakes and tokens. */
+	const char *cache_scope;
+} CatalogConfig;
 
 typedef struct TableName
 {
@@ -47,6 +59,12 @@ typedef struct CatalogTable
 	const TableSchema *schema; /* the newest */
 	Audit audit;
 } CatalogTable;
+
+/* Borrows the strings.  A REST catalog shakes hands here, unless it did so lately. */
+extern Catalog *catalog_open(const CatalogConfig *config);
+
+/* For files that belong to no table.  It never uses a table's data token. */
+extern FileIO *catalog_file_io(const Catalog *catalog);
 
 /* Names in byte order.  Those that do not start with the prefix, if any, may be left out. */
 extern StringList catalog_list_databases(Catalog *catalog, const char *prefix);

@@ -13,6 +13,9 @@
  */
 extern Catalog *server_catalog(Oid serverid, Oid userid);
 
+/* The same in two steps, of which only catalog_open() makes requests. */
+extern CatalogConfig server_config(Oid serverid, Oid userid);
+
 /* Raises unless the current user has USAGE on the server, and it is one of ours. */
 extern void server_require_usage(Oid serverid);
 

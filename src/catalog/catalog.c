@@ -1,0 +1,133 @@
+/*
+ * catalog.c
+ *	  What is the same for every kind of catalog.
+ */
+#include "catalog/catalog_impl.h"
+
+#include "base/memory.h"
+
+Catalog *
+catalog_open(const CatalogConfig *config)
+{
+	return config->policy.warehouse ? filesystem_catalog_open(config) : rest_catalog_open(config);
+}
+
+FileIO *
+catalog_file_io(const Catalog *catalog)
+{
+	return catalog->io;
+}
+
+void
+catalog_check_name(const char *kind, const char *name)
+{
+	if (name[0] == '\0' || string_equal(name, ".") || string_equal(name, ".."))
+		fail(FAIL_BAD_ARGUMENT, "invalid %s name \"%s\"", kind, name);
+}
+
+/* A REST catalog would take what follows a dollar sign for a branch or a system table. */
+static void
+check_object_name(const char *kind, const char *name)
+{
+	catalog_check_name(kind, name);
+	if (strchr(name, '$'))
+		fail(FAIL_BAD_ARGUMENT, "%s name \"%s\" must not contain a dollar sign", kind, name);
+}
+
+/* Sorts, and drops the repeats that paging through a changing list can give. */
+static StringList
+in_order(StringList names)
+{
+	int kept = 0;
+
+	string_list_sort(names);
+	for (int i = 0; i < names.count; i++)
+	{
+		if (kept == 0 || !string_equal(names.items[kept - 1], names.items[i]))
+			names.items[kept++] = names.items[i];
+	}
+	names.count = kept;
+	return names;
+}
+
+StringList
+catalog_list_databases(Catalog *catalog, const char *prefix)
+{
+	return in_order(catalog->ops->list_databases(catalog, prefix ? prefix : ""));
+}
+
+StringList
+catalog_list_tables(Catalog *catalog, const char *database, const char *prefix)
+{
+	catalog_check_name("database", database);
+	return in_order(catalog->ops->list_tables(catalog, database, prefix ? prefix : ""));
+}
+
+CatalogDatabase *
+catalog_load_database(Catalog *catalog, const char *name)
+{
+	catalog_check_name("database", name);
+	return catalog->ops->load_database(catalog, string_copy(name));
+}
+
+CatalogTable *
+catalog_load_table(Catalog *catalog, TableName name)
+{
+	CatalogTable *table = mem_new(CatalogTable);
+
+	table->catalog = catalog;
+	table->name = (TableName){string_copy(name.database), string_copy(name.table),
+							  string_copy(branch_normalize(name.branch))};
+	catalog_check_name("database", name.database);
+	check_object_name("table", name.table);
+	if (table->name.branch)
+		check_object_name("branch", name.branch);
+	catalog->ops->load_table(table);
+	return table;
+}
+
+TableSnapshot *
+catalog_latest_snapshot(const CatalogTable *table)
+{
+	return table->catalog->ops->latest_snapshot(table);
+}
+
+void
+catalog_authorize_read(const CatalogTable *table, const StringList *columns)
+{
+	if (properties_get_boolean(&table->schema->options, "query-auth.enabled", false))
+		table->catalog->ops->authorize_read(table, columns);
+}
+
+void
+fail_no_database(const char *database, const char *detail)
+{
+	fail_with(FAIL_NOT_FOUND, detail, NULL, "Paimon database \"%s\" does not exist", database);
+}
+
+void
+fail_no_table(TableName name, const char *detail)
+{
+	fail_with(FAIL_NOT_FOUND, detail, NULL, "Paimon table \"%s.%s\" does not exist", name.database,
+			  name.table);
+}
+
+void
+fail_no_branch(TableName name, const char *detail)
+{
+	fail_with(FAIL_NOT_FOUND, detail, NULL,
+			  "branch \"%s\" of Paimon table \"%s.%s\" does not exist", name.branch, name.database,
+			  name.table);
+}
+
+Audit
+audit_from_json(const Json *json)
+{
+	return (Audit){
+		.owner = json_get_string(json, "owner", NULL),
+		.created_millis = json_get_integer(json, "createdAt", 0),
+		.created_by = json_get_string(json, "createdBy", NULL),
+		.updated_millis = json_get_integer(json, "updatedAt", 0),
+		.updated_by = json_get_string(json, "updatedBy", NULL),
+	};
+}

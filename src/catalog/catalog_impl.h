@@ -1,0 +1,49 @@
+/*
+ * catalog_impl.h
+ *	  What each kind of catalog provides.  For files in catalog/ only.
+ *
+ * catalog.c has checked that no name is empty, "." or "..".
+ */
+#ifndef PAIMON_CATALOG_IMPL_H
+#define PAIMON_CATALOG_IMPL_H
+
+#include "base/error.h"
+#include "catalog/catalog.h"
+
+typedef struct CatalogOps
+{
+	/* In any order. */
+	StringList (*list_databases)(Catalog *catalog, const char *prefix);
+	StringList (*list_tables)(Catalog *catalog, const char *database, const char *prefix);
+
+	CatalogDatabase *(*load_database)(Catalog *catalog, const char *name);
+
+	/* Fills in what follows the table's catalog and name. */
+	void (*load_table)(CatalogTable *table);
+	TableSnapshot *(*latest_snapshot)(const CatalogTable *table);
+
+	/* Called only for a table that sets query-auth.enabled. */
+	void (*authorize_read)(const CatalogTable *table, const StringList *columns);
+} CatalogOps;
+
+struct Catalog
+{
+	const CatalogOps *ops;
+	CatalogConfig config; /* with what a handshake added */
+	FileIO *io;
+};
+
+extern Catalog *filesystem_catalog_open(const CatalogConfig *config);
+extern Catalog *rest_catalog_open(const CatalogConfig *config);
+
+/* Refuses a name that a path or a URL would read as something else. */
+extern void catalog_check_name(const char *kind, const char *name);
+
+/* The detail may be NULL. */
+extern NORETURN void fail_no_database(const char *database, const char *detail);
+extern NORETURN void fail_no_table(TableName name, const char *detail);
+extern NORETURN void fail_no_branch(TableName name, const char *detail);
+
+extern Audit audit_from_json(const Json *json);
+
+#endif /* PAIMON_CATALOG_IMPL_H */

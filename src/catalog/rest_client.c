@@ -1,0 +1,373 @@
+/*
+ * rest_client.c
+ *	  Calls to a REST catalog: addresses, errors and paging.
+ *
+ * A body that is not one of the protocol's errors is never quoted: it may come
+ * from a proxy, and echo the request's headers.
+ */
+#include "catalog/rest_client.h"
+
+#include "base/bounds.h"
+#include "base/buffer.h"
+#include "base/calendar.h"
+#include "base/hash_map.h"
+#include "base/memory.h"
+#include "catalog/known_options.h"
+#include "io/crypto.h"
+#include "io/uri.h"
+
+#define MAX_QUOTED_BYTES 1000
+
+/* A call in progress. */
+typedef struct Exchange
+{
+	const RestAuth *auth;
+	DlfRequest request;
+	bool reload_keys;
+} Exchange;
+
+static Uri
+base_address(const Catalog *catalog)
+{
+	const char *uri = properties_get(&catalog->config.options, "uri", NULL);
+
+	return uri_parse(uri_is_absolute(uri) ? uri : string_format("http://%s", uri));
+}
+
+static StringList
+full_path(const Catalog *catalog, StringList rest)
+{
+	const char *prefix = properties_get(&catalog->config.options, "prefix", NULL);
+	StringList path = {0};
+
+	string_list_add(&path, "v1");
+	if (prefix && !string_equal(rest.items[0], "config"))
+		string_list_add(&path, prefix);
+	for (int i = 0; i < rest.count; i++)
+		string_list_add(&path, rest.items[i]);
+	return path;
+}
+
+static const char *
+format_url(Uri base, const Exchange *exchange)
+{
+	char *(*escape)(const char *) =
+		exchange->auth->scheme == AUTH_DLF_DEFAULT ? dlf_escape : percent_encode;
+	const DlfRequest *request = &exchange->request;
+	ByteBuffer url = {0};
+
+	buffer_append_string(&url, uri_format(base));
+	if (url.data[url.length - 1] == '/')
+		url.length--;
+	for (int i = 0; i < request->path.count; i++)
+		buffer_append_format(&url, "/%s", escape(request->path.items[i]));
+	for (int i = 0; i < request->query.count; i++)
+		buffer_append_format(&url, "%c%s=%s", i == 0 ? '?' : '&', request->query.items[i].key,
+							 escape(request->query.items[i].value));
+	return buffer_string(&url);
+}
+
+static Properties
+plain_headers(const Properties *options, const RestCall *call)
+{
+	Properties headers = {0};
+
+	for (int i = 0; i < options->count; i++)
+	{
+		const char *name = string_after(options->items[i].key, HEADER_PREFIX);
+
+		if (name)
+			properties_set(&headers, name, options->items[i].value);
+	}
+	properties_set(&headers, "accept", "application/json");
+	properties_set(&headers, "content-type", call->body ? "application/json" : NULL);
+	return headers;
+}
+
+static void
+sign_attempt(HttpRequest *attempt, void *arg)
+{
+	const Exchange *exchange = arg;
+	DlfRequest request = exchange->request;
+
+	request.millis = clock_millis();
+	request.nonce = random_uuid();
+
+	Properties headers = rest_auth_headers(exchange->auth, &request, exchange->reload_keys);
+
+	for (int i = 0; i < headers.count; i++)
+		properties_set(&attempt->headers, headers.items[i].key, headers.items[i].value);
+}
+
+/* Keys that we load ourselves may have been replaced before their time. */
+static bool
+wants_fresh_keys(const HttpReply *reply, void *arg)
+{
+	Exchange *exchange = arg;
+
+	if (reply->status != 401 || exchange->auth->source == KEYS_FROM_MAPPING ||
+		exchange->reload_keys)
+		return false;
+	exchange->reload_keys = true;
+	return true;
+}
+
+static const char *
+blank_out(const char *text, const char *secret)
+{
+	ByteBuffer rest = {0};
+
+	for (const char *at; (at = strstr(text, secret)) != NULL; text = at + strlen(secret))
+	{
+		buffer_append(&rest, bytes_of(text, at - text));
+		buffer_append_string(&rest, "***");
+	}
+	buffer_append_string(&rest, text);
+	return buffer_string(&rest);
+}
+
+static const char *
+describe_refusal(const RestAuth *auth, const HttpReply *http, int code, const char *words)
+{
+	const char *request_id = http_request_id(http);
+	const char *detail = string_format("The catalog answered %d", code);
+
+	if (request_id)
+		detail = string_format("%s to request %s", detail, request_id);
+	detail = words ? string_format("%s: %s", detail, words) : string_format("%s.", detail);
+
+	StringList secrets = rest_auth_secrets(auth);
+
+	for (int i = 0; i < secrets.count; i++)
+		detail = blank_out(detail, secrets.items[i]);
+	return string_format("%.*s", MAX_QUOTED_BYTES, detail);
+}
+
+static const char *
+text_member(const Json *object, const char *key)
+{
+	const Json *member = json_member(object, key);
+
+	return json_holds_string(member) && json_as_string(member)[0] != '\0' ? json_as_string(member)
+																		  : NULL;
+}
+
+static RestReply
+read_reply(const RestCatalog *rest, const RestCall *call, const HttpReply *http)
+{
+	const char *problem;
+	const Json *json = json_try_parse(http->body, &problem);
+	RestReply reply = {.code = http->status, .was_repeated = http->was_repeated};
+
+	if (!json_holds_object(json))
+		json = NULL;
+	if (http->status >= 200 && http->status < 300)
+	{
+		if (!json && (!call->method || http->body.length > 0))
+			fail_with(FAIL_IO, describe_refusal(&rest->auth, http, http->status, NULL),
+					  string_format(
+						  "Check that option \"uri\" of server \"%s\" names a Paimon REST catalog.",
+						  rest->base.config.policy.server),
+					  "could not %s: the catalog's reply is not a JSON object", call->action);
+		reply.code = 200;
+		reply.json = json;
+		return reply;
+	}
+
+	const Json *code = json_member(json, "code");
+	const char *subject = text_member(json, "resourceType");
+
+	if (json_holds_integer(code) && json_as_integer(code) >= 400 && json_as_integer(code) < 600)
+		reply.code = (int) json_as_integer(code);
+	reply.subject = subject ? string_lower(subject) : NULL;
+	reply.detail = describe_refusal(&rest->auth, http, reply.code, text_member(json, "message"));
+	return reply;
+}
+
+RestReply
+rest_try(Catalog *catalog, const RestCall *call)
+{
+	const RestCatalog *rest = (const RestCatalog *) catalog;
+	Uri base = base_address(catalog);
+	Exchange exchange = {
+		.auth = &rest->auth,
+		.request.method = call->method ? call->method : "GET",
+		.request.host = base.authority,
+		.request.path = full_path(catalog, call->path),
+		.request.query = call->query,
+		.request.body = bytes_of_string(call->body ? json_format(call->body) : ""),
+	};
+	HttpRequest request = {
+		.settings = file_io_http_settings(catalog->io),
+		.peer = PEER_CATALOG,
+		.method = exchange.request.method,
+		.url = format_url(base, &exchange),
+		.headers = plain_headers(&catalog->config.options, call),
+		.body = exchange.request.body,
+		.at_most_once = call->at_most_once,
+		.prepare = sign_attempt,
+		.wants_retry = wants_fresh_keys,
+		.arg = &exchange,
+	};
+	ErrorScope scope;
+
+	error_scope_enter(&scope, "REST catalog of server", catalog->config.policy.server);
+
+	const HttpReply *http = http_perform(&request);
+
+	error_scope_leave(&scope);
+	return read_reply(rest, call, http);
+}
+
+const Json *
+rest_expect(Catalog *catalog, const RestCall *call, RestReply reply)
+{
+	const CatalogConfig *config = &catalog->config;
+	FailureKind kind = FAIL_IO;
+	const char *hint = NULL;
+
+	if (reply.code == 200)
+		return reply.json;
+	if (reply.code == 400)
+		kind = FAIL_BAD_ARGUMENT;
+	else if (reply.code == 401)
+	{
+		kind = FAIL_UNAUTHENTICATED;
+		hint = string_format("Check the user mapping of role \"%s\" for server \"%s\".",
+							 config->role, config->policy.server);
+	}
+	else if (reply.code == 403)
+	{
+		kind = FAIL_FORBIDDEN;
+		hint = "Ask the catalog's administrator for the permission.";
+	}
+	else if (rest_reply_is_missing(reply))
+		kind = FAIL_NOT_FOUND;
+	else if (reply.code == 409)
+		kind = FAIL_EXISTS;
+	else if (reply.code == 501)
+		kind = FAIL_UNSUPPORTED;
+	else if (reply.code == 404 || reply.code < 400)
+		hint = string_format("Check options \"uri\" and \"warehouse\" of server \"%s\".",
+							 config->policy.server);
+	fail_with(kind, reply.detail, hint, "could not %s", call->action);
+}
+
+void
+rest_call_add_pattern(RestCall *call, const char *parameter, const char *prefix)
+{
+	/* Servers differ on how other characters are escaped, and on whether "_" is a wildcard. */
+	int safe = 0;
+
+	while (ascii_is_letter(prefix[safe]) || ascii_is_digit(prefix[safe]) || prefix[safe] == '_' ||
+		   prefix[safe] == '-' || prefix[safe] == '.')
+		safe++;
+	if (safe > 0)
+		properties_set(&call->query, parameter, string_format("%.*s%%", safe, prefix));
+}
+
+struct RestPager
+{
+	Catalog *catalog;
+	RestCall call;
+	const char *member;
+	PageCheck check;
+	const void *check_arg;
+
+	HashMap *tokens_seen;
+	int pages;
+	bool on_last_page;
+
+	Arena *page_arena;
+	const Json *items;
+	int position;
+	ByteBuffer token; /* of the next page */
+};
+
+RestPager *
+rest_pager_open(Catalog *catalog, const RestCall *call, const char *member, PageCheck check,
+				const void *arg)
+{
+	RestPager *pager = mem_new(RestPager);
+
+	*pager = (RestPager){
+		.catalog = catalog,
+		.call = {.query = properties_copy(&call->query), .action = string_copy(call->action)},
+		.member = member,
+		.check = check,
+		.check_arg = arg,
+		.tokens_seen = hash_map_create(),
+		.page_arena = arena_create("paimon_fdw catalog page"),
+		.token = buffer_create(64),
+	};
+	for (int i = 0; i < call->path.count; i++)
+		string_list_add(&pager->call.path, string_copy(call->path.items[i]));
+	properties_set(&pager->call.query, "maxResults",
+				   properties_get(&catalog->config.options, "page_size", NULL));
+	return pager;
+}
+
+static void
+follow_token(RestPager *pager, const char *token)
+{
+	void **seen = hash_map_slot(pager->tokens_seen, digest_sha256(bytes_of_string(token)));
+
+	if (*seen)
+		fail(FAIL_IO, "could not %s: the catalog repeated a page token", pager->call.action);
+	if (++pager->pages >= MAX_LISTING_PAGES)
+		fail(FAIL_LIMIT, "could not %s: the listing has more than %d pages", pager->call.action,
+			 MAX_LISTING_PAGES);
+	*seen = pager;
+	pager->token.length = 0;
+	buffer_append_string(&pager->token, token);
+}
+
+static void
+fetch_page(RestPager *pager)
+{
+	RestCall call = pager->call;
+
+	call.query = properties_copy(&call.query);
+	if (pager->token.length > 0)
+		properties_set(&call.query, "pageToken", buffer_string(&pager->token));
+
+	RestReply reply = rest_try(pager->catalog, &call);
+
+	if (pager->check && !pager->check(reply, pager->check_arg))
+	{
+		pager->on_last_page = true;
+		return;
+	}
+
+	const Json *page = rest_expect(pager->catalog, &call, reply);
+	const Json *items = json_member(page, pager->member);
+	const Json *token = json_member(page, "nextPageToken");
+
+	if ((items && !json_holds_array(items)) || (token && !json_holds_string(token)))
+		fail(FAIL_IO, "could not %s: the catalog's reply is not a page of a listing", call.action);
+	pager->items = items;
+	pager->on_last_page = !text_member(page, "nextPageToken");
+	if (!pager->on_last_page)
+		follow_token(pager, json_as_string(token));
+}
+
+bool
+rest_pager_next(RestPager *pager, const Json **item)
+{
+	check_interrupts();
+	while (pager->position == json_length(pager->items))
+	{
+		if (pager->on_last_page)
+			return false;
+		pager->items = NULL;
+		pager->position = 0;
+		arena_reset(pager->page_arena);
+
+		Arena *caller = arena_switch(pager->page_arena);
+
+		fetch_page(pager);
+		arena_switch(caller);
+	}
+	*item = json_item(pager->items, pager->position++);
+	return true;
+}

@@ -1,0 +1,13 @@
+/*
+ * jsonb_properties.h
+ *	  A jsonb object as Paimon's map from strings to strings.
+ */
+#ifndef PAIMON_JSONB_PROPERTIES_H
+#define PAIMON_JSONB_PROPERTIES_H
+
+#include "base/properties.h"
+
+/* Numbers and booleans are taken as text.  "what" names the value in errors. */
+extern Properties properties_from_jsonb(Datum jsonb, const char *what);
+
+#endif /* PAIMON_JSONB_PROPERTIES_H */
