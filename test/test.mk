@@ -38,6 +38,10 @@ pytest: all $(TEST_PROGRAMS)
 test-shared: all $(TEST_PROGRAMS)
 	PAIMON_SHARED=$(abspath $(SHARED)) $(PYTEST) -m shared $(ARGS)
 
+test-java: all
+	@test/scripts/deps python java
+	$(PYTEST) test/differential $(ARGS)
+
 conformance: all
 	$(WITH_CLUSTER) $(SHARED)/tools/conformance $(ARGS)
 

@@ -1,0 +1,1 @@
+"""Tables written and read by Paimon's Java implementation, compared with what we read."""
