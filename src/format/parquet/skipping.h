@@ -1,0 +1,44 @@
+/*
+ * skipping.h
+ *	  Ruling out row groups and pages that cannot satisfy a predicate.
+ *
+ * Everything here may allocate in the current arena, and takes a NULL
+ * predicate to match every row.
+ */
+#ifndef PAIMON_PARQUET_SKIPPING_H
+#define PAIMON_PARQUET_SKIPPING_H
+
+#include "format/parquet/field.h"
+#include "vector/predicate.h"
+
+typedef struct RowRange
+{
+	int64_t start;
+	int64_t end;
+} RowRange;
+
+/* Rows of a row group, in order; no two ranges touch. */
+typedef struct RowRanges
+{
+	RowRange *items;
+	int count;
+} RowRanges;
+
+typedef struct GroupFilter
+{
+	const Footer *footer;
+	const RowGroup *group;
+	FieldReader *const *fields; /* by the predicate's column numbers */
+	const Predicate *predicate;
+} GroupFilter;
+
+/* Goes by the footer's statistics and by bloom filters, and reads nothing of the chunks. */
+extern bool group_may_match(const GroupFilter *filter);
+
+/*
+ * Goes by dictionaries and the statistics of pages.  The column readers must be
+ * at the start of the row group.
+ */
+extern RowRanges group_candidate_rows(const GroupFilter *filter);
+
+#endif /* PAIMON_PARQUET_SKIPPING_H */
