@@ -37,6 +37,18 @@ decimal_from_big_endian(Bytes bytes)
 	return value;
 }
 
+Bytes
+decimal_to_big_endian(Int128 value, uint8_t *room)
+{
+	uint8_t *end = room + sizeof(value);
+	uint8_t *start = end;
+
+	for (; value != (int8_t) value; value >>= 8)
+		*--start = (uint8_t) value;
+	*--start = (uint8_t) value;
+	return bytes_of(start, end - start);
+}
+
 bool
 decimal_rescale(Int128 value, int64_t from_scale, int64_t to_scale, Int128 *result)
 {

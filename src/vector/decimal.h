@@ -25,6 +25,9 @@ decimal_fits(Int128 value, int precision)
 /* Big-endian two's complement of any length; FAIL_DAMAGED if it needs over 128 bits. */
 extern Int128 decimal_from_big_endian(Bytes bytes);
 
+/* The shortest such form, as a part of the 16 bytes of room. */
+extern Bytes decimal_to_big_endian(Int128 value, uint8_t *room);
+
 /* Rounds half away from zero.  Returns false if the result needs over 128 bits. */
 extern bool decimal_rescale(Int128 value, int64_t from_scale, int64_t to_scale, Int128 *result);
 

@@ -112,6 +112,12 @@ type_is_integer(const DataType *type)
 	return type->kind >= TYPE_TINYINT && type->kind <= TYPE_BIGINT;
 }
 
+static inline int
+type_integer_bits(const DataType *type)
+{
+	return 8 << (type->kind - TYPE_TINYINT);
+}
+
 static inline bool
 type_is_floating(const DataType *type)
 {
