@@ -1,0 +1,176 @@
+/*
+ * bucket.c
+ *	  Which bucket a row belongs to.
+ */
+#include "spec/bucket.h"
+
+#include <math.h>
+
+#include "base/cursor.h"
+#include "base/memory.h"
+#include "spec/binary_row.h"
+#include "vector/decimal.h"
+
+#define MURMUR_SEED 42
+
+typedef int (*BucketChooser)(const DataType *key_type, const Value *key, int total_buckets);
+
+struct BucketFunction
+{
+	BucketChooser choose;
+	const DataType *key_type;
+};
+
+static uint32_t
+rotate_left(uint32_t word, int bits)
+{
+	return word << bits | word >> (32 - bits);
+}
+
+/* MurmurHash3 of 32 bits, for a length that is a multiple of 4. */
+static uint32_t
+murmur_hash(Bytes bytes)
+{
+	uint32_t hash = MURMUR_SEED;
+
+	for (size_t at = 0; at < bytes.length; at += 4)
+	{
+		hash ^= rotate_left(load_le32(bytes.data + at) * 0xcc9e2d51, 15) * 0x1b873593;
+		hash = rotate_left(hash, 13) * 5 + 0xe6546b64;
+	}
+	hash ^= (uint32_t) bytes.length;
+	hash = (hash ^ hash >> 16) * 0x85ebca6b;
+	hash = (hash ^ hash >> 13) * 0xc2b2ae35;
+	return hash ^ hash >> 16;
+}
+
+static int
+choose_by_murmur(const DataType *key_type, const Value *key, int total_buckets)
+{
+	ByteCursor row = cursor_over(binary_row_encode(key_type, key));
+
+	cursor_take(&row, 4); /* the field count is not hashed */
+
+	int remainder = (int32_t) murmur_hash(cursor_take_rest(&row)) % total_buckets;
+
+	return remainder < 0 ? -remainder : remainder;
+}
+
+/* Java reads the slot of a NULL, which is zero. */
+static int
+choose_by_modulo(const DataType *key_type, const Value *key, int total_buckets)
+{
+	return key->is_null ? 0 : (int) floor_mod((int64_t) key->integer, total_buckets);
+}
+
+static uint32_t
+fold_halves(uint64_t bits)
+{
+	return (uint32_t) (bits ^ bits >> 32);
+}
+
+/* Java's hash of the BigDecimal without the zeros that end its fraction. */
+static uint32_t
+hive_decimal_hash(Int128 unscaled, int scale)
+{
+	uint32_t hash = 0;
+
+	for (; scale > 0 && unscaled % 10 == 0; scale--)
+		unscaled /= 10;
+	for (int shift = 96; shift >= 0; shift -= 32)
+		hash = hash * 31 + (uint32_t) (decimal_magnitude(unscaled) >> shift);
+	return (unscaled < 0 ? 0 - hash : hash) * 31 + scale;
+}
+
+static uint32_t
+hive_hash(const DataType *type, Value value)
+{
+	uint32_t hash = 0;
+
+	if (value.is_null || (type_is_floating(type) && value.real == 0))
+		return 0;
+	if (type->kind == TYPE_DECIMAL)
+		return hive_decimal_hash(value.integer, type->scale);
+	switch (type->storage)
+	{
+		case STORAGE_FLOAT:
+			return load_le32(&(float){isnan(value.real) ? NAN : (float) value.real});
+		case STORAGE_DOUBLE:
+			return fold_halves(load_le64(&(double){isnan(value.real) ? NAN : value.real}));
+		case STORAGE_INT64:
+			return fold_halves((uint64_t) value.integer);
+		case STORAGE_BYTES:
+			for (size_t i = 0; i < value.bytes.length; i++)
+				hash = hash * 31 + (uint32_t) (int8_t) value.bytes.data[i];
+			return hash;
+		default:
+			return (uint32_t) value.integer;
+	}
+}
+
+static int
+choose_as_hive(const DataType *key_type, const Value *key, int total_buckets)
+{
+	uint32_t hash = 0;
+
+	for (int i = 0; i < key_type->nfields; i++)
+		hash = hash * 31 + hive_hash(key_type->fields[i].type, key[i]);
+	return (int) (hash & INT32_MAX) % total_buckets;
+}
+
+static bool
+has_field(const DataType *row_type, bool (*test)(const DataType *))
+{
+	for (int i = 0; i < row_type->nfields; i++)
+	{
+		if (test(row_type->fields[i].type))
+			return true;
+	}
+	return false;
+}
+
+static BucketChooser
+find_chooser(const char *name, const DataType *key_type)
+{
+	if (key_type->nfields == 0 || has_field(key_type, type_is_nested))
+		return NULL;
+	if (string_equal_any_case(name, "default"))
+		return choose_by_murmur;
+	if (string_equal_any_case(name, "mod") && key_type->nfields == 1 &&
+		type_is_integer(key_type->fields[0].type))
+		return choose_by_modulo;
+	if (string_equal_any_case(name, "hive") && !has_field(key_type, type_is_timestamp))
+		return choose_as_hive;
+	return NULL;
+}
+
+const BucketFunction *
+bucket_function_of(const TableSchema *schema)
+{
+	const Properties *options = &schema->options;
+	int64_t buckets = properties_get_integer(options, "bucket", BUCKET_UNASSIGNED);
+
+	if (buckets <= 0 && buckets != BUCKET_POSTPONED)
+		return NULL;
+
+	StringList names = string_split(properties_get(options, "bucket-key", NULL), ',');
+	BucketFunction function = {.key_type = names.count > 0 ? schema_project(schema, names)
+														   : schema->key_type};
+
+	function.choose =
+		find_chooser(properties_get(options, "bucket-function.type", "default"), function.key_type);
+	return function.choose ? mem_copy(&function, sizeof(function)) : NULL;
+}
+
+const DataType *
+bucket_key_type(const BucketFunction *function)
+{
+	return function->key_type;
+}
+
+int
+bucket_of_key(const BucketFunction *function, const Value *key, int total_buckets)
+{
+	require_intact(total_buckets > 0, "a table cannot have %d buckets", total_buckets);
+	return function->choose(function->key_type, key, total_buckets);
+}

@@ -1,0 +1,210 @@
+/*
+ * collections.c
+ *	  The aggregate functions collect, merge_map and merge_map_with_keytime.
+ */
+#include "base/memory.h"
+#include "table/engine/aggregator.h"
+#include "table/engine/item_table.h"
+
+/* The fields of a map's entry. */
+#define KEY 0
+#define VALUE 1
+
+static bool
+is_array(const DataType *type)
+{
+	return type->kind == TYPE_ARRAY;
+}
+
+static bool
+is_map(const DataType *type)
+{
+	return type->kind == TYPE_MAP;
+}
+
+static bool
+is_map_of_rows(const DataType *type)
+{
+	const DataType *value_type = is_map(type) ? type->element->fields[VALUE].type : NULL;
+
+	return value_type && value_type->kind == TYPE_ROW && value_type->nfields > 0;
+}
+
+static void
+configure_collect(Aggregator *aggregator)
+{
+	aggregator->settings = mem_copy(&(bool){aggregator_flag(aggregator, "distinct")}, sizeof(bool));
+}
+
+static void
+count_elements(ItemTable *table, Value array)
+{
+	for (int i = 0; !array.is_null && i < array.count; i++)
+	{
+		ItemSlot *slot = item_table_slot(table, array.items[i]);
+
+		if (slot->count++ == 0)
+			slot->item = array.items[i];
+	}
+}
+
+static Value
+collect(Aggregator *aggregator, Value accumulator, Value input)
+{
+	const bool *is_distinct = aggregator->settings;
+
+	if (*is_distinct && !(accumulator.is_null && input.is_null))
+	{
+		ItemTable elements = item_table_create(aggregator->column->type->element);
+
+		count_elements(&elements, accumulator);
+		count_elements(&elements, input);
+		return item_table_items(&elements);
+	}
+	if (accumulator.is_null || input.is_null)
+		return accumulator.is_null ? input : accumulator;
+
+	Value *items = mem_new_array(Value, accumulator.count + input.count);
+
+	for (int i = 0; i < accumulator.count + input.count; i++)
+		items[i] =
+			i < accumulator.count ? accumulator.items[i] : input.items[i - accumulator.count];
+	return value_of_items(items, accumulator.count + input.count);
+}
+
+/* Each element of the input cancels the first occurrence that is left. */
+static Value
+uncollect(Aggregator *aggregator, Value accumulator, Value input)
+{
+	if (accumulator.is_null || input.is_null)
+		return accumulator;
+
+	ItemTable retracted = item_table_create(aggregator->column->type->element);
+	Value kept = value_of_items(mem_new_array(Value, accumulator.count), 0);
+
+	count_elements(&retracted, input);
+	for (int i = 0; i < accumulator.count; i++)
+	{
+		if (item_table_slot(&retracted, accumulator.items[i])->count-- <= 0)
+			kept.items[kept.count++] = accumulator.items[i];
+	}
+	return kept;
+}
+
+static void
+put_entries(ItemTable *table, Value map, int count)
+{
+	for (int i = 0; i < map.count; i++)
+		*item_table_slot(table, map.items[i].items[KEY]) = (ItemSlot){map.items[i], count};
+}
+
+static ItemTable
+table_of_entries(const Aggregator *aggregator, Value map)
+{
+	ItemTable table = item_table_create(aggregator->column->type->element->fields[KEY].type);
+
+	put_entries(&table, map, 1);
+	return table;
+}
+
+static Value
+merge_maps(Aggregator *aggregator, Value accumulator, Value input)
+{
+	ItemTable entries = table_of_entries(aggregator, accumulator);
+
+	put_entries(&entries, input, 1);
+	return item_table_items(&entries);
+}
+
+static Value
+remove_keys(Aggregator *aggregator, Value accumulator, Value input)
+{
+	if (accumulator.is_null || input.is_null)
+		return accumulator;
+
+	ItemTable entries = table_of_entries(aggregator, accumulator);
+
+	put_entries(&entries, input, 0);
+	return item_table_items(&entries);
+}
+
+static void
+configure_keytime(Aggregator *aggregator)
+{
+	const DataType *row_type = aggregator->column->type->element->fields[VALUE].type;
+	const char *name = aggregator_option(aggregator, "ts-field", NULL);
+	int position = name ? type_find_field(row_type, name) : row_type->nfields - 1;
+
+	if (position < 0 || !type_is_string(row_type->fields[position].type))
+		fail(FAIL_UNSUPPORTED, "table option \"%s\" must name a string field of the map's values",
+			 aggregator_option_key(aggregator, "ts-field"));
+	aggregator->settings = mem_copy(&position, sizeof(position));
+}
+
+/* Java orders by UTF-16, in which U+E000 to U+FFFF come after all other characters. */
+static int
+compare_as_utf16(Bytes a, Bytes b)
+{
+	for (size_t i = 0; i < a.length && i < b.length; i++)
+	{
+		int rank_a = a.data[i] + ((a.data[i] & 0xfe) == 0xee ? 0x100 : 0);
+		int rank_b = b.data[i] + ((b.data[i] & 0xfe) == 0xee ? 0x100 : 0);
+
+		if (rank_a != rank_b)
+			return rank_a - rank_b;
+	}
+	return THREE_WAY(a.length, b.length);
+}
+
+static Value
+time_of_entry(const Aggregator *aggregator, Value entry)
+{
+	const int *position = aggregator->settings;
+
+	return entry.items[VALUE].is_null ? NULL_VALUE : entry.items[VALUE].items[*position];
+}
+
+static Value
+merge_maps_by_time(Aggregator *aggregator, Value accumulator, Value input)
+{
+	ItemTable entries = table_of_entries(aggregator, accumulator);
+
+	for (int i = 0; i < input.count; i++)
+	{
+		Value entry = input.items[i];
+		ItemSlot *slot = item_table_slot(&entries, entry.items[KEY]);
+		Value time = time_of_entry(aggregator, entry);
+		Value stored = slot->count ? time_of_entry(aggregator, slot->item) : NULL_VALUE;
+
+		if (entry.items[VALUE].is_null)
+			slot->count = 0;
+		else if (!time.is_null &&
+				 (stored.is_null || compare_as_utf16(time.bytes, stored.bytes) > 0))
+			*slot = (ItemSlot){entry, 1};
+	}
+	return item_table_items(&entries);
+}
+
+const AggregateFunction collect_function = {
+	.name = "collect",
+	.accepts = is_array,
+	.configure = configure_collect,
+	.add = collect,
+	.retract = uncollect,
+	.sees_nulls = true,
+	.never_reverses = true,
+};
+
+const AggregateFunction merge_map_function = {
+	.name = "merge_map",
+	.accepts = is_map,
+	.add = merge_maps,
+	.retract = remove_keys,
+};
+
+const AggregateFunction merge_map_with_keytime_function = {
+	.name = "merge_map_with_keytime",
+	.accepts = is_map_of_rows,
+	.configure = configure_keytime,
+	.add = merge_maps_by_time,
+};
