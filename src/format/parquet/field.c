@@ -11,6 +11,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "format/parquet/shredding.h"
 
 typedef enum FieldKind
 {
@@ -18,6 +19,7 @@ typedef enum FieldKind
 	FIELD_COLUMN,
 	FIELD_STRUCT,
 	FIELD_LIST,
+	FIELD_SHREDDED, /* a VARIANT, made from its one child */
 } FieldKind;
 
 /* An entry starts a slot if its repetition level is at most this, and its definition at least. */
@@ -37,6 +39,7 @@ struct FieldReader
 	ColumnReader *column; /* FIELD_COLUMN; or one read for its levels, if no child gives any */
 	FieldReader **children;
 	int nchildren;
+	const Shredding *shredding;
 
 	Vector vector;
 	ByteBuffer nulls;
@@ -146,6 +149,25 @@ bind_list(RowReader *row, const SchemaNode *node, bool as_element, const DataTyp
 }
 
 static FieldReader *
+bind_variant(RowReader *row, const SchemaNode *node, const DataType *type, SlotLevels slots)
+{
+	if (!parquet_find_child(node, "typed_value", 0))
+	{
+		if (!parquet_find_child(node, "value", 0) || !parquet_find_child(node, "metadata", 0))
+			parquet_fail_mismatch(node, type);
+		return bind_struct(row, node, type, false, slots);
+	}
+
+	FieldReader *field = new_field(FIELD_SHREDDED, type, slots);
+	const DataType *stored = parquet_suggest_row_type(node);
+
+	field->shredding = shredding_create(stored);
+	field->children = mem_new(FieldReader *);
+	field->children[0] = bind_struct(row, node, stored, false, slots);
+	return field;
+}
+
+static FieldReader *
 bind_field(RowReader *row, const SchemaNode *node, bool as_element, const DataType *type,
 		   SlotLevels slots)
 {
@@ -158,6 +180,8 @@ bind_field(RowReader *row, const SchemaNode *node, bool as_element, const DataTy
 	if (is_bare_list || (node->physical == PHYSICAL_GROUP) != (type->storage == STORAGE_STRUCT) ||
 		node->annotation.kind == ANNOTATION_LIST || node->annotation.kind == ANNOTATION_MAP)
 		parquet_fail_mismatch(node, type);
+	if (type->kind == TYPE_VARIANT)
+		return bind_variant(row, node, type, slots);
 	if (type->storage == STORAGE_STRUCT)
 		return bind_struct(row, node, type, false, slots);
 
@@ -239,6 +263,13 @@ read_nested(FieldReader *field, int64_t first_row, int nrows, Levels *levels)
 {
 	Vector **children = field->vector.children;
 
+	if (field->kind == FIELD_SHREDDED)
+	{
+		const Vector *stored = read_nested(field->children[0], first_row, nrows, levels);
+
+		return shredding_assemble(field->shredding, stored, (Selection){NULL, stored->length},
+								  field->type);
+	}
 	if (field->column)
 	{
 		const Vector *values = column_reader_read_nested(field->column, first_row, nrows, levels);
@@ -276,6 +307,10 @@ field_reader_read(FieldReader *field, int64_t first_row, int nrows, Selection se
 		return column_reader_read(field->column, first_row, nrows, selection);
 	if (field->kind == FIELD_ABSENT)
 		return null_vector(field->type, nrows);
+	if (field->kind == FIELD_SHREDDED)
+		return shredding_assemble(field->shredding,
+								  read_nested(field->children[0], first_row, nrows, &levels),
+								  selection, field->type);
 	return read_nested(field, first_row, nrows, &levels);
 }
 

@@ -225,7 +225,7 @@ parquet_describe(InputFile *file)
 
 	enter_file_scope(&scope, file);
 
-	const DataType *row_type = parquet_suggest_type(footer_load(file)->root, false);
+	const DataType *row_type = parquet_suggest_row_type(footer_load(file)->root);
 
 	error_scope_leave(&scope);
 	return row_type;

@@ -331,20 +331,23 @@ parquet_suggest_type(const SchemaNode *node, bool as_element)
 		return type_array(parquet_suggest_type(layout.element, layout.element == layout.repeated));
 	if (node->physical != PHYSICAL_GROUP)
 		return suggest_column_type(node);
-	if (kind == ANNOTATION_VARIANT)
-		return type_variant();
+	return kind == ANNOTATION_VARIANT ? type_variant() : parquet_suggest_row_type(node);
+}
 
-	Field *fields = mem_new_array(Field, node->nchildren);
+const DataType *
+parquet_suggest_row_type(const SchemaNode *group)
+{
+	Field *fields = mem_new_array(Field, group->nchildren);
 
-	for (int i = 0; i < node->nchildren; i++)
+	for (int i = 0; i < group->nchildren; i++)
 	{
 		fields[i] = (Field){
 			.id = NO_FIELD_ID,
-			.name = string_of_bytes(node->children[i].name),
-			.type = parquet_suggest_type(&node->children[i], false),
+			.name = string_of_bytes(group->children[i].name),
+			.type = parquet_suggest_type(&group->children[i], false),
 		};
 	}
-	return type_row(fields, node->nchildren);
+	return type_row(fields, group->nchildren);
 }
 
 void

@@ -97,6 +97,9 @@ extern bool parquet_list_layout(const SchemaNode *node, bool as_element, bool is
 /* The type that the node's own declaration suggests. */
 extern const DataType *parquet_suggest_type(const SchemaNode *node, bool as_element);
 
+/* A ROW of a group's fields, whatever the group is annotated as. */
+extern const DataType *parquet_suggest_row_type(const SchemaNode *group);
+
 extern NORETURN void parquet_fail_mismatch(const SchemaNode *node, const DataType *type);
 
 #endif /* PAIMON_PARQUET_SCHEMA_H */
