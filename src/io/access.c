@@ -248,10 +248,3 @@ file_io_require_allowed(FileIO *io, const char *uri)
 {
 	location_admit(io, uri, INTENT_READ);
 }
-
-const char *
-file_io_credential_source(FileIO *io, const char *uri)
-{
-	location_admit(io, uri, INTENT_READ);
-	return NULL;
-}

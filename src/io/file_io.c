@@ -4,6 +4,7 @@
  */
 #include <stdlib.h>
 
+#include "base/bounds.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "io/store.h"
@@ -11,15 +12,27 @@
 static const Store *
 store_of(const Location *location)
 {
-	if (location->uri.scheme != SCHEME_FILE)
-		fail(FAIL_UNSUPPORTED, "location \"%s\" is not a local file", location->text);
-	return &local_store;
+	static const Store *const stores[] = {
+		[SCHEME_FILE] = &local_store, [SCHEME_S3] = &object_store, [SCHEME_OSS] = &object_store,
+		[SCHEME_HTTP] = &web_store,	  [SCHEME_HTTPS] = &web_store,
+	};
+
+	return stores[location->uri.scheme];
 }
 
 void
 fail_missing_file(const Location *location)
 {
 	fail(FAIL_MISSING_FILE, "file \"%s\" does not exist", location->text);
+}
+
+Bytes
+read_small_file(InputFile *file)
+{
+	if (file->size > MAX_METADATA_BYTES)
+		fail(FAIL_LIMIT, "file \"%s\" is larger than the limit of %" PRId64 " bytes", file->uri,
+			 MAX_METADATA_BYTES);
+	return file_read(file, 0, file->size);
 }
 
 void

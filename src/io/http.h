@@ -53,6 +53,9 @@ struct HttpRequest
 	Bytes body;
 	int64_t max_reply_bytes; /* 0 for MAX_METADATA_BYTES; more is FAIL_LIMIT */
 
+	/* A body that just ends with its connection, and so may be cut short, counts as broken. */
+	bool needs_framing;
+
 	/*
 	 * A positive length asks for a range.  The body of a 200 or 206 is then
 	 * that range, cut short only by the end of the resource, even from a

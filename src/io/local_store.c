@@ -17,7 +17,6 @@
 #include "utils/wait_event.h"
 
 #include "base/bounds.h"
-#include "base/buffer.h"
 #include "base/calendar.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -143,10 +142,7 @@ local_try_load(const Location *location, Bytes *contents)
 		io_counters.requests++;
 		return false;
 	}
-	if (input->file.size > MAX_METADATA_BYTES)
-		fail(FAIL_LIMIT, "file \"%s\" is larger than the limit of %" PRId64 " bytes",
-			 location->text, MAX_METADATA_BYTES);
-	*contents = file_read(&input->file, 0, input->file.size);
+	*contents = read_small_file(&input->file);
 	close_descriptor(&input->descriptor);
 	return true;
 }

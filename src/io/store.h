@@ -76,6 +76,9 @@ extern const Store web_store; /* cannot create or remove */
 
 extern NORETURN void fail_missing_file(const Location *location);
 
+/* All of a file; FAIL_LIMIT above MAX_METADATA_BYTES. */
+extern Bytes read_small_file(InputFile *file);
+
 /* Raises if a size was expected, and the store reports another. */
 extern void require_expected_size(const Location *location, int64_t expected, int64_t actual);
 

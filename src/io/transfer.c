@@ -473,6 +473,13 @@ parse_headers(const char *text)
 	return headers;
 }
 
+static bool
+is_framed(const HttpReply *reply)
+{
+	return properties_get(&reply->headers, "content-length", NULL) ||
+		   properties_get(&reply->headers, "transfer-encoding", NULL);
+}
+
 /* Sets the total size; false if the body is not the range that was asked for. */
 static bool
 check_range(const Transfer *transfer, HttpReply *reply)
@@ -493,11 +500,10 @@ check_range(const Transfer *transfer, HttpReply *reply)
 								 &reply->total_size) ||
 			 reply->total_size < 0)
 	{
-		/* A body that ends with the connection may have been cut short. */
-		bool is_whole = transfer->stop == STOP_NONE &&
-						properties_get(&reply->headers, "transfer-encoding", NULL);
-
-		reply->total_size = is_whole ? transfer->body_position : -1;
+		if (transfer->stop == STOP_NONE && is_framed(reply))
+			reply->total_size = transfer->body_position;
+		else
+			reply->total_size = -1;
 		return true;
 	}
 
@@ -568,6 +574,8 @@ transfer_result(Transfer *transfer)
 		if (transfer->request->range_length > 0 && reply->status < 300 &&
 			!check_range(transfer, reply))
 			result.problem = "The reply does not hold the range of bytes that was asked for.";
+		else if (transfer->request->needs_framing && reply->status == 200 && !is_framed(reply))
+			result.problem = "The reply does not say where it ends.";
 		else
 			result = (TransferResult){.end = TRANSFER_REPLIED, .reply = reply, .was_sent = true};
 	}
