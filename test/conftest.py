@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.cluster import ROOT, Cluster
+from support.s3 import S3Server
 from support.warehouse import SAMPLE, Warehouse, copy_tree
 
 
@@ -111,6 +112,25 @@ def lake(db, warehouse):
     """`db`, with a server named "lake" on `warehouse`."""
     db.create_server("lake", warehouse=warehouse.path)
     return db
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with S3Server() as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(s3):
+    """An empty bucket."""
+    return s3.new_bucket()
+
+
+@pytest.fixture
+def serve():
+    """A function that starts a server of support.loopback for this test alone, and returns it."""
+    with ExitStack() as stack:
+        yield stack.enter_context
 
 
 @pytest.fixture(scope="session")

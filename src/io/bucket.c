@@ -74,7 +74,8 @@ static Layers
 read_layers(const Location *location, bool was_rejected)
 {
 	FileIO *io = location->io;
-	Layers layers = {.io = io, .names = location->uri.scheme == SCHEME_OSS ? &oss_names : &s3_names};
+	Layers layers = {.io = io,
+					 .names = location->uri.scheme == SCHEME_OSS ? &oss_names : &s3_names};
 
 	if (io->token_source)
 		layers.token = io->token_source(io->token_arg, was_rejected);
