@@ -275,16 +275,11 @@ decompress(Codec codec, Bytes input, size_t guess, size_t limit, ByteBuffer *out
 	}
 }
 
-static size_t
-trusted_size(Bytes input)
-{
-	return GREATER(TRUSTED_BYTES, input.length * TRUSTED_RATIO);
-}
-
 void
 codec_decompress_exact(Codec codec, Bytes input, size_t size, ByteBuffer *output)
 {
-	size_t produced = decompress(codec, input, trusted_size(input), size, output);
+	size_t trusted = GREATER(TRUSTED_BYTES, input.length * TRUSTED_RATIO);
+	size_t produced = decompress(codec, input, trusted, size, output);
 
 	require_intact(produced == size, "%s data holds %zu bytes instead of the %zu declared",
 				   codecs[codec].name, produced, size);
@@ -293,7 +288,7 @@ codec_decompress_exact(Codec codec, Bytes input, size_t size, ByteBuffer *output
 void
 codec_decompress_bounded(Codec codec, Bytes input, size_t limit, ByteBuffer *output)
 {
-	size_t guess = limit <= trusted_size(input) ? limit : input.length * GUESSED_RATIO + KIB;
+	size_t guess = input.length * GUESSED_RATIO + KIB;
 
 	decompress(codec, input, codec == CODEC_NONE ? input.length : guess, limit, output);
 }

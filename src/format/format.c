@@ -17,6 +17,7 @@ typedef struct KnownFormat
 
 static const KnownFormat known_formats[] = {
 	{&avro_format, "Obj"},
+	{&orc_format, "ORC"},
 	{&parquet_format, "PAR"},
 	{NULL, NULL},
 };

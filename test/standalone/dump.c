@@ -30,6 +30,7 @@ static const char usage[] =
 	"                      ge, eq, ne, null or notnull, and VAL is in the column's own unit\n"
 	"  --zone NAME         the zone of the writer\n"
 	"  --legacy-instants   ORC instants are of the legacy kind\n"
+	"  --memory-limit N    fail rather than hold more than N bytes\n"
 	"  --positions         add each row's position, as \"_position\"\n"
 	"  --quiet             decode the rows, but do not print them\n"
 	"  --stats             end with a line of counters on standard error\n";
@@ -285,6 +286,7 @@ parse_options(int argc, char **argv, Options *options)
 		{"batch-rows", required_argument, NULL, 'b'},
 		{"every", required_argument, NULL, 'e'},
 		{"where", required_argument, NULL, 'w'},
+		{"memory-limit", required_argument, NULL, 'm'},
 		{"zone", required_argument, NULL, 'z'},
 		{"legacy-instants", no_argument, NULL, 'l'},
 		{0},
@@ -304,6 +306,8 @@ parse_options(int argc, char **argv, Options *options)
 			options->every = integer_argument(optarg);
 		else if (option == 'w')
 			string_list_add(&options->conditions, optarg);
+		else if (option == 'm')
+			runtime_byte_limit = integer_argument(optarg);
 		else if (option == 'l')
 			options->request.legacy_orc_instants = true;
 		else if (option == 'z' && !timezone_find(optarg, &options->request.writer_zone))
