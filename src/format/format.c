@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "format/blob.h"
 
 #define MAGIC_LENGTH 3
 
@@ -19,7 +20,7 @@ static const KnownFormat known_formats[] = {
 	{&avro_format, "Obj"},
 	{&orc_format, "ORC"},
 	{&parquet_format, "PAR"},
-	{NULL, NULL},
+	{&blob_format, NULL},
 };
 
 const FileFormat *
@@ -28,10 +29,10 @@ format_for_name(const char *file_name)
 	const char *dot = strrchr(file_name, '.');
 	const char *extension = dot ? dot + 1 : "";
 
-	for (const KnownFormat *known = known_formats; known->format; known++)
+	for (int i = 0; i < COUNT_OF(known_formats); i++)
 	{
-		if (string_equal_any_case(extension, known->format->name))
-			return known->format;
+		if (string_equal_any_case(extension, known_formats[i].format->name))
+			return known_formats[i].format;
 	}
 	fail_with(FAIL_UNSUPPORTED, string_format("The table has the file \"%s\".", file_name), NULL,
 			  "file format \"%s\" is not supported", extension);
@@ -45,8 +46,10 @@ format_for_contents(InputFile *file)
 	/* Most manifests are Avro, and this takes in the whole of a small file of any format. */
 	avro_format.prefetch(file);
 	file_read_into(file, 0, MAGIC_LENGTH, start);
-	for (const KnownFormat *known = known_formats; known->format; known++)
+	for (int i = 0; i < COUNT_OF(known_formats); i++)
 	{
+		const KnownFormat *known = &known_formats[i];
+
 		if (known->magic && memcmp(start, known->magic, MAGIC_LENGTH) == 0)
 			return known->format;
 	}

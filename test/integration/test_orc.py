@@ -364,10 +364,23 @@ def test_the_public_orc_files(shared):
         dump.assert_same(dump.rows(path, every=3001, batch_rows=100), expected[::3001])
 
 
+# pyarrow is a second late on a time that was in 1970 in Shanghai, but still in 1969 in Greenwich.
+# These are the values that were written, as the corpus has them in its expected rows.
+PYARROW_MISTAKES = {
+    "f4": {124123123000: 123123123000},
+    "ts_milli": {1001000000: 1000000, 1003000000: 3000000, 1005000000: 5000000},
+}
+
+
 @pytest.mark.shared
 def test_every_orc_file_of_the_corpus(shared):
     files = (path for path in (shared / "corpus/warehouse").rglob("*") if path.is_file())
     paths = [path for path in files if path.read_bytes().startswith(b"ORC")]
     assert len(paths) > 100
     for path in paths:
-        dump.assert_reads_as(path, orc.read_table(path))
+        expected = dump.expected_rows(orc.read_table(path))
+        for row in expected:
+            for name, mistakes in PYARROW_MISTAKES.items():
+                if name in row and isinstance(row[name], int):
+                    row[name] = mistakes.get(row[name], row[name])
+        dump.assert_same(dump.rows(path), expected)

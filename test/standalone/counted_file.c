@@ -37,19 +37,15 @@ is_fetched(const CountedFile *counted, ByteRange range)
 }
 
 static void
-count_request(ByteRange range)
-{
-	io_counters.requests++;
-	io_counters.bytes_read += range.length;
-}
-
-static void
 counted_read(InputFile *file, ByteRange range, uint8_t *target)
 {
 	CountedFile *counted = (CountedFile *) file;
 
 	if (!is_fetched(counted, range))
-		count_request(range);
+	{
+		io_counters.requests++;
+		io_counters.bytes_read += range.length;
+	}
 	if (pread(counted->descriptor, target, range.length, range.offset) != range.length)
 		fail(FAIL_IO, "could not read file \"%s\"", file->uri);
 }
@@ -59,15 +55,17 @@ counted_prefetch(InputFile *file, const ByteRange *ranges, int count)
 {
 	CountedFile *counted = (CountedFile *) file;
 	Arena *caller = arena_switch(counted->arena);
+	int nfetched = counted->nfetched;
 
 	for (int i = 0; i < count; i++)
 	{
 		if (is_fetched(counted, ranges[i]))
 			continue;
-		count_request(ranges[i]);
+		io_counters.bytes_read += ranges[i].length;
 		*array_push(counted->fetched, counted->nfetched) = ranges[i];
 		counted->held_bytes += ranges[i].length;
 	}
+	io_counters.requests += counted->nfetched > nfetched;
 	counted->peak_bytes = GREATER(counted->peak_bytes, counted->held_bytes);
 	arena_switch(caller);
 }

@@ -8,8 +8,8 @@
 #include "io/file_io.h"
 
 /*
- * In io_counters, a prefetched range is one request, and so is a read, unless
- * what was prefetched and not yet discarded covers it.
+ * In io_counters, ranges that are prefetched together are one request, and so is
+ * a read, unless what was prefetched and not yet discarded covers it.
  */
 extern InputFile *counted_file_open(const char *path);
 

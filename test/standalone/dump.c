@@ -13,7 +13,7 @@
 
 #include "base/error.h"
 #include "counted_file.h"
-#include "format/format.h"
+#include "format/blob.h"
 #include "runtime.h"
 #include "spec/type_parser.h"
 #include "vector/decimal.h"
@@ -21,6 +21,7 @@
 static const char usage[] =
 	"usage: dump [OPTION]... FILE\n"
 	"  --describe          print the row type instead of the rows\n"
+	"  --descriptor        the file is a blob descriptor: print what it points to\n"
 	"  --schema JSON       read these fields, an array as in a Paimon schema\n"
 	"  --columns A,B       read only these columns\n"
 	"  --portion FROM,LEN  read only the row groups that start in these bytes\n"
@@ -42,6 +43,7 @@ typedef struct Options
 	StringList conditions;
 	int64_t every;
 	int describe;
+	int descriptor;
 	int positions;
 	int quiet;
 	int stats;
@@ -277,6 +279,7 @@ parse_options(int argc, char **argv, Options *options)
 {
 	const struct option known[] = {
 		{"describe", no_argument, &options->describe, 1},
+		{"descriptor", no_argument, &options->descriptor, 1},
 		{"positions", no_argument, &options->positions, 1},
 		{"quiet", no_argument, &options->quiet, 1},
 		{"stats", no_argument, &options->stats, 1},
@@ -318,6 +321,16 @@ parse_options(int argc, char **argv, Options *options)
 	return optind == argc - 1;
 }
 
+static void
+print_descriptor(InputFile *file)
+{
+	BlobDescriptor descriptor = blob_descriptor_parse(file_read(file, 0, file->size));
+
+	putchar('[');
+	print_string(bytes_of_string(descriptor.uri));
+	printf(",%" PRId64 ",%" PRId64 "]\n", descriptor.range.offset, descriptor.range.length);
+}
+
 static const FileFormat *
 format_of(InputFile *file)
 {
@@ -340,6 +353,13 @@ main(int argc, char **argv)
 	}
 
 	InputFile *file = counted_file_open(argv[optind]);
+
+	if (options.descriptor)
+	{
+		print_descriptor(file);
+		return 0;
+	}
+
 	const FileFormat *format = format_of(file);
 
 	/* Describing uses a handle of its own, so that the counters cover only the reading. */

@@ -8,8 +8,6 @@
  * While one stripe is read, the wanted streams of the next are fetched, and the
  * footer of the one after that, which says where its streams are.
  */
-#include <stdlib.h>
-
 #include "base/bounds.h"
 #include "format/orc/orc_stats.h"
 #include "format/orc/orc_values.h"
@@ -112,33 +110,13 @@ list_streams(const OrcStripe *stripe, const OrcColumn *column, RangeList *ranges
 		list_streams(stripe, &column->children[i], ranges);
 }
 
-static int
-compare_offsets(const void *a, const void *b)
-{
-	return THREE_WAY(((const ByteRange *) a)->offset, ((const ByteRange *) b)->offset);
-}
-
 static void
 prefetch_streams(const OrcStripe *stripe, const OrcColumn *root)
 {
 	RangeList ranges = {0};
-	int last = 0;
 
 	list_streams(stripe, root, &ranges);
-	if (ranges.count == 0)
-		return;
-
-	qsort(ranges.items, ranges.count, sizeof(ByteRange), compare_offsets);
-	for (int i = 1; i < ranges.count; i++)
-	{
-		ByteRange *joined = &ranges.items[last];
-
-		if (ranges.items[i].offset == joined->offset + joined->length)
-			joined->length += ranges.items[i].length;
-		else
-			ranges.items[++last] = ranges.items[i];
-	}
-	file_prefetch(stripe->file->source.file, ranges.items, last + 1);
+	file_prefetch(stripe->file->source.file, ranges.items, ranges.count);
 	mem_free(ranges.items);
 }
 
