@@ -28,3 +28,64 @@ COMMENT ON FUNCTION paimon.list_files IS 'lists what is directly inside a direct
 CREATE FUNCTION paimon.copy_file(server text, source_uri text, target_uri text)
     RETURNS bigint AS 'MODULE_PATHNAME', 'paimon_copy_file' LANGUAGE C;
 COMMENT ON FUNCTION paimon.copy_file IS 'copies a file of any size to a new one, and counts the bytes';
+
+-- Resources
+
+CREATE TYPE paimon.resource AS (
+    database_name text, name text, resource_type text, uri text, comment text,
+    size bigint, last_modified timestamptz,
+    owner text, created_at timestamptz, created_by text, updated_at timestamptz, updated_by text,
+    properties jsonb);
+COMMENT ON TYPE paimon.resource IS 'a named pointer to a file; a row of sys.resources';
+
+CREATE FUNCTION paimon.create_resource(server text, database text, name text, resource_type text,
+        uri text, comment text = NULL, if_not_exists boolean = false, properties jsonb = NULL)
+    RETURNS boolean AS 'MODULE_PATHNAME', 'paimon_create_resource' LANGUAGE C;
+COMMENT ON FUNCTION paimon.create_resource IS 'registers a file as a resource, at once';
+
+CREATE FUNCTION paimon.put_resource(server text, database text, name text, resource_type text,
+        content bytea, comment text = NULL, replace boolean = false)
+    RETURNS paimon.resource AS 'MODULE_PATHNAME', 'paimon_put_resource' LANGUAGE C;
+COMMENT ON FUNCTION paimon.put_resource IS 'stores bytes in a new file, and points a resource to it';
+
+CREATE FUNCTION paimon.get_resource(server text, database text, name text)
+    RETURNS paimon.resource AS 'MODULE_PATHNAME', 'paimon_get_resource' LANGUAGE C;
+COMMENT ON FUNCTION paimon.get_resource IS 'returns the catalog''s entry for a resource';
+
+CREATE FUNCTION paimon.list_resources(server text, database text = NULL, pattern text = NULL)
+    RETURNS SETOF paimon.resource AS 'MODULE_PATHNAME', 'paimon_list_resources' LANGUAGE C;
+COMMENT ON FUNCTION paimon.list_resources IS 'lists the resources whose names match a LIKE pattern';
+
+CREATE FUNCTION paimon.alter_resource(server text, database text, name text, uri text = NULL,
+        comment text = NULL, clear_comment boolean = false, if_exists boolean = false,
+        set_properties jsonb = NULL, remove_properties text[] = NULL)
+    RETURNS boolean AS 'MODULE_PATHNAME', 'paimon_alter_resource' LANGUAGE C;
+COMMENT ON FUNCTION paimon.alter_resource IS 'changes the URI, comment or properties of a resource, at once';
+
+CREATE FUNCTION paimon.drop_resource(server text, database text, name text,
+        if_exists boolean = false, purge boolean = false)
+    RETURNS boolean AS 'MODULE_PATHNAME', 'paimon_drop_resource' LANGUAGE C;
+COMMENT ON FUNCTION paimon.drop_resource IS 'drops a resource at once, and with purge a file that put_resource stored';
+
+CREATE FUNCTION paimon.read_resource(server text, database text, name text,
+        start_at bigint = 0, length bigint = NULL)
+    RETURNS bytea AS 'MODULE_PATHNAME', 'paimon_read_resource' LANGUAGE C;
+COMMENT ON FUNCTION paimon.read_resource IS 'reads the file of a resource, or a range of it';
+
+CREATE FUNCTION paimon.stream_resource(server text, database text, name text,
+        chunk_size integer = 1048576)
+    RETURNS TABLE (start_at bigint, chunk bytea)
+    AS 'MODULE_PATHNAME', 'paimon_stream_resource' LANGUAGE C;
+COMMENT ON FUNCTION paimon.stream_resource IS 'reads the file of a resource in chunks, whatever its size';
+
+CREATE FUNCTION paimon.stat_resource(server text, database text, name text, checksum boolean = false,
+        OUT found boolean, OUT size bigint, OUT last_modified timestamptz, OUT sha256 text)
+    AS 'MODULE_PATHNAME', 'paimon_stat_resource' LANGUAGE C;
+COMMENT ON FUNCTION paimon.stat_resource IS 'asks the storage about the file of a resource';
+
+-- Administration
+
+CREATE FUNCTION paimon.check_server(server text, as_role text = NULL)
+    RETURNS TABLE (step text, ok boolean, detail text)
+    AS 'MODULE_PATHNAME', 'paimon_check_server' LANGUAGE C ROWS 5;
+COMMENT ON FUNCTION paimon.check_server IS 'tries a server step by step, and says which step fails and why';

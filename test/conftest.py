@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.cluster import ROOT, Cluster
+from support.rest_catalog import RestCatalog
 from support.s3 import S3Server
 from support.warehouse import SAMPLE, Warehouse, copy_tree
 
@@ -131,6 +132,22 @@ def serve():
     """A function that starts a server of support.loopback for this test alone, and returns it."""
     with ExitStack() as stack:
         yield stack.enter_context
+
+
+@pytest.fixture
+def rest(serve, warehouse):
+    """A REST catalog that serves `warehouse`."""
+    return serve(RestCatalog(warehouse.path))
+
+
+@pytest.fixture(params=["filesystem", "rest"])
+def any_lake(request, db, warehouse):
+    """Like `lake`, but the test runs twice: once with each kind of catalog."""
+    if request.param == "rest":
+        request.getfixturevalue("rest").create_server(db)
+    else:
+        db.create_server("lake", warehouse=warehouse.path)
+    return db
 
 
 @pytest.fixture(scope="session")

@@ -27,4 +27,15 @@
 #define foreign_server_aclcheck pg_foreign_server_aclcheck
 #endif
 
+/* Until 16, it is kept in the range table, and a partition that rows are routed to has no entry. */
+#if PG_VERSION_NUM < 160000
+#define ExecGetResultRelCheckAsUser(result, estate) \
+	user_or_current( \
+		exec_rt_fetch(((result)->ri_RootResultRelInfo ? (result)->ri_RootResultRelInfo : (result)) \
+						  ->ri_RangeTableIndex, \
+					  estate) \
+			->checkAsUser)
+#define user_or_current(userid) (OidIsValid(userid) ? (userid) : GetUserId())
+#endif
+
 #endif /* PAIMON_COMPAT_H */

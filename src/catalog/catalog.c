@@ -5,11 +5,20 @@
 #include "catalog/catalog_impl.h"
 
 #include "base/memory.h"
+#include "catalog/known_options.h"
 
 Catalog *
 catalog_open(const CatalogConfig *config)
 {
 	return config->policy.warehouse ? filesystem_catalog_open(config) : rest_catalog_open(config);
+}
+
+Uri
+catalog_address(const CatalogConfig *config)
+{
+	const char *uri = properties_get(&config->options, "uri", NULL);
+
+	return uri_parse(url_with_scheme(uri));
 }
 
 FileIO *
@@ -18,10 +27,16 @@ catalog_file_io(const Catalog *catalog)
 	return catalog->io;
 }
 
+bool
+catalog_name_is_usable(const char *name)
+{
+	return name[0] != '\0' && !string_equal(name, ".") && !string_equal(name, "..");
+}
+
 void
 catalog_check_name(const char *kind, const char *name)
 {
-	if (name[0] == '\0' || string_equal(name, ".") || string_equal(name, ".."))
+	if (!catalog_name_is_usable(name))
 		fail(FAIL_BAD_ARGUMENT, "invalid %s name \"%s\"", kind, name);
 }
 

@@ -9,6 +9,7 @@
 #define PAIMON_CATALOG_H
 
 #include "io/access.h"
+#include "io/uri.h"
 #include "spec/table_dir.h"
 
 typedef struct Catalog Catalog;
@@ -30,6 +31,13 @@ typedef struct TableName
 	const char *table;	/* without a system table's suffix */
 	const char *branch; /* NULL for main */
 } TableName;
+
+/* What a query's conditions require of a name.  They are checked again afterwards. */
+typedef struct NameFilter
+{
+	const char *prefix; /* "" if nothing is known */
+	bool is_exact;		/* the prefix is the whole name */
+} NameFilter;
 
 /* Who made and changed an object.  Unknown names are NULL, and unknown times 0. */
 typedef struct Audit
@@ -62,6 +70,9 @@ typedef struct CatalogTable
 
 /* Borrows the strings.  A REST catalog shakes hands here, unless it did so lately. */
 extern Catalog *catalog_open(const CatalogConfig *config);
+
+/* Of a REST catalog. */
+extern Uri catalog_address(const CatalogConfig *config);
 
 /* For files that belong to no table.  It never uses a table's data token. */
 extern FileIO *catalog_file_io(const Catalog *catalog);

@@ -10,8 +10,12 @@
 #include "base/error.h"
 #include "catalog/catalog.h"
 
+typedef struct ResourceStore ResourceStore;
+
 typedef struct CatalogOps
 {
+	const ResourceStore *resources;
+
 	/* In any order. */
 	StringList (*list_databases)(Catalog *catalog, const char *prefix);
 	StringList (*list_tables)(Catalog *catalog, const char *database, const char *prefix);
@@ -36,8 +40,12 @@ struct Catalog
 extern Catalog *filesystem_catalog_open(const CatalogConfig *config);
 extern Catalog *rest_catalog_open(const CatalogConfig *config);
 
-/* Refuses a name that a path or a URL would read as something else. */
+/* A path or a URL would read some names as something else.  The second form raises. */
+extern bool catalog_name_is_usable(const char *name);
 extern void catalog_check_name(const char *kind, const char *name);
+
+/* The filesystem catalog's own rule, for a name that becomes part of a path. */
+extern const char *path_segment(const char *kind, const char *name);
 
 /* The detail may be NULL. */
 extern NORETURN void fail_no_database(const char *database, const char *detail);

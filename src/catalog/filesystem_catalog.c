@@ -8,12 +8,13 @@
 #include "catalog/catalog_impl.h"
 
 #include "base/memory.h"
+#include "catalog/resource_store.h"
 #include "io/uri.h"
 
 #define DATABASE_SUFFIX ".db"
 
-static const char *
-one_segment(const char *kind, const char *name)
+const char *
+path_segment(const char *kind, const char *name)
 {
 	if (strchr(name, '/'))
 		fail(FAIL_BAD_ARGUMENT, "%s name \"%s\" must not contain a slash", kind, name);
@@ -24,7 +25,7 @@ static const char *
 database_path(const Catalog *catalog, const char *database)
 {
 	return uri_join(catalog->config.policy.warehouse,
-					string_format("%s" DATABASE_SUFFIX, one_segment("database", database)));
+					string_format("%s" DATABASE_SUFFIX, path_segment("database", database)));
 }
 
 static bool
@@ -128,7 +129,7 @@ filesystem_load_table(CatalogTable *table)
 	Catalog *catalog = table->catalog;
 	TableName name = table->name;
 	const char *root =
-		uri_join(database_path(catalog, name.database), one_segment("table", name.table));
+		uri_join(database_path(catalog, name.database), path_segment("table", name.table));
 
 	table->dir = (TableDir){catalog->io, root, name.branch};
 	table->schema = table_dir_latest_schema(&table->dir);
@@ -159,6 +160,7 @@ Catalog *
 filesystem_catalog_open(const CatalogConfig *config)
 {
 	static const CatalogOps ops = {
+		.resources = &filesystem_resources,
 		.list_databases = filesystem_list_databases,
 		.list_tables = filesystem_list_tables,
 		.load_database = filesystem_load_database,

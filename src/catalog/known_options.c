@@ -324,6 +324,12 @@ read_location(const char *spelling, const char *value)
 	return uri;
 }
 
+const char *
+url_with_scheme(const char *value)
+{
+	return strstr(value, "://") ? value : string_format("http://%s", value);
+}
+
 static const char *
 read_url(const char *spelling, const char *value)
 {
@@ -332,8 +338,7 @@ read_url(const char *spelling, const char *value)
 			spelling, NULL,
 			"The address must have no user name, password or query. Secrets belong in a user mapping.");
 
-	Uri uri =
-		read_location(spelling, uri_is_absolute(value) ? value : string_format("http://%s", value));
+	Uri uri = read_location(spelling, url_with_scheme(value));
 
 	if (uri.scheme != SCHEME_HTTP && uri.scheme != SCHEME_HTTPS)
 		reject(spelling, value, "Use an address that starts with http:// or https://.");

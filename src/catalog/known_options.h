@@ -66,4 +66,7 @@ extern const char *known_option_nearest(const char *spelling, OptionPlace place)
 extern const char *known_option_read(const KnownOption *option, const char *spelling,
 									 const char *value);
 
+/* The value of an OPTION_URL, with http:// if it names no scheme. */
+extern const char *url_with_scheme(const char *value);
+
 #endif /* PAIMON_KNOWN_OPTIONS_H */

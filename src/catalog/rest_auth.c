@@ -8,14 +8,12 @@
  */
 #include "catalog/rest_auth.h"
 
-#include <stdio.h>
-
-#include "base/calendar.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "catalog/known_options.h"
 #include "catalog/reply_cache.h"
 #include "io/uri.h"
+#include "io/xml.h"
 
 #define DEFAULT_ECS_URL "http://100.100.100.200/latest/meta-data/Ram/security-credentials/"
 #define ECS_CACHE_KEY "ECS keys"
@@ -78,7 +76,7 @@ choose_dlf_signer(RestAuth *auth)
 	auth->scheme = AUTH_DLF_DEFAULT;
 	auth->region = option(auth, "dlf_region");
 	if (!auth->region)
-		auth->region = region_of_host(uri_is_absolute(uri) ? uri_parse(uri).authority : uri);
+		auth->region = region_of_host(catalog_address(auth->config).authority);
 	if (!auth->region)
 		fail_with(FAIL_BAD_OPTION, NULL, "Set option \"dlf_region\" on the server.",
 				  "could not tell the DLF region of server \"%s\" from its address",
@@ -191,8 +189,7 @@ ask_ecs(const RestAuth *auth, const char *role)
 	HttpSettings settings = http_settings_from(&auth->config->options);
 
 	settings.bypass_proxy = true;
-	if (!uri_is_absolute(url))
-		url = string_format("http://%s", url);
+	url = url_with_scheme(url);
 
 	const HttpReply *reply = http_perform(&(HttpRequest){
 		.settings = &settings,
@@ -206,21 +203,6 @@ ask_ecs(const RestAuth *auth, const char *role)
 	if (reply->status != 200)
 		fail_ecs(string_format("It answered HTTP %d.", reply->status));
 	return reply->body;
-}
-
-/* 0 if the keys do not expire. */
-static int64_t
-expiry_of(const Json *document)
-{
-	const char *text = key_member(document, "Expiration");
-	int year, month, day, hour, minute, second;
-
-	if (!text)
-		return 0;
-	if (sscanf(text, "%4d-%2d-%2dT%2d:%2d:%2d", &year, &month, &day, &hour, &minute, &second) != 6)
-		fail_ecs("Its \"Expiration\" is not a time.");
-	return civil_to_days((CivilDate){year, month, day}) * MILLIS_PER_DAY +
-		   (hour * 3600 + minute * 60 + second) * MILLIS_PER_SECOND;
 }
 
 static DlfKeys
@@ -239,7 +221,8 @@ load_ecs_keys(const RestAuth *auth, bool reload)
 		document = parse_keys(ask_ecs(auth, role), &problem);
 		if (!document)
 			fail_ecs(problem);
-		reply_cache_put(scope, ECS_CACHE_KEY, document, expiry_of(document));
+		reply_cache_put(scope, ECS_CACHE_KEY, document,
+						iso_time_millis(key_member(document, "Expiration")));
 	}
 	return keys_from_json(document);
 }

@@ -11,6 +11,7 @@
 #include "base/calendar.h"
 #include "base/memory.h"
 #include "catalog/reply_cache.h"
+#include "catalog/resource_store.h"
 #include "catalog/rest_options.h"
 #include "io/uri.h"
 
@@ -319,6 +320,7 @@ Catalog *
 rest_catalog_open(const CatalogConfig *config)
 {
 	static const CatalogOps ops = {
+		.resources = &rest_resources,
 		.list_databases = rest_list_databases,
 		.list_tables = rest_list_tables,
 		.load_database = rest_load_database,

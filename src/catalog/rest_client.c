@@ -26,14 +26,6 @@ typedef struct Exchange
 	bool reload_keys;
 } Exchange;
 
-static Uri
-base_address(const Catalog *catalog)
-{
-	const char *uri = properties_get(&catalog->config.options, "uri", NULL);
-
-	return uri_parse(uri_is_absolute(uri) ? uri : string_format("http://%s", uri));
-}
-
 static StringList
 full_path(const Catalog *catalog, StringList rest)
 {
@@ -188,7 +180,7 @@ RestReply
 rest_try(Catalog *catalog, const RestCall *call)
 {
 	const RestCatalog *rest = (const RestCatalog *) catalog;
-	Uri base = base_address(catalog);
+	Uri base = catalog_address(&catalog->config);
 	Exchange exchange = {
 		.auth = &rest->auth,
 		.request.method = call->method ? call->method : "GET",

@@ -347,10 +347,9 @@ options_require_privileges(const Properties *server_options, Oid ownerid)
 			need =
 				"It names a local path, so the server's owner must have the privileges of pg_read_server_files.";
 		if (need)
-			ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-					errmsg("role \"%s\" may not own a server with option \"%s\"",
-						   GetUserNameFromId(ownerid, false), setting->key),
-					errdetail_internal("%s", need));
+			fail_with(FAIL_FORBIDDEN, need, NULL,
+					  "role \"%s\" may not own a server with option \"%s\"",
+					  string_from_server(GetUserNameFromId(ownerid, false)), setting->key);
 	}
 }
 

@@ -25,13 +25,6 @@ typedef struct ListingColumn
 #define LISTING_TIME "TIMESTAMP(3) WITH LOCAL TIME ZONE"
 #define LISTING_JSON "JSON"
 
-/* What the query's conditions require of a name.  They are checked again afterwards. */
-typedef struct NameFilter
-{
-	const char *prefix; /* "" if nothing is known */
-	bool is_exact;		/* the prefix is the whole name */
-} NameFilter;
-
 typedef struct TableVersion TableVersion;
 
 typedef struct ListingScan

@@ -1,0 +1,16 @@
+/*
+ * lease.h
+ *	  Mutual exclusion through a file, between processes on any hosts.
+ */
+#ifndef PAIMON_LEASE_H
+#define PAIMON_LEASE_H
+
+#include "io/file_io.h"
+
+/* Waits for the lease, and runs the action under it.  Leases do not nest. */
+extern void lease_run(FileIO *io, const char *uri, void (*action)(void *), void *arg);
+
+/* For the action to call before it writes.  Raises FAIL_CONFLICT if it has been too slow. */
+extern void lease_require_time_left(void);
+
+#endif /* PAIMON_LEASE_H */
