@@ -4,16 +4,18 @@
  *
  * Decimals are strings, binary values hexadecimal, dates days, times
  * milliseconds and timestamps nanoseconds.  The bytes of strings pass as they
- * are, valid or not.
+ * are, valid or not.  A VARIANT is the value that it encodes.
  */
 #include <getopt.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/cpu.h"
 #include "base/error.h"
 #include "counted_file.h"
 #include "format/blob.h"
+#include "format/variant.h"
 #include "runtime.h"
 #include "spec/type_parser.h"
 #include "vector/decimal.h"
@@ -29,6 +31,9 @@ static const char usage[] =
 	"  --every N           select the rows whose position is a multiple of N\n"
 	"  --where COL:OP:VAL  a predicate for skipping; repeat it for AND.  OP is lt, le, gt,\n"
 	"                      ge, eq, ne, null or notnull, and VAL is in the column's own unit\n"
+	"  --any               join those predicates with OR\n"
+	"  --local             read as from a local disk, without prefetching\n"
+	"  --portable          use no kernels that need a particular processor\n"
 	"  --zone NAME         the zone of the writer\n"
 	"  --legacy-instants   ORC instants are of the legacy kind\n"
 	"  --memory-limit N    fail rather than hold more than N bytes\n"
@@ -42,6 +47,9 @@ typedef struct Options
 	StringList columns;
 	StringList conditions;
 	int64_t every;
+	int any;
+	int local;
+	int portable;
 	int describe;
 	int descriptor;
 	int positions;
@@ -96,11 +104,38 @@ print_name(const char *name, bool first)
 	putchar(':');
 }
 
+static void print_value(const DataType *type, Value value);
+
+static void
+print_variant_part(void *arg, VariantEvent event, const DataType *type, Value value)
+{
+	bool *follows_value = arg;
+	bool begins = event == VARIANT_BEGIN_OBJECT || event == VARIANT_BEGIN_ARRAY;
+
+	if (event == VARIANT_END_OBJECT || event == VARIANT_END_ARRAY)
+		putchar(event == VARIANT_END_OBJECT ? '}' : ']');
+	else
+	{
+		if (*follows_value)
+			putchar(',');
+		if (begins)
+			putchar(event == VARIANT_BEGIN_OBJECT ? '{' : '[');
+		else
+			print_value(type, value);
+		if (event == VARIANT_KEY)
+			putchar(':');
+	}
+	*follows_value = !begins && event != VARIANT_KEY;
+}
+
 static void
 print_value(const DataType *type, Value value)
 {
 	if (value.is_null)
 		fputs("null", stdout);
+	else if (type->kind == TYPE_VARIANT)
+		variant_walk(value.items[0].bytes, value.items[1].bytes, print_variant_part,
+					 &(bool){false});
 	else if (type_is_nested(type))
 	{
 		bool is_list = type->storage == STORAGE_LIST;
@@ -253,11 +288,11 @@ parse_condition(const DataType *row_type, const char *text)
 }
 
 static const Predicate *
-parse_conditions(const DataType *row_type, StringList conditions)
+parse_conditions(const DataType *row_type, StringList conditions, bool any)
 {
 	Predicate *all = mem_new(Predicate);
 
-	all->kind = PREDICATE_AND;
+	all->kind = any ? PREDICATE_OR : PREDICATE_AND;
 	for (int i = 0; i < conditions.count; i++)
 		*array_push(all->children, all->nchildren) = parse_condition(row_type, conditions.items[i]);
 	return conditions.count > 0 ? all : NULL;
@@ -278,6 +313,9 @@ static bool
 parse_options(int argc, char **argv, Options *options)
 {
 	const struct option known[] = {
+		{"any", no_argument, &options->any, 1},
+		{"local", no_argument, &options->local, 1},
+		{"portable", no_argument, &options->portable, 1},
 		{"describe", no_argument, &options->describe, 1},
 		{"descriptor", no_argument, &options->descriptor, 1},
 		{"positions", no_argument, &options->positions, 1},
@@ -373,9 +411,15 @@ main(int argc, char **argv)
 		return puts(type_name(row_type)) < 0;
 
 	options.request.row_type = row_type;
-	options.request.predicate = parse_conditions(row_type, options.conditions);
+	options.request.predicate = parse_conditions(row_type, options.conditions, options.any);
 	options.request.counters = &counters;
 	io_counters = (IoCounters){0};
+	cpu_simd_enabled = !options.portable;
+
+	InputFileOps local_ops = {.read = file->ops->read};
+
+	if (options.local)
+		file->ops = &local_ops;
 	format->prefetch(file);
 
 	int64_t nrows = print_rows(format->open(file, &options.request), &options);

@@ -219,7 +219,6 @@ rows_by_page_index(const ChunkTest *test)
 	return ranges;
 }
 
-/* Stops at the first page without statistics, since its writer is unlikely to have kept any. */
 static RowRanges
 rows_by_page_headers(const ChunkTest *test)
 {
@@ -234,8 +233,7 @@ rows_by_page_headers(const ChunkTest *test)
 	{
 		if (!page_holds_data(&page))
 			continue;
-		if (page.nvalues > nrows - row ||
-			(!page.statistics.min.data && page.statistics.null_count < 0))
+		if (page.nvalues > nrows - row)
 			break;
 		if (statistics_may_match(test, &page.statistics, page.nvalues))
 			ranges_add(&ranges, row, row + page.nvalues);

@@ -1,0 +1,96 @@
+"""Builds Parquet files byte by byte, for what pyarrow cannot or will not write.
+
+A Thrift struct is a dictionary from field id to value, with the ids of parquet.thrift.
+"""
+
+import struct
+from dataclasses import dataclass, field
+
+BOOLEAN, INT32, INT64, INT96, FLOAT, DOUBLE, BYTE_ARRAY, FIXED = range(8)
+REQUIRED, OPTIONAL, REPEATED = range(3)
+UTF8, MAP, MAP_KEY_VALUE, LIST, DECIMAL, UINT_32 = 0, 1, 2, 3, 5, 13
+PLAIN, RLE, BIT_PACKED, RLE_DICTIONARY = 0, 3, 4, 8
+
+
+def varint(number):
+    encoded = bytearray()
+    while number >= 0x80:
+        encoded.append(number & 0x7F | 0x80)
+        number >>= 7
+    return bytes([*encoded, number])
+
+
+def _type(value):
+    if isinstance(value, bool):
+        return 1 if value else 2
+    return {int: 5, bytes: 8, str: 8, list: 9, dict: 12}[type(value)]
+
+
+def thrift(value):
+    if isinstance(value, bool):
+        return bytes([_type(value)])
+    if isinstance(value, int):
+        return varint((value << 1) ^ (value >> 63))
+    if isinstance(value, (str, bytes)):
+        data = value.encode() if isinstance(value, str) else value
+        return varint(len(data)) + data
+    if isinstance(value, list):
+        header = bytes([0xF0 | (_type(value[0]) if value else 12)]) + varint(len(value))
+        return header + b"".join(map(thrift, value))
+    fields = [
+        bytes([_type(item)]) + thrift(id_) + (b"" if isinstance(item, bool) else thrift(item))
+        for id_, item in sorted(value.items())
+        if item is not None
+    ]
+    return b"".join(fields) + b"\0"
+
+
+def leaf(name, physical=INT32, repetition=REQUIRED, converted=None, more=None):
+    return [{1: physical, 3: repetition, 4: name, 6: converted, **(more or {})}]
+
+
+def group(name, repetition, *children, converted=None):
+    return [{3: repetition, 4: name, 5: len(children), 6: converted}, *sum(children, [])]
+
+
+def int32s(*values):
+    return struct.pack(f"<{len(values)}i", *values)
+
+
+def levels(*values):
+    """As a run of one for each, after the length of them all."""
+    return int32s(2 * len(values)) + b"".join(bytes([2, value]) for value in values)
+
+
+def data_page(count, body, encoding=PLAIN, level_encoding=RLE, statistics=None, more=None):
+    inner = {1: count, 2: encoding, 3: level_encoding, 4: level_encoding, 5: statistics}
+    return thrift({1: 0, 2: len(body), 3: len(body), 5: inner, **(more or {})}) + body
+
+
+def dictionary_page(count, body):
+    return thrift({1: 2, 2: len(body), 3: len(body), 7: {1: count, 2: PLAIN}}) + body
+
+
+@dataclass
+class Chunk:
+    count: int
+    pages: bytes
+    metadata: dict = field(default_factory=dict)
+    bloom_filter: bytes = b""
+
+
+def write(path, fields, rows, chunks, footer=None):
+    """One row group. `fields` is a list of what `leaf` and `group` return."""
+    data, columns = bytearray(b"PAR1"), []
+    for chunk in chunks:
+        size = len(chunk.pages)
+        metadata = {4: 0, 5: chunk.count, 6: size, 7: size, 9: len(data), **chunk.metadata}
+        data += chunk.pages
+        if chunk.bloom_filter:
+            metadata[14] = len(data)
+            data += chunk.bloom_filter
+        columns.append({3: metadata})
+    schema = group("root", None, *fields)
+    encoded = thrift({1: 1, 2: schema, 3: rows, 4: [{1: columns, 3: rows}], **(footer or {})})
+    path.write_bytes(data + encoded + int32s(len(encoded)) + b"PAR1")
+    return path
