@@ -162,13 +162,19 @@ is_usable(ByteBuffer *path)
 	return strlen(text) == path->length && !strstr(text, "/../") && !string_ends_with(text, "/..");
 }
 
+const char *
+partition_default_name(const TableSchema *schema)
+{
+	return properties_get(&schema->options, "partition.default-name", "__DEFAULT_PARTITION__");
+}
+
 StringList
 partition_paths(const TableSchema *schema, Bytes partition, TimeZone zone)
 {
 	const DataType *type = schema->partition_type;
 	Value values = binary_row_decode(partition, type);
 	NameRules rules = {
-		properties_get(&schema->options, "partition.default-name", "__DEFAULT_PARTITION__"),
+		partition_default_name(schema),
 		properties_get_boolean(&schema->options, "partition.legacy-name", true),
 		zone,
 	};

@@ -8,6 +8,9 @@
 #include "base/calendar.h"
 #include "spec/schema.h"
 
+/* What stands for a NULL or blank value. */
+extern const char *partition_default_name(const TableSchema *schema);
+
 /*
  * The relative path "k1=v1/k2=v2" of a partition, given as a binary row, or ""
  * if the table has none.  Java's spelling comes first, then any other that

@@ -31,13 +31,26 @@ check_runs(Bytes runs)
 	require_intact(end <= ROARING_CHUNK_VALUES, "a bitmap's run is too long");
 }
 
+RoaringChunk
+roaring_chunk_take(ByteCursor *cursor, ChunkForm form, int cardinality)
+{
+	RoaringChunk chunk = {.form = form, .cardinality = cardinality};
+
+	if (form != CHUNK_RUNS)
+		chunk.data = cursor_take(cursor, form == CHUNK_ARRAY ? cardinality * 2 : BITSET_SIZE);
+	else
+	{
+		chunk.data = cursor_take(cursor, (uint64_t) cursor_le16(cursor) * RUN_SIZE);
+		check_runs(chunk.data);
+	}
+	return chunk;
+}
+
 void
 roaring_add_chunk(Roaring *bitmap, RoaringChunk chunk)
 {
 	require_intact(bitmap->count == 0 || bitmap->chunks[bitmap->count - 1].key < chunk.key,
 				   "a bitmap's chunks are out of order");
-	if (chunk.form == CHUNK_RUNS)
-		check_runs(chunk.data);
 	*array_push(bitmap->chunks, bitmap->count) = chunk;
 }
 
@@ -57,22 +70,13 @@ roaring_read(Roaring *bitmap, ByteCursor *cursor, uint32_t upper_half)
 		cursor_take(cursor, count * 4);
 	for (uint64_t i = 0; i < count; i++)
 	{
-		RoaringChunk chunk = {.key = (uint64_t) upper_half << 16 | cursor_le16(&headers)};
-		uint64_t size = BITSET_SIZE;
+		uint64_t key = (uint64_t) upper_half << 16 | cursor_le16(&headers);
+		int cardinality = cursor_le16(&headers) + 1;
+		ChunkForm form = cardinality <= MAX_ARRAY_VALUES ? CHUNK_ARRAY : CHUNK_BITSET;
+		bool is_runs = has_runs && (run_flags.data[i / 8] >> (i % 8) & 1);
+		RoaringChunk chunk = roaring_chunk_take(cursor, is_runs ? CHUNK_RUNS : form, cardinality);
 
-		chunk.cardinality = cursor_le16(&headers) + 1;
-		chunk.form = CHUNK_BITSET;
-		if (has_runs && (run_flags.data[i / 8] >> (i % 8) & 1))
-		{
-			chunk.form = CHUNK_RUNS;
-			size = (uint64_t) cursor_le16(cursor) * RUN_SIZE;
-		}
-		else if (chunk.cardinality <= MAX_ARRAY_VALUES)
-		{
-			chunk.form = CHUNK_ARRAY;
-			size = (uint64_t) chunk.cardinality * 2;
-		}
-		chunk.data = cursor_take(cursor, size);
+		chunk.key = key;
 		roaring_add_chunk(bitmap, chunk);
 	}
 }
@@ -226,6 +230,14 @@ roaring_union(const Roaring *a, const Roaring *b)
 	return result;
 }
 
+void
+roaring_chunk_append(ByteBuffer *output, const RoaringChunk *chunk)
+{
+	if (chunk->form == CHUNK_RUNS)
+		append_le16(output, (uint32_t) (chunk->data.length / RUN_SIZE));
+	buffer_append(output, chunk->data);
+}
+
 /* Writes the cookie and what goes with it, and returns whether offsets must follow. */
 static bool
 write_cookie(ByteBuffer *output, const Roaring *bitmap)
@@ -269,13 +281,9 @@ roaring_serialize(const Roaring *bitmap)
 		buffer_extend(&output, (size_t) bitmap->count * 4);
 	for (int i = 0; i < bitmap->count; i++)
 	{
-		const RoaringChunk *chunk = &bitmap->chunks[i];
-
 		if (has_offsets)
 			store_le32(output.data + offsets + (size_t) i * 4, (uint32_t) output.length);
-		if (chunk->form == CHUNK_RUNS)
-			append_le16(&output, (uint32_t) (chunk->data.length / RUN_SIZE));
-		buffer_append(&output, chunk->data);
+		roaring_chunk_append(&output, &bitmap->chunks[i]);
 	}
 	return buffer_bytes(&output);
 }

@@ -42,6 +42,10 @@ typedef struct Roaring
 extern void roaring_read(Roaring *bitmap, ByteCursor *cursor, uint32_t upper_half);
 extern void roaring_add_chunk(Roaring *bitmap, RoaringChunk chunk);
 
+/* A chunk's contents as they are serialised, without its key. */
+extern RoaringChunk roaring_chunk_take(ByteCursor *cursor, ChunkForm form, int cardinality);
+extern void roaring_chunk_append(ByteBuffer *output, const RoaringChunk *chunk);
+
 /* NULL if no value has those upper bits. */
 extern const RoaringChunk *roaring_find_chunk(const Roaring *bitmap, uint64_t key);
 

@@ -32,12 +32,18 @@ struct Cast
 	TimeZone zone;
 };
 
-static Value
-keep_low_bits(const DataType *type, Int128 integer)
+Int128
+integer_wrap(const DataType *type, Int128 integer)
 {
 	int unused = 128 - type_integer_bits(type);
 
-	return value_of_integer((Int128) ((UInt128) integer << unused) >> unused);
+	return (Int128) ((UInt128) integer << unused) >> unused;
+}
+
+static Value
+keep_low_bits(const DataType *type, Int128 integer)
+{
+	return value_of_integer(integer_wrap(type, integer));
 }
 
 /* From here on, an exact number is a BOOLEAN, an integer or a DECIMAL. */

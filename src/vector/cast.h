@@ -20,4 +20,7 @@ extern const Cast *cast_find(const DataType *from, const DataType *to, TimeZone 
 /* The value is not NULL, but the result may be.  Text that does not parse is FAIL_BAD_VALUE. */
 extern Value cast_value(const Cast *cast, Value value);
 
+/* As many of the low bits as the integer type has, which is how Java narrows and overflows. */
+extern Int128 integer_wrap(const DataType *type, Int128 integer);
+
 #endif /* PAIMON_CAST_H */

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "spec/roaring.h"
+#include "spec/roaring64.h"
 
 static Value
 take_input(Aggregator *aggregator, Value accumulator, Value input)
@@ -72,6 +73,12 @@ unite_bitmaps(Aggregator *aggregator, Value accumulator, Value input)
 	return value_of_bytes(roaring_serialize(&both));
 }
 
+static Value
+unite_wide_bitmaps(Aggregator *aggregator, Value accumulator, Value input)
+{
+	return value_of_bytes(roaring64_union(accumulator.bytes, input.bytes));
+}
+
 static bool
 is_scalar(const DataType *type)
 {
@@ -96,6 +103,7 @@ static const AggregateFunction simple_functions[] = {
 	{.name = "bool_and", .accepts = is_boolean, .add = keep_least},
 	{.name = "bool_or", .accepts = is_boolean, .add = keep_greatest},
 	{.name = "rbm32", .accepts = type_is_binary, .add = unite_bitmaps},
+	{.name = "rbm64", .accepts = type_is_binary, .add = unite_wide_bitmaps},
 };
 
 static const AggregateFunction *const other_functions[] = {

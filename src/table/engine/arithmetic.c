@@ -2,16 +2,26 @@
  * arithmetic.c
  *	  The aggregate functions sum and product.
  *
- * They compute in the column's own type.  An integer that overflows is an
- * error, as in Paimon 2.0 and later, and a decimal that does becomes NULL.
+ * They compute in the column's own type.  A decimal that overflows becomes
+ * NULL, and an integer wraps unless the table asks for an error.
  */
+#include "base/memory.h"
 #include "table/engine/aggregator.h"
+#include "vector/cast.h"
 #include "vector/decimal.h"
 
 static bool
 is_number(const DataType *type)
 {
 	return type_is_integer(type) || type_is_floating(type) || type->kind == TYPE_DECIMAL;
+}
+
+static void
+configure(Aggregator *aggregator)
+{
+	const char *option = string_format("%s.fail-on-overflow", aggregator->function->name);
+
+	aggregator->settings = mem_copy(&(bool){aggregator_flag(aggregator, option)}, sizeof(bool));
 }
 
 /* A double has enough bits that rounding it again gives what float arithmetic would. */
@@ -24,11 +34,12 @@ real_result(const Aggregator *aggregator, double result)
 static Value
 integer_result(const Aggregator *aggregator, Int128 result)
 {
-	Int128 limit = (Int128) 1 << (type_integer_bits(aggregator->column->type) - 1);
+	const bool *fails_on_overflow = aggregator->settings;
+	Int128 wrapped = integer_wrap(aggregator->column->type, result);
 
-	if (result < -limit || result >= limit)
+	if (wrapped != result && *fails_on_overflow)
 		aggregator_fail(aggregator, FAIL_OUT_OF_RANGE, "integer overflow");
-	return value_of_integer(result);
+	return value_of_integer(wrapped);
 }
 
 static Value
@@ -158,6 +169,7 @@ divide(Aggregator *aggregator, Value accumulator, Value input)
 const AggregateFunction sum_function = {
 	.name = "sum",
 	.accepts = is_number,
+	.configure = configure,
 	.add = add,
 	.retract = subtract,
 };
@@ -165,6 +177,7 @@ const AggregateFunction sum_function = {
 const AggregateFunction product_function = {
 	.name = "product",
 	.accepts = is_number,
+	.configure = configure,
 	.add = multiply,
 	.retract = divide,
 };
