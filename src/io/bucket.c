@@ -81,11 +81,9 @@ read_layers(const Location *location, bool was_rejected)
 		layers.token = io->token_source(io->token_arg, was_rejected);
 	layers.uses_chain = wants_chain(&layers);
 	if (layers.uses_chain && !io->policy.may_use_host_credentials)
-		fail_with(FAIL_FORBIDDEN, "Only a server that a superuser owns may use them.",
-				  "Put keys in a user mapping, or set \"credential_chain\" to false for a public "
-				  "bucket.",
-				  "permission denied for server \"%s\" to use the host's credentials",
-				  io->policy.server);
+		fail_with(
+			FAIL_FORBIDDEN, "Only a server that a superuser owns may use them.", HINT_WITHOUT_CHAIN,
+			"permission denied for server \"%s\" to use the host's credentials", io->policy.server);
 	return layers;
 }
 

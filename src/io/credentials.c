@@ -42,6 +42,12 @@ typedef struct Search
 	Credentials found;
 } Search;
 
+typedef struct MetadataLogin
+{
+	HttpRequest request;
+	const char *token;
+} MetadataLogin;
+
 static struct
 {
 	Arena *arena; /* NULL while there are none */
@@ -405,6 +411,27 @@ from_container(Search *search)
 	return fetch_json_credentials("container", &request);
 }
 
+static NORETURN void
+fail_without_credentials(const char *metadata_state)
+{
+	fail_with(
+		FAIL_UNAUTHENTICATED,
+		string_format(
+			"The server's environment has no keys, profile, web identity or container endpoint, and instance metadata %s.",
+			metadata_state),
+		HINT_WITHOUT_CHAIN, "no AWS credentials were found");
+}
+
+static void
+log_in_to_metadata(void *arg)
+{
+	MetadataLogin *login = arg;
+
+	properties_set(&login->request.headers, "X-aws-ec2-metadata-token-ttl-seconds", "60");
+	login->token = string_trim(fetch_text("instance metadata", &login->request));
+}
+
+/* The last source, so it fails if it is not there. */
 static Credentials
 from_instance_metadata(Search *search)
 {
@@ -413,29 +440,32 @@ from_instance_metadata(Search *search)
 		environment("AWS_EC2_METADATA_SERVICE_ENDPOINT", "http://169.254.169.254");
 
 	if (string_equal_any_case(environment("AWS_EC2_METADATA_DISABLED", "false"), "true"))
-		return (Credentials){0};
+		fail_without_credentials("is disabled");
 
 	search->settings.bypass_proxy = true;
 	search->settings.connect_timeout_millis = METADATA_TIMEOUT_MILLIS;
 	search->settings.request_timeout_millis = METADATA_TIMEOUT_MILLIS;
 	search->settings.max_retries = LESSER(search->settings.max_retries, 1);
 
-	HttpRequest login = credential_request(search, "PUT", uri_join(service, "latest/api/token"));
+	MetadataLogin login = {
+		.request = credential_request(search, "PUT", uri_join(service, "latest/api/token"))};
 	HttpRequest request = credential_request(
 		search, "GET", uri_join(service, "latest/meta-data/iam/security-credentials/"));
-	ErrorScope scope;
+	Failure failure;
 
-	error_scope_enter(&scope, "looking for AWS credentials in their last source,", source);
-	properties_set(&login.headers, "X-aws-ec2-metadata-token-ttl-seconds", "60");
-	properties_set(&request.headers, "X-aws-ec2-metadata-token",
-				   string_trim(fetch_text(source, &login)));
+	if (!failure_catch(log_in_to_metadata, &login, &failure))
+	{
+		if (failure.kind == FAIL_UNREACHABLE)
+			fail_without_credentials("does not answer");
+		failure_raise(&failure);
+	}
+	properties_set(&request.headers, "X-aws-ec2-metadata-token", login.token);
 
 	StringList roles = string_split(fetch_text(source, &request), '\n');
 
 	if (roles.count == 0)
 		fail_source(source, "The instance has no role.");
 	request.url = uri_join(request.url, roles.items[0]);
-	error_scope_leave(&scope);
 	return fetch_json_credentials(source, &request);
 }
 
@@ -450,13 +480,6 @@ search_chain(void *arg)
 
 	for (int i = 0; i < COUNT_OF(sources) && found->source == NULL; i++)
 		*found = sources[i](search);
-	if (found->source == NULL)
-		fail_with(FAIL_UNAUTHENTICATED,
-				  "The server's environment has no keys, profile, web identity or container "
-				  "endpoint, and instance metadata is disabled.",
-				  "Put keys in a user mapping, or set \"credential_chain\" to false for a public "
-				  "bucket.",
-				  "no AWS credentials were found");
 	if (found->key_id == NULL || found->secret == NULL)
 		fail_source(found->source, "The access key or its secret is missing.");
 	found->is_renewable = true;

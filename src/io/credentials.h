@@ -8,6 +8,9 @@
 
 #include "io/http.h"
 
+#define HINT_WITHOUT_CHAIN \
+	"Put keys in a user mapping, or set \"credential_chain\" to false for a public bucket."
+
 typedef struct Credentials
 {
 	const char *key_id; /* NULL for anonymous access */

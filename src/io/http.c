@@ -513,21 +513,40 @@ http_wait(HttpCall *call)
 	return call->result.reply;
 }
 
+static HttpReply *
+copy_reply(const HttpReply *original)
+{
+	HttpReply *reply = mem_copy(original, sizeof(HttpReply));
+	ByteBuffer body = buffer_create(original->body.length);
+
+	buffer_append(&body, original->body);
+	reply->body = bytes_of(buffer_string(&body), body.length);
+	reply->headers = properties_copy(&original->headers);
+	return reply;
+}
+
 HttpReply *
 http_perform(const HttpRequest *request)
 {
 	Arena *arena = arena_create("paimon_fdw HTTP call");
-	Arena *outer = arena_switch(arena);
-	HttpCall *call = http_start(request);
+	Arena *outer = arena_current();
+	HttpReply *volatile reply = NULL;
 
-	arena_switch(outer);
+	/* The caller's arena may survive an error, and the call must not go on without its caller. */
+	PG_TRY();
+	{
+		arena_switch(arena);
 
-	HttpReply *reply = mem_copy(http_wait(call), sizeof(HttpReply));
-	ByteBuffer body = buffer_create(reply->body.length);
+		const HttpReply *original = http_wait(http_start(request));
 
-	buffer_append(&body, reply->body);
-	reply->body = bytes_of(buffer_string(&body), body.length);
-	reply->headers = properties_copy(&reply->headers);
-	arena_delete(arena);
+		arena_switch(outer);
+		reply = copy_reply(original);
+	}
+	PG_FINALLY();
+	{
+		arena_switch(outer);
+		arena_delete(arena);
+	}
+	PG_END_TRY();
 	return reply;
 }

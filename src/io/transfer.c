@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include <curl/curl.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -174,6 +175,8 @@ open_socket(void *arg, curlsocktype purpose, struct curl_sockaddr *address)
 
 	if (descriptor == CURL_SOCKET_BAD)
 		ReleaseExternalFD();
+	else
+		fcntl(descriptor, F_SETFD, FD_CLOEXEC);
 	return descriptor;
 }
 

@@ -79,6 +79,8 @@ def test_what_is_missing(db, bucket):
     db.fails("58P01", "file .*/nothing. does not exist", READ, f"{bucket.uri}/nothing")
     db.fails("58P01", "bucket.*does not exist", READ, "s3://no-such-bucket/a")
     db.fails("58P01", "bucket.*does not exist", LIST, "s3://no-such-bucket")
+    for uri in ["s3:/b/k", "s3://", "s3://b#/k", "s3://b/../k", "s3n://key:pass/word@b/k"]:
+        assert "word" not in db.fails("22023", "invalid location", READ, uri).message_primary
     db.fails("22023", "is a bucket", READ, bucket.uri)
     db.fails("42710", "exists", COPY, bucket.put("a", b""), bucket.uri)
     assert db.rows(LIST, f"{bucket.uri}/nothing") == []

@@ -71,7 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.close_connection = reply.cut_at is not None or headers["content-length"] is None
         self.wfile.write((head + (b"" if self.command == "HEAD" else reply.body))[: reply.cut_at])
 
-    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = serve
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = do_CONNECT = serve
 
 
 class _Listener(ThreadingHTTPServer):
