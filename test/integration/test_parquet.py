@@ -328,6 +328,18 @@ def test_remote_requests(write):
     assert stats["peak_prefetched"] < 500_000
 
 
+@pytest.mark.parametrize("dictionary", [False, True])
+def test_a_remote_lookup_fetches_only_its_pages(write, dictionary):
+    table = noise().append_column("key", pa.array(range(200_000), pa.int64()))
+    options = {"use_dictionary": dictionary, "dictionary_pagesize_limit": 20_000}
+    path = write(table, 1000, write_page_index=True, row_group_size=120_000, **options)
+    for first in (0, 1000, 77_000, 199_000):
+        where = f"key:eq:{first + 5}"
+        dump.assert_reads_as(path, table.slice(first, 1000), where=where)
+        stats = dump.stats(path, where=where)
+        assert stats["requests"] <= 9 and stats["bytes_read"] < path.stat().st_size * 0.07
+
+
 @pytest.mark.parametrize(
     "value, page_entries", [("x" * 100_000, 1), ([0] * 20_000, 20_000)], ids=["string", "list"]
 )

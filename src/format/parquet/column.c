@@ -10,8 +10,8 @@
 
 #include "base/bounds.h"
 #include "base/memory.h"
+#include "format/parquet/levels.h"
 #include "format/parquet/output.h"
-#include "format/parquet/page.h"
 #include "format/parquet/page_index.h"
 #include "format/parquet/values.h"
 
@@ -23,8 +23,8 @@ typedef struct Dictionary
 	Page page;
 	bool found;
 	bool loaded;
-	ByteBuffer stored; /* the page, if the entries point into it */
-	ByteBuffer converted;
+	PageBuffer stored; /* the page, if the entries point into it */
+	PageBuffer converted;
 	Vector entries;
 } Dictionary;
 
@@ -40,11 +40,14 @@ struct ColumnReader
 	int64_t row; /* the next to start */
 	PageReader pages;
 	Dictionary dictionary;
+	Arena *index_arena; /* NULL until the chunk's offset index is wanted */
+	PageIndex index;
+	int index_position;
 
 	Page page;
 	int page_left; /* entries */
 	bool page_loaded;
-	ByteBuffer page_bytes;
+	PageBuffer page_bytes;
 	RleDecoder repetition;
 	RleDecoder definition;
 	ValueDecoder values;
@@ -52,9 +55,6 @@ struct ColumnReader
 	/* In a list, the end of a row shows only in the repetition level that follows it. */
 	ByteBuffer lookahead;
 	ByteCursor upcoming;
-	Arena *index_arena; /* NULL until the chunk's index is wanted */
-	PageIndex index;
-	int index_position;
 
 	ColumnOutput output;
 	ByteBuffer repetition_levels;
@@ -71,9 +71,9 @@ column_reader_create(InputFile *file, const SchemaNode *node, const DataType *ty
 	reader->converter = converter_create(node, type);
 	reader->arena = arena_current();
 	reader->pages = page_reader_create(file);
-	reader->dictionary.stored = buffer_create(0);
-	reader->dictionary.converted = buffer_create(0);
-	reader->page_bytes = buffer_create(0);
+	reader->dictionary.stored = page_buffer_create();
+	reader->dictionary.converted = page_buffer_create();
+	reader->page_bytes = page_buffer_create();
 	reader->values = value_decoder_create(node);
 	reader->lookahead = buffer_create(0);
 	reader->output = output_create(type);
@@ -86,6 +86,12 @@ const Converter *
 column_reader_converter(const ColumnReader *reader)
 {
 	return &reader->converter;
+}
+
+int
+column_reader_position(const ColumnReader *reader)
+{
+	return reader->node->column;
 }
 
 void
@@ -138,40 +144,44 @@ require_page(ColumnReader *reader)
 	require_intact(find_page(reader), "a Parquet column chunk ends before its row group does");
 }
 
-/* May use the buffer of the data page, and so comes before that is loaded. */
+/* This borrows the data page's buffer and decoder, and so comes before that is loaded. */
 static void
 load_dictionary(ColumnReader *reader)
 {
 	Dictionary *dictionary = &reader->dictionary;
+
+	if (!dictionary->found || dictionary->loaded)
+		return;
+
 	const Converter *converter = &reader->converter;
-	const Page *page = &dictionary->page;
-	bool keep_page = !converter->kernel || converter->type->storage == STORAGE_BYTES;
-	Bytes stored = page_reader_load(&reader->pages, page,
-									keep_page ? &dictionary->stored : &reader->page_bytes);
-	size_t min_entry_bits = reader->node->physical == PHYSICAL_BOOLEAN ? 1
-							: reader->node->physical == PHYSICAL_BYTE_ARRAY
-								? 32
-								: converter->source_width * 8;
+	bool is_bytes = converter->type->storage == STORAGE_BYTES;
+	bool is_boolean = converter->type->storage == STORAGE_BOOLEAN;
+	bool in_place = !converter->kernel && !is_bytes && !is_boolean;
+	Bytes stored =
+		page_reader_load(&reader->pages, &dictionary->page,
+						 in_place || is_bytes ? &dictionary->stored : &reader->page_bytes);
+	int count = dictionary->page.nvalues;
+	void *entries = (void *) stored.data;
 
-	require_intact(
-		(size_t) page->nvalues <= stored.length * 8 / min_entry_bits &&
-			(page->encoding == ENCODING_PLAIN || page->encoding == ENCODING_PLAIN_DICTIONARY),
-		"invalid Parquet dictionary page");
-	value_decoder_start(&reader->values, ENCODING_PLAIN, stored);
+	require_intact((size_t) count <= plain_capacity(reader->node, stored.length) &&
+					   (dictionary->page.encoding == ENCODING_PLAIN ||
+						dictionary->page.encoding == ENCODING_PLAIN_DICTIONARY),
+				   "invalid Parquet dictionary page");
+	if (!in_place)
+	{
+		size_t size = count * converter->target_width;
 
-	bool in_place = !converter->kernel && converter->source_width % 4 == 0 &&
-					converter->type->storage != STORAGE_BYTES;
-	void *entries =
-		in_place ? dictionary->stored.data
-				 : buffer_reserve(&dictionary->converted, page->nvalues * converter->target_width);
+		entries = buffer_extend(page_buffer_reset(&dictionary->converted, size), size);
+		value_decoder_start(&reader->values, ENCODING_PLAIN, stored);
 
-	converter_run(
-		converter,
-		value_decoder_read(&reader->values, page->nvalues, converter->kernel ? NULL : entries),
-		page->nvalues, entries);
+		const void *physical =
+			value_decoder_read(&reader->values, count, converter->kernel ? NULL : entries);
+
+		converter_run(converter, physical, count, entries);
+	}
 	dictionary->entries = (Vector){
 		.type = converter->type,
-		.length = page->nvalues,
+		.length = count,
 		.values = entries,
 		.dictionary_id = dictionary_new_id(),
 	};
@@ -184,45 +194,8 @@ column_reader_dictionary(ColumnReader *reader, int64_t max_entries)
 	require_page(reader);
 	if (!reader->dictionary.found || reader->dictionary.page.nvalues > max_entries)
 		return NULL;
-	if (!reader->dictionary.loaded)
-		load_dictionary(reader);
+	load_dictionary(reader);
 	return &reader->dictionary.entries;
-}
-
-/* The deprecated encoding of levels fills each byte from the top; this turns it round in place. */
-static void
-reverse_packed_levels(uint8_t *packed, int64_t count, int width)
-{
-	for (; count > 0; count -= 8, packed += width)
-	{
-		uint64_t stored = load_be64(packed);
-		uint64_t reversed = 0;
-
-		for (int i = 0; i < 8; i++)
-			reversed |= stored << (i * width) >> (64 - width) << (i * width);
-		memcpy(packed, &reversed, (LESSER(count, 8) * width + 7) / 8);
-	}
-}
-
-static RleDecoder
-start_levels(const Page *page, ByteCursor *input, int max_level, int32_t encoding, int32_t size)
-{
-	int width = max_level == 0 ? 0 : 32 - __builtin_clz(max_level);
-
-	if (page->type == PAGE_DATA_V2 || width == 0)
-		return rle_over(cursor_take(input, size), width);
-	if (encoding == ENCODING_RLE)
-	{
-		uint32_t stored_size = cursor_le32(input);
-
-		return rle_over(cursor_take(input, stored_size), width);
-	}
-	require_intact(encoding == ENCODING_BIT_PACKED, "invalid encoding of levels in a Parquet page");
-
-	Bytes packed = cursor_take(input, ((uint64_t) page->nvalues * width + 7) / 8);
-
-	reverse_packed_levels((uint8_t *) packed.data, page->nvalues, width);
-	return rle_over_packed(packed, width);
 }
 
 static void
@@ -233,16 +206,12 @@ load_page(ColumnReader *reader)
 	if (reader->page_loaded)
 		return;
 	output_leave_page(&reader->output);
-	if (encoding_uses_dictionary(page->encoding) && reader->dictionary.found &&
-		!reader->dictionary.loaded)
+	if (encoding_uses_dictionary(page->encoding))
 		load_dictionary(reader);
 
 	ByteCursor input = cursor_over(page_reader_load(&reader->pages, page, &reader->page_bytes));
 
-	reader->repetition = start_levels(page, &input, reader->node->repetition_level,
-									  page->repetition_encoding, page->repetition_size);
-	reader->definition = start_levels(page, &input, reader->node->definition_level,
-									  page->definition_encoding, page->definition_size);
+	levels_start(page, reader->node, &input, &reader->repetition, &reader->definition);
 	value_decoder_start(&reader->values, page->encoding, cursor_take_rest(&input));
 	reader->upcoming = (ByteCursor){0};
 	reader->page_loaded = true;
@@ -256,16 +225,13 @@ static int
 take_definitions(ColumnReader *reader, int count, uint8_t *levels)
 {
 	int max_level = reader->node->definition_level;
-	int npresent = 0;
 
 	reader->page_left -= count;
 	if (max_level == 0 || rle_skip_repeats(&reader->definition, count, max_level))
 		return count;
 	require_intact(rle_read_bytes(&reader->definition, count, levels) <= max_level,
 				   "invalid definition level in a Parquet page");
-	for (int i = 0; i < count; i++)
-		npresent += levels[i] == max_level;
-	return npresent;
+	return levels_count_from(levels, count, max_level);
 }
 
 static void
@@ -281,22 +247,11 @@ skip_piece(ColumnReader *reader, int count)
 static int
 mark_nulls(ColumnReader *reader, const uint8_t *levels, int count, int npresent)
 {
-	int max_level = reader->node->definition_level;
-	int slot_level = reader->slot_level;
-	int nslots = count;
+	int nslots = levels_count_from(levels, count, reader->slot_level);
 
-	for (int i = 0; slot_level > 0 && i < count; i++)
-		nslots -= levels[i] < slot_level;
-	if (nslots == npresent)
-		return nslots;
-
-	uint8_t *nulls = output_null_room(&reader->output, nslots);
-
-	for (int i = 0; i < count; i++)
-	{
-		*nulls = levels[i] != max_level;
-		nulls += levels[i] >= slot_level;
-	}
+	if (npresent < nslots)
+		levels_to_nulls(levels, count, reader->slot_level, reader->node->definition_level,
+						output_null_room(&reader->output, nslots));
 	return nslots;
 }
 
@@ -362,10 +317,61 @@ read_piece(ColumnReader *reader, int count, uint8_t *levels, Selection wanted, b
 	return npresent < count;
 }
 
+/* The last indexed page that starts by that row, unless it was returned before. */
+static const IndexedPage *
+indexed_page_of(ColumnReader *reader, int64_t row)
+{
+	const IndexedPage *page = NULL;
+
+	if (!reader->index_arena)
+	{
+		Arena *caller = arena_switch(reader->arena);
+
+		reader->index_arena = arena_create("paimon parquet page index");
+		arena_switch(reader->index_arena);
+		reader->index = page_index_load(reader->pages.file, &reader->chunk, reader->chunk_rows);
+		reader->index_position = 0;
+		arena_switch(caller);
+	}
+	while (reader->index_position < reader->index.npages &&
+		   reader->index.pages[reader->index_position].first_row <= row)
+		page = &reader->index.pages[reader->index_position++];
+	return page;
+}
+
+/*
+ * Uses the offset index, if there is one, to go straight to a later page.  The
+ * pages between may not have been fetched, and in a list their headers would
+ * not tell how many rows they hold.
+ */
+static void
+jump_towards(ColumnReader *reader, int64_t row)
+{
+	if (reader->chunk.offset_index.length == 0)
+		return;
+
+	/* The dictionary comes first, and must not be missed. */
+	if (reader->pages.next == reader->chunk.range.offset)
+		require_page(reader);
+
+	const IndexedPage *page = indexed_page_of(reader, row);
+
+	if (!page || page->offset < reader->pages.next || page->first_row <= reader->row)
+		return;
+	reader->pages.next = page->offset;
+	reader->row = page->first_row;
+	reader->page_left = 0;
+	require_page(reader);
+	require_intact(reader->node->repetition_level > 0 || reader->page_left == page->nrows,
+				   "a Parquet page does not have the rows that its index gives");
+}
+
 /* Outside lists: passes over the pages before the one that holds the row. */
 static void
 skip_pages_before(ColumnReader *reader, int64_t row)
 {
+	if (row - reader->row > reader->page_left)
+		jump_towards(reader, row);
 	for (require_page(reader); row - reader->row >= reader->page_left; require_page(reader))
 	{
 		reader->row += reader->page_left;
@@ -460,37 +466,6 @@ take_repetitions(ColumnReader *reader, int64_t end_row)
 		row += *level == 0;
 	reader->row = row;
 	return cursor_take(upcoming, level - upcoming->next);
-}
-
-/* Only the offset index tells how many rows a page of a list holds without decoding it. */
-static void
-jump_towards(ColumnReader *reader, int64_t row)
-{
-	if (!reader->index_arena)
-	{
-		Arena *caller = arena_switch(reader->arena);
-
-		reader->index_arena = arena_create("paimon parquet page index");
-		arena_switch(reader->index_arena);
-		reader->index = page_index_load(reader->pages.file, &reader->chunk, reader->chunk_rows);
-		reader->index_position = 0;
-		arena_switch(caller);
-	}
-
-	const IndexedPage *page = NULL;
-
-	while (reader->index_position < reader->index.npages &&
-		   reader->index.pages[reader->index_position].first_row <= row)
-		page = &reader->index.pages[reader->index_position++];
-
-	/* This also finds the dictionary, which the jump would miss. */
-	require_page(reader);
-	if (page && page->offset >= reader->pages.next && page->first_row > reader->row)
-	{
-		reader->pages.next = page->offset;
-		reader->row = page->first_row;
-		reader->page_left = 0;
-	}
 }
 
 static void

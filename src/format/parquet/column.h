@@ -30,6 +30,7 @@ extern ColumnReader *column_reader_create(InputFile *file, const SchemaNode *nod
 										  const DataType *type, int slot_level);
 
 extern const Converter *column_reader_converter(const ColumnReader *reader);
+extern int column_reader_position(const ColumnReader *reader); /* among the file's columns */
 
 extern void column_reader_start(ColumnReader *reader, const ColumnChunk *chunk, int64_t nrows);
 

@@ -6,13 +6,9 @@
  */
 #include "format/parquet/page.h"
 
-#include "base/bounds.h"
 #include "base/cursor.h"
 #include "base/memory.h"
 #include "format/codec.h"
-
-/* Enough for a header, and often for a few small pages after it. */
-#define WINDOW_SIZE (4 * KIB)
 
 /* A header may hold two values as its bounds. */
 #define MAX_HEADER_SIZE (16 * MIB)
@@ -158,7 +154,7 @@ page_reader_next(PageReader *reader, Page *page)
 		if (parse_header(input, reader->next, page))
 			break;
 		require_intact(tried < limit, "invalid Parquet page header");
-		window_move(reader, reader->next, LESSER(GREATER(tried * 4, WINDOW_SIZE), limit));
+		window_move(reader, reader->next, LESSER(GREATER(tried * 4, PAGE_WINDOW_SIZE), limit));
 	}
 	require_intact(header_is_sound(reader, page), "invalid Parquet page header");
 	reader->next = page->body.offset + page->body.length;
@@ -196,11 +192,11 @@ read_body(const PageReader *reader, const Page *page, uint8_t *target)
 }
 
 Bytes
-page_reader_load(PageReader *reader, const Page *page, ByteBuffer *target)
+page_reader_load(PageReader *reader, const Page *page, PageBuffer *buffer)
 {
 	Codec codec = codec_of(reader->codec);
+	ByteBuffer *target = page_buffer_reset(buffer, page->uncompressed_size);
 
-	target->length = 0;
 	if (codec == CODEC_NONE || page->stored_raw)
 		return read_body(reader, page, buffer_extend(target, page->body.length));
 

@@ -7,8 +7,12 @@
 #ifndef PAIMON_PARQUET_PAGE_H
 #define PAIMON_PARQUET_PAGE_H
 
-#include "base/buffer.h"
+#include "base/bounds.h"
 #include "format/parquet/footer.h"
+#include "format/parquet/page_buffer.h"
+
+/* What is read at a header: enough for it, and often for a few small pages after it. */
+#define PAGE_WINDOW_SIZE (4 * KIB)
 
 typedef struct Page
 {
@@ -49,7 +53,7 @@ extern void page_reader_start(PageReader *reader, const ColumnChunk *chunk);
 extern bool page_reader_next(PageReader *reader, Page *page);
 
 /* Replaces the buffer's contents with the page's, verified and decompressed. */
-extern Bytes page_reader_load(PageReader *reader, const Page *page, ByteBuffer *target);
+extern Bytes page_reader_load(PageReader *reader, const Page *page, PageBuffer *buffer);
 
 static inline bool
 page_holds_data(const Page *page)

@@ -5,12 +5,10 @@
  * Advancing only decides which rows make the next batch.  Nothing is read or
  * decoded until a column is asked for.
  */
-#include <stdlib.h>
-
 #include "base/bounds.h"
 #include "base/error.h"
 #include "format/format.h"
-#include "format/parquet/skipping.h"
+#include "format/parquet/fetching.h"
 
 /* Batches get shorter where rows average more than this allows, in any one column. */
 #define BATCH_BYTES (2 * MIB)
@@ -39,12 +37,6 @@ enter_file_scope(ErrorScope *scope, const InputFile *file)
 	error_scope_enter(scope, "Parquet file", file->uri);
 }
 
-static ColumnChunk
-chunk_of(const ParquetReader *reader, const RowGroup *group, const ColumnReader *column)
-{
-	return footer_chunk(reader->footer, group, column_reader_converter(column)->node->column);
-}
-
 static int64_t
 group_offset(const ParquetReader *reader, const RowGroup *group)
 {
@@ -67,28 +59,11 @@ filter_for(const ParquetReader *reader, const RowGroup *group)
 	return (GroupFilter){reader->footer, group, reader->row.fields, reader->request.predicate};
 }
 
-static int
-compare_offsets(const void *a, const void *b)
-{
-	return THREE_WAY(((const ByteRange *) a)->offset, ((const ByteRange *) b)->offset);
-}
-
-static void
-prefetch_group(const ParquetReader *reader, const RowGroup *group)
-{
-	int count = reader->row.ncolumns;
-	ByteRange *ranges = mem_new_array(ByteRange, count);
-
-	for (int i = 0; i < count; i++)
-		ranges[i] = chunk_of(reader, group, reader->row.columns[i]).range;
-	qsort(ranges, count, sizeof(ByteRange), compare_offsets);
-	file_prefetch(reader->footer->file, ranges, count);
-	mem_free(ranges);
-}
-
 static void
 choose_upcoming_group(ParquetReader *reader)
 {
+	bool is_remote = file_is_remote(reader->footer->file);
+
 	reader->upcoming = NULL;
 	while (!reader->upcoming && reader->unexamined < reader->footer->ngroups)
 	{
@@ -98,13 +73,11 @@ choose_upcoming_group(ParquetReader *reader)
 		check_interrupts();
 		if (!group_is_in_portion(reader, group))
 			continue;
-		if (group_may_match(&filter))
+		if (group_may_match(&filter) && (!is_remote || group_prefetch(&filter, &reader->row)))
 			reader->upcoming = group;
 		else if (reader->request.counters)
 			reader->request.counters->skipped++;
 	}
-	if (reader->upcoming && file_is_remote(reader->footer->file))
-		prefetch_group(reader, reader->upcoming);
 }
 
 static int
@@ -127,7 +100,8 @@ enter_group(ParquetReader *reader, const RowGroup *group)
 	reader->batch_rows = requested_rows > 0 ? LESSER(requested_rows, BATCH_ROWS) : BATCH_ROWS;
 	for (int i = 0; i < reader->row.ncolumns; i++)
 	{
-		ColumnChunk chunk = chunk_of(reader, group, reader->row.columns[i]);
+		ColumnChunk chunk =
+			footer_chunk(reader->footer, group, column_reader_position(reader->row.columns[i]));
 
 		column_reader_start(reader->row.columns[i], &chunk, group->nrows);
 		reader->batch_rows = LESSER(reader->batch_rows, rows_that_fit(&chunk, group->nrows));
@@ -213,7 +187,9 @@ parquet_open(InputFile *file, const ReadRequest *request)
 	reader->group_arena = arena_create("paimon parquet row group");
 	reader->footer = footer_load(file);
 	reader->row = row_reader_create(reader->footer, request->row_type);
+	arena_switch(reader->group_arena);
 	choose_upcoming_group(reader);
+	arena_switch(reader->batch.arena);
 	error_scope_leave(&scope);
 	return &reader->batch;
 }

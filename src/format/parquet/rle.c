@@ -157,55 +157,64 @@ unpack_group(const Unpacker *unpacker, const uint8_t *packed)
 	return _mm256_and_si256(_mm256_srlv_epi32(lanes, unpacker->shifts), unpacker->mask);
 }
 
+TARGET_AVX2 static ALWAYS_INLINE uint32_t
+greatest_avx2(const uint32_t *values, int count)
+{
+	__m256i lanes = _mm256_setzero_si256();
+	uint32_t by_lane[GROUP];
+	uint32_t greatest = 0;
+
+	for (; count >= GROUP; count -= GROUP, values += GROUP)
+		lanes = _mm256_max_epu32(lanes, _mm256_loadu_si256((const __m256i_u *) values));
+	_mm256_storeu_si256((__m256i_u *) by_lane, lanes);
+	for (int i = 0; i < GROUP; i++)
+		greatest = GREATER(greatest, by_lane[i]);
+	for (int i = 0; i < count; i++)
+		greatest = GREATER(greatest, values[i]);
+	return greatest;
+}
+
+/* Two groups a step, overshooting the run, so that a short run costs no mispredicted branch. */
 TARGET_AVX2 static uint32_t
 read_avx2(RleDecoder *shared, int count, uint32_t *target)
 {
 	RleDecoder decoder = *shared;
 	Unpacker unpacker = unpacker_for(decoder.width);
-	__m256i greatest_lanes = _mm256_setzero_si256();
-	uint32_t greatest = 0;
+	size_t width = decoder.width;
 
-	for (uint32_t *end = target + count; target < end;)
+	for (uint32_t *next = target, *end = target + count; next < end;)
 	{
-		uint32_t *run_end = target + take_from_run(&decoder, end - target);
+		uint32_t *run_end = next + take_from_run(&decoder, end - next);
 
-		if (!decoder.packed)
+		if (decoder.packed)
 		{
-			greatest = GREATER(greatest, decoder.repeated);
-			for (; target < run_end; target += GROUP)
-				_mm256_storeu_si256((__m256i_u *) target, _mm256_set1_epi32(decoder.repeated));
-			target = run_end;
-		}
-		while (target < run_end)
-		{
-			if (UNLIKELY(decoder.next_bit % 8 != 0 || run_end - target < GROUP))
-			{
-				*target = unpack_one(&decoder);
-				greatest = GREATER(greatest, *target);
-				target++;
-				continue;
-			}
+			while (UNLIKELY(decoder.next_bit % 8 != 0) && next < run_end)
+				*next++ = unpack_one(&decoder);
 
 			const uint8_t *packed = decoder.packed + decoder.next_bit / 8;
 
-			for (; run_end - target >= GROUP; target += GROUP, packed += decoder.width)
+			decoder.next_bit += (run_end - next) * width;
+			for (; next < run_end; next += 2 * GROUP, packed += 2 * width)
 			{
-				__m256i values = unpack_group(&unpacker, packed);
-
-				_mm256_storeu_si256((__m256i_u *) target, values);
-				greatest_lanes = _mm256_max_epu32(greatest_lanes, values);
+				_mm256_storeu_si256((__m256i_u *) next, unpack_group(&unpacker, packed));
+				_mm256_storeu_si256((__m256i_u *) next + 1,
+									unpack_group(&unpacker, packed + width));
 			}
-			decoder.next_bit = (packed - decoder.packed) * 8;
 		}
+		else
+		{
+			__m256i repeated = _mm256_set1_epi32(decoder.repeated);
+
+			for (; next < run_end; next += 2 * GROUP)
+			{
+				_mm256_storeu_si256((__m256i_u *) next, repeated);
+				_mm256_storeu_si256((__m256i_u *) next + 1, repeated);
+			}
+		}
+		next = run_end;
 	}
 	*shared = decoder;
-
-	uint32_t lanes[GROUP];
-
-	_mm256_storeu_si256((__m256i_u *) lanes, greatest_lanes);
-	for (int i = 0; i < GROUP; i++)
-		greatest = GREATER(greatest, lanes[i]);
-	return greatest;
+	return greatest_avx2(target, count);
 }
 
 #endif /* HAVE_AVX2_KERNELS */

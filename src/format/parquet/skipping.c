@@ -244,7 +244,7 @@ rows_by_page_headers(const ChunkTest *test)
 }
 
 static RowRanges
-leaf_candidate_rows(const GroupFilter *filter, const Predicate *leaf)
+leaf_candidate_rows(const GroupFilter *filter, const Predicate *leaf, bool read_chunks)
 {
 	ChunkTest test;
 
@@ -253,27 +253,32 @@ leaf_candidate_rows(const GroupFilter *filter, const Predicate *leaf)
 	if (!chunk_test_init(&test, filter, leaf))
 		return all_rows(filter);
 
-	/* The pages of a remote chunk have already been asked for, so its headers cost no request. */
-	RowRanges ranges = test.chunk.column_index.length > 0 && test.chunk.offset_index.length > 0
-						   ? rows_by_page_index(&test)
-						   : rows_by_page_headers(&test);
+	/* Writers that keep an index leave statistics out of the headers. */
+	bool has_index = test.chunk.offset_index.length != 0;
+	RowRanges ranges = has_index && test.chunk.column_index.length != 0 ? rows_by_page_index(&test)
+					   : !has_index && read_chunks ? rows_by_page_headers(&test)
+												   : all_rows(filter);
 
-	return ranges.count > 0 && dictionary_may_match(&test) ? ranges : (RowRanges){0};
+	if (read_chunks && ranges.count > 0 && !dictionary_may_match(&test))
+		return (RowRanges){0};
+	return ranges;
 }
 
 static RowRanges
-candidate_rows(const GroupFilter *filter, const Predicate *predicate)
+candidate_rows(const GroupFilter *filter, const Predicate *predicate, bool read_chunks)
 {
 	check_interrupts();
+	if (!predicate)
+		return all_rows(filter);
 	if (predicate_is_leaf(predicate))
-		return leaf_candidate_rows(filter, predicate);
+		return leaf_candidate_rows(filter, predicate, read_chunks);
 
 	bool is_and = predicate->kind == PREDICATE_AND;
 	RowRanges ranges = is_and ? all_rows(filter) : (RowRanges){0};
 
 	for (int i = 0; i < predicate->nchildren && !(is_and && ranges.count == 0); i++)
 	{
-		RowRanges more = candidate_rows(filter, predicate->children[i]);
+		RowRanges more = candidate_rows(filter, predicate->children[i], read_chunks);
 
 		ranges = is_and ? ranges_intersection(ranges, more) : ranges_union(ranges, more);
 	}
@@ -281,7 +286,13 @@ candidate_rows(const GroupFilter *filter, const Predicate *predicate)
 }
 
 RowRanges
+group_indexed_rows(const GroupFilter *filter)
+{
+	return candidate_rows(filter, filter->predicate, false);
+}
+
+RowRanges
 group_candidate_rows(const GroupFilter *filter)
 {
-	return filter->predicate ? candidate_rows(filter, filter->predicate) : all_rows(filter);
+	return candidate_rows(filter, filter->predicate, true);
 }

@@ -35,9 +35,12 @@ typedef struct GroupFilter
 /* Goes by the footer's statistics and by bloom filters, and reads nothing of the chunks. */
 extern bool group_may_match(const GroupFilter *filter);
 
+/* Goes by page indexes, which are outside the chunks too. */
+extern RowRanges group_indexed_rows(const GroupFilter *filter);
+
 /*
- * Goes by dictionaries and the statistics of pages.  The column readers must be
- * at the start of the row group.
+ * Goes by dictionaries and page headers as well.  The column readers must be at
+ * the start of the row group.
  */
 extern RowRanges group_candidate_rows(const GroupFilter *filter);
 

@@ -22,6 +22,14 @@ physical_width(const SchemaNode *node)
 	return node->physical == PHYSICAL_FIXED ? (size_t) node->fixed_length : widths[node->physical];
 }
 
+size_t
+plain_capacity(const SchemaNode *node, size_t size)
+{
+	if (node->physical == PHYSICAL_BOOLEAN)
+		return size * 8;
+	return size / (node->physical == PHYSICAL_BYTE_ARRAY ? sizeof(uint32_t) : physical_width(node));
+}
+
 ValueDecoder
 value_decoder_create(const SchemaNode *node)
 {

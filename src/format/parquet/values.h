@@ -32,6 +32,9 @@ typedef struct ValueDecoder
 
 extern size_t physical_width(const SchemaNode *node);
 
+/* The most values that a PLAIN page of that size can hold. */
+extern size_t plain_capacity(const SchemaNode *node, size_t size);
+
 extern ValueDecoder value_decoder_create(const SchemaNode *node);
 
 /* The input must be followed by BUFFER_PADDING readable bytes. */
