@@ -6,8 +6,8 @@ WITH_CLUSTER = test/scripts/with-cluster
 VENV = test/scripts/venv
 PYTEST = $(VENV) pytest -c test/pytest.ini
 
--include test/standalone/standalone.mk
-TEST_PROGRAMS = $(if $(wildcard test/standalone/standalone.mk),dump)
+include test/standalone/standalone.mk test/fuzz/fuzz.mk
+TEST_PROGRAMS = dump
 
 # Each pg_regress test gets its own copy of the sample warehouse.
 REGRESS_OPTS += --launcher=test/scripts/with-warehouse
@@ -38,7 +38,7 @@ pytest: all $(TEST_PROGRAMS)
 test-shared: all $(TEST_PROGRAMS)
 	PAIMON_SHARED=$(abspath $(SHARED)) $(PYTEST) -m shared $(ARGS)
 
-test-java: all
+test-java: all $(TEST_PROGRAMS)
 	@test/scripts/deps python java
 	$(PYTEST) test/differential $(ARGS)
 

@@ -21,10 +21,11 @@ def store(tmp_path):
 
 def test_a_file_that_pypaimon_wrote(tmp_path):
     payloads = [b"first", b"", bytes(range(256)) * 500, b"last"]
-    writer = BlobFormatWriter(open(tmp_path / "data.blob", "wb"))
-    for payload in payloads:
-        writer.add_blob("picture", BlobData(payload))
-    writer.close()
+    with open(tmp_path / "data.blob", "wb") as file:
+        writer = BlobFormatWriter(file)
+        for payload in payloads:
+            writer.add_blob("picture", BlobData(payload))
+        writer.close()
     rows = dump.rows(tmp_path / "data.blob", schema={"picture": "BLOB", "other": "INT"})
     assert rows == [{"picture": payload.hex(), "other": None} for payload in payloads]
 

@@ -1,10 +1,12 @@
 """Runs test/standalone/dump.c, and puts pyarrow's tables in the form that it prints."""
 
+import hashlib
 import json
 import math
 import os
 import subprocess
 from itertools import zip_longest
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -22,8 +24,17 @@ def schema_fields(fields):
     ]
 
 
+def _offer_to_fuzzers(path):
+    corpus, target = os.environ.get("FUZZ_CORPUS"), path.suffix[1:]
+    if corpus and target and path.is_file() and path.stat().st_size <= 16384:
+        contents, directory = path.read_bytes(), ROOT / corpus / target
+        directory.mkdir(parents=True, exist_ok=True)
+        (directory / hashlib.sha1(contents).hexdigest()).write_bytes(contents)
+
+
 def run(path, **options):
     """Options are the program's, with underscores. `schema` may be {name: type}."""
+    _offer_to_fuzzers(Path(path))
     arguments = []
     for name, value in options.items():
         flag = "--" + name.replace("_", "-")

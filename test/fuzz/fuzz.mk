@@ -1,0 +1,22 @@
+# "make fuzz SECONDS=600 TARGETS='orc avro'" runs libFuzzer on the parsers; see docs/testing.md.
+
+# Shells keep a SECONDS of their own, so the environment uses another name.
+SECONDS = $(or $(FUZZ_SECONDS),60)
+FUZZ_CC = clang
+FUZZ_SOURCES = $(sort $(STANDALONE_SOURCES) src/io/uri.c $(wildcard test/fuzz/*.c) \
+	$(filter-out src/spec/table_dir.c,$(wildcard src/spec/*.c)))
+
+.PHONY: fuzz
+fuzz:
+	@test/scripts/deps build python fuzz
+	@$(MAKE) -s -j$(JOBS) build/fuzz/fuzzer
+	@PYTHONPATH=test $(VENV) python test/fuzz/run.py $(SECONDS) $(TARGETS)
+
+build/fuzz/%.o: %.c
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(STANDALONE_FLAGS) -O1 $(SANITIZERS) -fsanitize=fuzzer-no-link -c -o $@ $<
+
+build/fuzz/fuzzer: $(FUZZ_SOURCES:%.c=build/fuzz/%.o)
+	$(FUZZ_CC) $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(STANDALONE_LIBS)
+
+-include $(FUZZ_SOURCES:%.c=build/fuzz/%.d)

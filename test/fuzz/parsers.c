@@ -1,0 +1,202 @@
+/*
+ * parsers.c
+ *	  Fuzz targets for everything but data files.
+ */
+#include "base/cursor.h"
+#include "format/blob.h"
+#include "format/codec.h"
+#include "fuzz.h"
+#include "io/uri.h"
+#include "spec/binary_row.h"
+#include "spec/deletion_vector.h"
+#include "spec/file_index.h"
+#include "spec/schema.h"
+#include "spec/snapshot.h"
+#include "spec/type_parser.h"
+#include "vector/value_parse.h"
+
+static const char *const scalar_names[] = {
+	"BOOLEAN",		  "TINYINT",	  "SMALLINT",	  "INT",
+	"BIGINT",		  "FLOAT",		  "DOUBLE",		  "STRING",
+	"BYTES",		  "DATE",		  "TIME(3)",	  "DECIMAL(9, 2)",
+	"DECIMAL(38, 9)", "TIMESTAMP(3)", "TIMESTAMP(6)", "TIMESTAMP(9) WITH LOCAL TIME ZONE",
+};
+
+static const DataType *
+choose_scalar(void)
+{
+	return type_parse_scalar(scalar_names[choose(COUNT_OF(scalar_names))]);
+}
+
+static const DataType *
+row_of(const DataType *type)
+{
+	Field field = {.name = "v", .type = type};
+
+	return type_row(mem_copy(&field, sizeof(field)), 1);
+}
+
+/* The type is taken from the input, so that mutations of the rest keep it. */
+static const DataType *
+take_type(ByteCursor *cursor, int depth)
+{
+	int code = cursor_byte(cursor) % (COUNT_OF(scalar_names) + (depth < 4 ? 4 : 0));
+
+	switch (code - COUNT_OF(scalar_names))
+	{
+		case 0:
+			return type_array(take_type(cursor, depth + 1));
+		case 1:
+			return type_map(type_scalar(TYPE_VARCHAR), take_type(cursor, depth + 1));
+		case 2:
+			return row_of(take_type(cursor, depth + 1));
+		case 3:
+			return type_variant();
+		default:
+			return type_parse_scalar(scalar_names[code]);
+	}
+}
+
+void
+fuzz_binary_row(Bytes input)
+{
+	ByteCursor cursor = cursor_over(input);
+	const DataType *row_type = row_of(take_type(&cursor, 0));
+	Bytes row = cursor_take_rest(&cursor);
+	Value decoded = binary_row_decode(row, row_type);
+
+	touch_value(row_type, decoded);
+	touch_bytes(binary_row_encode(row_type, decoded.items));
+
+	const DataType *other = choose_scalar();
+
+	touch_value(other, binary_row_get(row, choose(70), other));
+}
+
+void
+fuzz_blob_descriptor(Bytes input)
+{
+	touch_bytes(bytes_of_string(blob_descriptor_parse(input).uri));
+}
+
+/* The input starts with the codec and the declared size, which is 0 if it is not known. */
+void
+fuzz_codec(Bytes input)
+{
+	ByteCursor cursor = cursor_over(input);
+	Codec codec = cursor_byte(&cursor) % (CODEC_XZ + 1);
+	size_t size = cursor_le32(&cursor);
+	ByteBuffer output = {0};
+
+	if (size == 0)
+		codec_decompress_bounded(codec, cursor_take_rest(&cursor), 1 << 20, &output);
+	else
+		codec_decompress_exact(codec, cursor_take_rest(&cursor), size, &output);
+	promise(size == 0 || output.length == size);
+	touch_bytes(buffer_bytes(&output));
+}
+
+/* The input is the body.  It gets a true size and checksum, or no mutation would get further. */
+void
+fuzz_deletion_vector(Bytes input)
+{
+	ByteBuffer framed = {0};
+
+	store_be32(buffer_extend(&framed, 4), input.length);
+	buffer_append(&framed, input);
+	store_be32(buffer_extend(&framed, 4), crc32_update(0, input));
+
+	ByteRange recorded = {0, (int64_t) (choose(2) ? input.length : framed.length)};
+	const DeletionVector *deletions =
+		deletion_vector_read(file_of_bytes("input", buffer_bytes(&framed)), recorded);
+
+	for (int64_t chunk = 0; chunk < 4; chunk++)
+	{
+		Selection all = {NULL, 64};
+
+		promise(deletion_vector_apply(deletions, chunk * 65500, all).count <= all.count);
+	}
+}
+
+void
+fuzz_file_index(Bytes input)
+{
+	const DataType *type = choose_scalar();
+	const DataType *row_type = row_of(type);
+	Value literal = type->storage == STORAGE_BYTES ? value_of_string("a")
+					: type_is_floating(type)	   ? value_of_real(1.5)
+												   : value_of_integer(1);
+
+	file_index_may_match(file_of_bytes("input", input), row_type,
+						 choose_condition(row_type, 0, literal));
+}
+
+void
+fuzz_schema(Bytes input)
+{
+	touch_bytes(bytes_of_string(type_name(schema_from_file(json_parse(input))->row_type)));
+}
+
+void
+fuzz_snapshot(Bytes input)
+{
+	touch_bytes(bytes_of_string(json_format(snapshot_from_json(json_parse(input))->json)));
+}
+
+/* Type names, option values, zone names and the text that casts read. */
+void
+fuzz_text(Bytes input)
+{
+	TimeZone zone = {0};
+	Value value;
+	int64_t number;
+
+	promise(utf8_valid_length(input) <= input.length);
+	for (int i = 0; i < COUNT_OF(scalar_names); i++)
+	{
+		const DataType *type = type_parse_scalar(scalar_names[i]);
+
+		if (type->storage != STORAGE_BYTES)
+			value_parse(type, input, zone, &value);
+	}
+
+	const char *text = string_of_bytes(input);
+
+	text_parse_integer(text, &number);
+	text_parse_size(text, &number);
+	text_parse_duration(text, &number);
+	timezone_find(text, &zone);
+
+	const DataType *type = type_parse_scalar(text);
+
+	promise(type_equal(type, type_parse_scalar(type_name(type))));
+}
+
+void
+fuzz_uri(Bytes input)
+{
+	const char *text = string_of_bytes(input);
+
+	promise(string_equal(percent_decode(percent_encode(text), true), text));
+	uri_redact(text);
+	uri_is_absolute(text);
+	url_is_loopback(text);
+
+	Uri uri = uri_parse(text);
+	const char *normal = uri_format(uri);
+
+	promise(uri.path[0] == '/' && !strstr(uri.path, "/../") && !string_ends_with(uri.path, "/.."));
+	promise(string_equal(uri_normalize(normal), normal));
+	promise(uri_contains(uri, uri));
+	percent_decode(text, false);
+}
+
+/* The input starts with the length of the metadata, which the value follows. */
+void
+fuzz_variant(Bytes input)
+{
+	ByteCursor cursor = cursor_over(input);
+	Bytes metadata = bytes_copy(cursor_take(&cursor, cursor_byte(&cursor)));
+
+	touch_variant(cursor_take_rest(&cursor), metadata);
+}

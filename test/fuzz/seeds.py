@@ -1,0 +1,218 @@
+"""The inputs from which each fuzz target starts. Most are uncompressed, so that mutations count."""
+
+import bz2
+import gzip
+import io
+import lzma
+import struct
+import zlib
+
+import fastavro
+import pyarrow as pa
+from pyarrow import orc, parquet
+from pypaimon.schema.data_types import PyarrowFieldParser
+
+from support.blob_builder import PLACEHOLDER, blob_file
+from support.orc_builder import mixed_table
+from support.warehouse import SAMPLE
+
+
+def _written(write):
+    sink = io.BytesIO()
+    write(sink)
+    return sink.getvalue()
+
+
+def _narrow_tables():
+    table = mixed_table(40)
+    return [table.select([name]) for name in table.column_names] + [mixed_table(6)]
+
+
+def _sample(pattern):
+    return [path.read_bytes() for path in sorted(SAMPLE.glob(f"*/*/{pattern}"))]
+
+
+def _avro(schema, rows, **options):
+    return _written(
+        lambda sink: fastavro.writer(sink, schema, rows, sync_marker=bytes(16), **options)
+    )
+
+
+def avro_files():
+    for table in _narrow_tables():
+        if not {"at", "day", "numbers", "point", "nested"} & set(table.column_names):
+            schema = PyarrowFieldParser.to_avro_schema(table.schema)
+            yield _avro(schema, table.to_pylist(), sync_interval=100)
+    fixed = {"type": "fixed", "name": "pair", "size": 2}
+    fields = [
+        {
+            "name": "m",
+            "type": {"type": "map", "values": ["null", {"type": "array", "items": fixed}]},
+        },
+        {"name": "again", "type": "pair"},
+    ]
+    rows = [{"m": {"a": None, "b": [b"xy"]}, "again": b"ab"}] * 3
+    for codec in ("null", "snappy", "zstandard"):
+        yield _avro({"type": "record", "name": "r", "fields": fields}, rows, codec=codec)
+    yield from manifests()
+
+
+def manifests():
+    for contents in _sample("manifest/*"):
+        reader = fastavro.reader(io.BytesIO(contents))
+        yield _avro(reader.writer_schema, list(reader))
+
+    def record(name, **fields):
+        return {
+            "type": "record",
+            "name": name,
+            "fields": [{"name": n, "type": t} for n, t in fields.items()],
+        }
+
+    ranges = {"type": "array", "items": ["null", record("range", f0="string", f1="int", f2="int")]}
+    entry = {
+        "_VERSION": ("int", 1),
+        "_KIND": ("int", 0),
+        "_PARTITION": ("bytes", bytes(12)),
+        "_BUCKET": ("int", 0),
+        "_INDEX_TYPE": ("string", "DELETION_VECTORS"),
+        "_FILE_NAME": ("string", "index"),
+        "_FILE_SIZE": ("long", 40),
+        "_ROW_COUNT": ("long", 1),
+        "_DELETIONS_VECTORS_RANGES": (["null", ranges], [{"f0": "data", "f1": 1, "f2": 30}]),
+    }
+    schema = record("index", **{name: type_ for name, (type_, _) in entry.items()})
+    yield _avro(schema, [{name: value for name, (_, value) in entry.items()}])
+
+
+def orc_files():
+    layouts = [
+        {"row_index_stride": 16, "batch_size": 8, "dictionary_key_size_threshold": 0.6},
+        {"file_version": "0.11", "stripe_size": 1, "batch_size": 25},
+        {"compression": "lz4", "row_index_stride": 16},
+    ]
+    outliers = pa.table({"v": [2**40 if i % 50 == 7 else i * i % 11 for i in range(200)]})
+    for table in [*_narrow_tables(), outliers]:
+        for layout in layouts:
+            yield _written(lambda sink, t=table, o=layout: orc.write_table(t, sink, **o))
+
+
+def parquet_files():
+    layouts = [
+        {"row_group_size": 25},
+        {"data_page_version": "2.0", "use_dictionary": False, "store_decimal_as_integer": True},
+        {"write_page_index": True, "data_page_size": 1, "write_batch_size": 10},
+        {"compression": "snappy", "use_deprecated_int96_timestamps": True},
+    ]
+    encodings = {
+        "DELTA_BINARY_PACKED": ["int", "big"],
+        "DELTA_LENGTH_BYTE_ARRAY": ["text"],
+        "DELTA_BYTE_ARRAY": ["word", "wide"],
+        "BYTE_STREAM_SPLIT": ["float", "big"],
+    }
+    cases = [(table, layout) for table in _narrow_tables() for layout in layouts]
+    for encoding, names in encodings.items():
+        layout = {"use_dictionary": False, "column_encoding": encoding}
+        cases.append((mixed_table(40).select(names), layout))
+    for table, layout in cases:
+        options = {"compression": "none", "store_schema": False} | layout
+        yield _written(lambda sink, t=table, o=options: parquet.write_table(t, sink, **o))
+
+
+def codecs():
+    """In the order of the enumeration Codec."""
+    text = b"abcabcabc, " * 20
+    lz4 = pa.compress(text, "lz4_raw", asbytes=True)
+    streams = [
+        text,
+        pa.compress(text, "zstd", asbytes=True),
+        pa.compress(text, "snappy", asbytes=True),
+        lz4,
+        struct.pack(">II", len(text), len(lz4)) + lz4,
+        gzip.compress(text[:50], mtime=0) + gzip.compress(text[50:], mtime=0),
+        zlib.compress(text, wbits=-15),
+        pa.compress(text, "brotli", asbytes=True),
+        bz2.compress(text),
+        lzma.compress(text, preset=0),
+    ]
+    for codec, stream in enumerate(streams):
+        for size in (0, len(text)):
+            yield struct.pack("<BI", codec, size) + stream
+
+
+def binary_rows():
+    """Codes of a type, and a row of one field."""
+
+    def row(slot, rest=b""):
+        return struct.pack(">I", 1) + bytes(8) + slot + rest
+
+    def pointing_at(data):
+        return row(struct.pack("<II", len(data), 16), data)
+
+    ints = struct.pack("<IIii", 2, 2, 7, 0)
+    strings = struct.pack("<II", 2, 0) + b"a\0\0\0\0\0\0\x81" * 2
+    for code in range(16):
+        yield bytes([code]) + row(b"\x01\0\0\0\0\0\0\x81")
+        yield bytes([code]) + pointing_at(bytes(range(16)))
+    yield bytes([16, 3]) + pointing_at(ints)
+    yield bytes([17, 3]) + pointing_at(struct.pack("<I", len(strings)) + strings + ints)
+    yield bytes([18, 7]) + pointing_at(pointing_at(b"longer than a slot")[4:])
+    yield bytes([19]) + pointing_at(struct.pack("<I", 1) + b"\0" + b"\x01\0\0")
+
+
+def deletion_vectors():
+    array = struct.pack("<IIHHI3H", 12346, 1, 0, 2, 16, 1, 5, 65535)
+    runs = struct.pack("<IBHH5H", 12347, 1, 1, 12, 2, 0, 9, 100, 2)
+    bitset = struct.pack("<IIHHI", 12346, 1, 0, 32767, 16) + b"\x55" * 8192
+    for bitmap in (array, runs, bitset):
+        yield struct.pack(">I", 1581511376) + bitmap
+        yield struct.pack("<IQI", 1681511377, 1, 0) + bitmap
+
+
+def file_indexes():
+    indexes = [
+        (b"bloom-filter", struct.pack(">I", 3) + b"\xff" * 16),
+        (b"bitmap", struct.pack(">BIIBi4i", 1, 9, 2, 1, -1, 1, -2, 5, -3)),
+        (b"bitmap", struct.pack(">BIIB8i", 2, 9, 1, 0, 1, 1, 0, 16, 1, 1, -1, -1)),
+    ]
+    for kind, body in indexes:
+        names = struct.pack(">IH1sIH", 1, 1, b"v", 1, len(kind)) + kind
+        start = 16 + len(names) + 12
+        preamble = struct.pack(">QII", 1493475289347502, 1, start)
+        yield preamble + names + struct.pack(">III", start, len(body), 0) + body
+
+
+def variants():
+    metadata = b"\x01\x02\x00\x01\x02ab"
+    values = [bytes([kind << 2, 2, *bytes(16)]) for kind in range(21)]
+    values += [
+        b"\x09hi",
+        b"\x03\x02\x00\x01\x03\x00\x0c\x07",
+        b"\x02\x02\x00\x01\x00\x01\x04\x04\x03\x00\x00",
+    ]
+    return [bytes([len(metadata)]) + metadata + value for value in values]
+
+
+TEXTS = """DECIMAL(10, 2) NOT NULL; TIMESTAMP(3) WITH LOCAL TIME ZONE; VARCHAR(20);
+DOUBLE PRECISION; GEOGRAPHY(OGC:CRS84, spherical); -12.50e3; true; 2024-02-29 23:59:59.123456789;
+12:30:00; 64 mb; 30s; GMT+08:00; Europe/Paris; é"""
+
+URIS = """/a/../b//c file:///a/./b s3a://bucket/a%20b oss://bucket.example.test/a
+https://user:secret@example.test:443/a/%2e%2e/b?x=1#y http://[::1]:8080/ http://127.0.0.1/a+b"""
+
+SEEDS = {
+    "avro": avro_files,
+    "binary_row": binary_rows,
+    "blob": lambda: [blob_file([b"first", None, PLACEHOLDER, b"", b"last"])],
+    "blob_descriptor": lambda: [b"\x02CSEDBOLB" + struct.pack("<I2sqq", 2, b"/a", 0, -1)],
+    "codec": codecs,
+    "deletion_vector": deletion_vectors,
+    "file_index": file_indexes,
+    "orc": orc_files,
+    "parquet": parquet_files,
+    "schema": lambda: _sample("schema/*"),
+    "snapshot": lambda: _sample("snapshot/snapshot-*") + _sample("tag/*"),
+    "text": lambda: [text.strip().encode() for text in TEXTS.split(";")],
+    "uri": lambda: [text.encode() for text in URIS.split()],
+    "variant": variants,
+}
