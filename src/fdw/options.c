@@ -227,7 +227,7 @@ check_mapping(const Properties *options)
 }
 
 static Properties
-read_options(List *definitions, OptionPlace place, bool being_set)
+read_options(List *definitions, OptionPlace place)
 {
 	OptionReader reader = {0};
 	Properties *options = &reader.values;
@@ -241,9 +241,6 @@ read_options(List *definitions, OptionPlace place, bool being_set)
 
 		if (option->kind != OPTION_IGNORED)
 			read_option(&reader, option, spelling, string_from_server(defGetString(definition)));
-		else if (being_set)
-			ereport(NOTICE, errmsg("option \"%s\" has no effect in paimon_fdw and is ignored",
-								   definition->defname));
 	}
 
 	if (place == ON_SERVER)
@@ -256,10 +253,25 @@ read_options(List *definitions, OptionPlace place, bool being_set)
 	return *options;
 }
 
+static void
+announce_ignored(List *definitions)
+{
+	ListCell *cell;
+
+	foreach (cell, definitions)
+	{
+		const char *name = lfirst_node(DefElem, cell)->defname;
+
+		if (known_option_find(string_from_server(name))->kind == OPTION_IGNORED)
+			ereport(NOTICE,
+					errmsg("option \"%s\" has no effect in paimon_fdw and is ignored", name));
+	}
+}
+
 Properties
 options_of_server(Oid serverid)
 {
-	return read_options(GetForeignServer(serverid)->options, ON_SERVER, false);
+	return read_options(GetForeignServer(serverid)->options, ON_SERVER);
 }
 
 static bool
@@ -279,25 +291,25 @@ options_of_mapping(Oid serverid, Oid userid, Oid *mappingid)
 	UserMapping *mapping = GetUserMapping(userid, serverid);
 
 	*mappingid = mapping->umid;
-	return read_options(mapping->options, ON_MAPPING, false);
+	return read_options(mapping->options, ON_MAPPING);
 }
 
 Properties
 options_of_table(Oid relid)
 {
-	return read_options(GetForeignTable(relid)->options, ON_TABLE, false);
+	return read_options(GetForeignTable(relid)->options, ON_TABLE);
 }
 
 Properties
 options_of_column(Oid relid, AttrNumber attnum)
 {
-	return read_options(GetForeignColumnOptions(relid, attnum), ON_COLUMN, false);
+	return read_options(GetForeignColumnOptions(relid, attnum), ON_COLUMN);
 }
 
 Properties
 options_of_import(List *definitions)
 {
-	return read_options(definitions, ON_IMPORT, true);
+	return read_options(definitions, ON_IMPORT);
 }
 
 static bool
@@ -386,11 +398,13 @@ paimon_fdw_validator(PG_FUNCTION_ARGS)
 
 	error_context_stack = &callback;
 
-	Properties options = read_options(untransformRelOptions(PG_GETARG_DATUM(0)), place, true);
+	List *definitions = untransformRelOptions(PG_GETARG_DATUM(0));
+	Properties options = read_options(definitions, place);
 
 	/* A validator is not told the owner.  Each use of the server checks that. */
 	if (place == ON_SERVER)
 		options_require_privileges(&options, GetUserId());
+	announce_ignored(definitions);
 	error_context_stack = callback.previous;
 	PG_RETURN_VOID();
 }

@@ -27,3 +27,13 @@ build/dump-sanitized: $(DUMP_SOURCES:%.c=build/sanitized/%.o)
 	$(CC) $(SANITIZERS) -o $@ $^ $(STANDALONE_LIBS)
 
 -include $(DUMP_SOURCES:%.c=build/plain/%.d) $(DUMP_SOURCES:%.c=build/sanitized/%.d)
+
+# The DLF signers, for comparison with reference signatures.
+DLF_SIGN_SOURCES = $(filter src/base/% test/%,$(STANDALONE_SOURCES)) src/io/crypto.c \
+	src/catalog/dlf_signer.c test/standalone/dlf_sign.c
+
+test-shared: build/dlf-sign
+build/dlf-sign: $(DLF_SIGN_SOURCES:%.c=build/plain/%.o)
+	$(CC) -o $@ $^ $(STANDALONE_LIBS)
+
+-include build/plain/src/catalog/dlf_signer.d build/plain/test/standalone/dlf_sign.d

@@ -25,7 +25,8 @@ class Site:
     def files(self):
         """The URIs of all files."""
         if self.bucket:
-            return {f"{self.bucket.uri}/{key}" for key in self.bucket.keys()}
+            keys = self.bucket.keys()
+            return {f"{self.bucket.uri}/{key}" for key in keys}
         return {str(path) for path in self.directory.rglob("*") if path.is_file()}
 
     def call(self, function, *arguments, **named):

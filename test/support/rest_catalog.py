@@ -50,7 +50,8 @@ class BucketFiles:
 
     def names(self, directory):
         start = f"{self._prefix}/{directory}".rstrip("/") + "/"
-        below = [key[len(start) :] for key in self._bucket.keys() if key.startswith(start)]
+        keys = self._bucket.keys()
+        below = [key[len(start) :] for key in keys if key.startswith(start)]
         return sorted({key.partition("/")[0] for key in below})
 
     def read(self, name):
@@ -206,7 +207,7 @@ class RestCatalog(Server):
         segments = [
             unquote_plus(part) for part in path.removeprefix(self._base_path).split("/")[2:]
         ]
-        prefix = (self.defaults | self.overrides).get("prefix")
+        prefix = ((self.defaults or {}) | self.overrides).get("prefix")
         if segments != ["config"] and prefix:
             require(segments.pop(0) == prefix, "wrong prefix")
         return segments
