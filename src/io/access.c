@@ -8,8 +8,14 @@
  */
 #include "postgres.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
+#include <unistd.h>
+#if __has_include(<linux/openat2.h>)
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+#endif
 
 #include "miscadmin.h"
 
@@ -101,6 +107,20 @@ file_io_require_writable(const FileIO *io)
 	PreventCommandIfReadOnly("a write to Paimon");
 }
 
+/* One system call, where realpath() makes one for each segment.  False if in doubt. */
+static bool
+exists_without_links(const char *path)
+{
+#if defined(SYS_openat2) && defined(O_PATH)
+	struct open_how how = {.flags = O_PATH, .resolve = RESOLVE_NO_SYMLINKS};
+	int descriptor = (int) syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
+
+	return descriptor >= 0 && close(descriptor) == 0;
+#else
+	return false;
+#endif
+}
+
 /*
  * Follows the links in as much of a simplified path as exists.  NULL if one of
  * them leads nowhere, for then it cannot be said to stay inside.
@@ -112,6 +132,8 @@ resolve_links(const char *path)
 	size_t length = strlen(path);
 	struct stat entry;
 
+	if (exists_without_links(path))
+		return path;
 	if (realpath(path, resolved))
 		return string_copy(resolved);
 	if (length >= PATH_MAX)

@@ -505,6 +505,8 @@ http_wait(HttpCall *call)
 				start_attempt(call);
 		}
 		start_queued_calls();
+
+		/* If those had to fetch credentials, our attempt may have ended meanwhile. */
 		if (call->state != CALL_DONE && call->state != CALL_QUEUED)
 			wait_for_progress(call);
 	}

@@ -164,6 +164,7 @@ parse_url(const char *text, Uri *uri)
 	uri->path = simplify_path(escape_all_but(path, url_characters));
 	if (problem || uri->path == NULL)
 		return problem;
+	uri->has_final_slash = uri->path[1] && string_ends_with(path, "/");
 	if (strstr(uri->path, "%00") || strstr(percent_decode(uri->path, false), "%00"))
 		return "The path holds an escaped NUL.";
 	return hides_parent_segment(uri->path) ? "The path holds a disguised \"..\"." : NULL;

@@ -25,6 +25,7 @@ typedef struct Uri
 	const char *authority; /* a bucket; a host and any unusual port; "" for a local file */
 	const char *path;	   /* starts with a slash; no ".", ".." or empty segment */
 	const char *query;	   /* of a URL, without the "?"; else NULL */
+	bool has_final_slash;  /* of a URL, to whose server it may matter; the path lacks it */
 } Uri;
 
 /*

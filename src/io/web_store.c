@@ -11,6 +11,14 @@
 
 #define MAX_REDIRECTS 10
 
+static Uri
+as_requested(Uri uri)
+{
+	if (uri.has_final_slash)
+		uri.path = uri_join(uri.path, "");
+	return uri;
+}
+
 static HttpRequest *
 web_get(const Location *location)
 {
@@ -20,7 +28,7 @@ web_get(const Location *location)
 		.settings = &location->io->http,
 		.peer = PEER_STORAGE,
 		.method = "GET",
-		.url = uri_format(location->uri),
+		.url = uri_format(as_requested(location->uri)),
 		.arg = (void *) location,
 	};
 	return request;
@@ -79,7 +87,7 @@ redirect_target(const Location *from, const HttpReply *reply)
 
 	error_scope_enter(&scope, "redirect from", from->text);
 
-	const char *target = resolve_reference(from->uri, reference);
+	const char *target = resolve_reference(as_requested(from->uri), reference);
 	UriScheme scheme = uri_parse(target).scheme;
 
 	if (scheme != SCHEME_HTTPS && (scheme != SCHEME_HTTP || from->uri.scheme != SCHEME_HTTP))

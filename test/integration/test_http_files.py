@@ -96,6 +96,10 @@ def test_redirects_are_confined(db, web, serve, scratch):
         web.inject(answer(302, location=target), "/open/a")
         assert db.value(READ, f"{web.url}/open/a") == CONTENT
         assert web.requests[-1].target == "/open/b"
+    web.inject(answer(301, location="a/"))
+    web.inject(answer(301, location="b/?c"))
+    assert db.value(READ, f"{web.url}/open/a") == CONTENT
+    assert web.requests[-1].target == "/open/a/b/?c"
     for target in ["../closed", f"{other.url}/open/a", f"file://{scratch}/local"]:
         web.inject(answer(302, location=target))
         db.fails("42501", "redirect from", READ, f"{web.url}/open/a")

@@ -187,3 +187,17 @@ def test_descriptors_are_released(db, root):
 
     work(1)
     assert work(1) == work(2000)
+
+
+def test_more_open_files_than_descriptors_outlive_a_savepoint(db, root):
+    (root / "ml.db").mkdir()
+    db.run("SELECT paimon.create_resource('lake', 'ml', 'a', 'file', %s)", f"{root}/a")
+    limit = int(db.value("SHOW max_files_per_process"))
+    cursors = [f"cursor{number}" for number in range(limit + 100)]
+    stream = "SELECT (paimon.stream_resource('lake', 'ml', 'a', 4)).chunk"
+    with db.transaction():
+        db.run(";".join(f"DECLARE {name} CURSOR FOR {stream}" for name in cursors))
+        with db.transaction(force_rollback=True):
+            assert {db.value(f"FETCH {name}") for name in cursors} == {b"0123"}
+            assert db.value("SELECT count(*) FROM pg_ls_dir('/proc/self/fd')") <= limit
+        assert {db.value(f"FETCH {name}") for name in cursors} == {b"4567"}
