@@ -7,7 +7,7 @@ VENV = test/scripts/venv
 PYTEST = $(VENV) pytest -c test/pytest.ini
 
 include test/standalone/standalone.mk test/fuzz/fuzz.mk
-TEST_PROGRAMS = dump
+TEST_PROGRAMS = dump damage
 
 # Each pg_regress test gets its own copy of the sample warehouse.
 REGRESS_OPTS += --launcher=test/scripts/with-warehouse

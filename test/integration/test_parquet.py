@@ -355,6 +355,26 @@ def test_page_checksums_are_verified(write):
     dump.fails("XX001", "checksum mismatch", path)
 
 
+@pytest.mark.parametrize(
+    "columns, options",
+    [
+        (["string", "int32"], {"page_rows": 8, "dictionary_pagesize_limit": 100}),
+        (["decimal15", "boolean"], {"page_rows": 8, "write_page_index": True}),
+        (["int64", "int8"], {"column_encoding": "DELTA_BINARY_PACKED"}),
+        (["binary", "fixed"], {"column_encoding": "DELTA_BYTE_ARRAY", "data_page_version": "2.0"}),
+        (["binary"], {"column_encoding": "DELTA_LENGTH_BYTE_ARRAY", "compression": "zstd"}),
+        (["float", "millis"], {"column_encoding": "BYTE_STREAM_SPLIT", "row_group_size": 15}),
+        (["matrix", "point"], {"data_page_version": "2.0", "compression": "snappy"}),
+        (["map"], {"page_rows": 8, "write_page_index": True}),
+    ],
+    ids=lambda each: each[0] if isinstance(each, list) else "",
+)
+def test_damage_at_each_byte(write, columns, options):
+    table = random_table(24, distinct=9, nested=columns[0] in NESTED).select(columns)
+    defaults = {"compression": "none", "use_dictionary": "column_encoding" not in options}
+    dump.assert_survives_damage(write(table, store_schema=False, **defaults | options))
+
+
 def signed_integers(kind):
     """UINT64 has no Paimon type but DECIMAL."""
     if pa.types.is_struct(kind):

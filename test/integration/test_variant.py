@@ -205,3 +205,12 @@ def test_shredded_by_pypaimon(tmp_path):
 def test_contradictory_shredding(write, rest, message):
     row = encode(rest) | {"typed_value": {"id": {"typed_value": 1}}}
     dump.fails("XX001", message, write([row], shredded_type({"id": int})), schema={"v": "VARIANT"})
+
+
+def test_damage_at_each_byte(write):
+    shape = {"id": int, "tags": [str]}
+    values = [{"id": 1, "tags": ["x", [2.5]], "a": {"b": None}}, {"id": "one"}, [1, "two"]] * 4
+    metadata = {"metadata": encode(dict.fromkeys(KEYS))["metadata"]}
+    rows = [metadata | shred(value, shape) for value in values]
+    options = {"compression": "none", "store_schema": False, "write_statistics": False}
+    dump.assert_survives_damage(write(rows, shredded_type(shape), **options), {"v": "VARIANT"})

@@ -7,8 +7,10 @@ STANDALONE_FLAGS = -std=gnu11 -g -Isrc -Itest/standalone -Wall -Wextra -Wno-unus
 STANDALONE_LIBS = -Wl,--as-needed $(filter -l%,$(SHLIB_LINK))
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 DUMP_SOURCES = $(STANDALONE_SOURCES) test/standalone/counted_file.c test/standalone/dump.c
+DAMAGE_SOURCES = $(STANDALONE_SOURCES) test/standalone/counted_file.c test/standalone/damage.c
 
-.PHONY: dump dump-sanitized
+.PHONY: dump dump-sanitized damage
+damage: build/damage
 dump: build/dump
 dump-sanitized: build/dump-sanitized
 
@@ -26,6 +28,10 @@ build/dump: $(DUMP_SOURCES:%.c=build/plain/%.o)
 build/dump-sanitized: $(DUMP_SOURCES:%.c=build/sanitized/%.o)
 	$(CC) $(SANITIZERS) -o $@ $^ $(STANDALONE_LIBS)
 
+build/damage: $(DAMAGE_SOURCES:%.c=build/sanitized/%.o)
+	$(CC) $(SANITIZERS) -o $@ $^ $(STANDALONE_LIBS)
+
+-include build/sanitized/test/standalone/damage.d
 -include $(DUMP_SOURCES:%.c=build/plain/%.d) $(DUMP_SOURCES:%.c=build/sanitized/%.d)
 
 # The DLF signers, for comparison with reference signatures.

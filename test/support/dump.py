@@ -85,6 +85,15 @@ def fails(sqlstate, text, path, **options):
     assert result.stderr.startswith(f"ERROR {sqlstate}:") and text in result.stderr, result.stderr
 
 
+def assert_survives_damage(path, schema=None):
+    """With any one byte changed, the file gives rows or an error under the sanitizers."""
+    fields = [json.dumps(schema_fields(schema))] if schema else []
+    result = subprocess.run([ROOT / "build/damage", path, *fields], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    outcomes = json.loads(result.stdout)
+    assert outcomes["refused"] > 0 and outcomes["read"] > 0
+
+
 def _real(number):
     """Python finds NaN unequal to itself and the zeros equal, so NaN and -0.0 become strings."""
     number = float(number)

@@ -93,6 +93,8 @@ parse_row_groups(Footer *footer, Thrift *thrift)
 {
 	int64_t next_row = 0;
 
+	footer->groups = NULL;
+	footer->ngroups = 0;
 	for (ThriftList groups = thrift_list(thrift); thrift_next_item(thrift, &groups);)
 	{
 		RowGroup group = {.first_row = next_row, .nrows = -1};
@@ -149,7 +151,7 @@ footer_load(InputFile *file)
 		}
 		else if (id == 4)
 		{
-			require_intact(footer->root && !footer->groups, "invalid Parquet footer");
+			require_intact(footer->root, "invalid Parquet footer");
 			parse_row_groups(footer, &thrift);
 		}
 		else if (id == 6)

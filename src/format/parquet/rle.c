@@ -87,9 +87,9 @@ unpack_one(RleDecoder *decoder)
 }
 
 static uint32_t
-read_portable(RleDecoder *shared, int count, uint32_t *target)
+read_portable(RleDecoder *state, int count, uint32_t *target)
 {
-	RleDecoder decoder = *shared; /* a copy can stay in registers */
+	RleDecoder decoder = *state; /* a copy can stay in registers */
 	uint32_t greatest = 0;
 
 	for (uint32_t *end = target + count; target < end;)
@@ -113,7 +113,7 @@ read_portable(RleDecoder *shared, int count, uint32_t *target)
 		}
 		target = run_end;
 	}
-	*shared = decoder;
+	*state = decoder;
 	return greatest;
 }
 
@@ -176,9 +176,9 @@ greatest_avx2(const uint32_t *values, int count)
 
 /* Two groups a step, overshooting the run, so that a short run costs no mispredicted branch. */
 TARGET_AVX2 static uint32_t
-read_avx2(RleDecoder *shared, int count, uint32_t *target)
+read_avx2(RleDecoder *state, int count, uint32_t *target)
 {
-	RleDecoder decoder = *shared;
+	RleDecoder decoder = *state;
 	Unpacker unpacker = unpacker_for(decoder.width);
 	size_t width = decoder.width;
 
@@ -213,7 +213,7 @@ read_avx2(RleDecoder *shared, int count, uint32_t *target)
 		}
 		next = run_end;
 	}
-	*shared = decoder;
+	*state = decoder;
 	return greatest_avx2(target, count);
 }
 
@@ -239,9 +239,9 @@ spread_bits(uint8_t bits)
 }
 
 uint8_t
-rle_read_bytes(RleDecoder *shared, int count, uint8_t *target)
+rle_read_bytes(RleDecoder *state, int count, uint8_t *target)
 {
-	RleDecoder decoder = *shared;
+	RleDecoder decoder = *state;
 	uint8_t greatest = 0;
 
 	for (uint8_t *end = target + count; target < end;)
@@ -271,7 +271,7 @@ rle_read_bytes(RleDecoder *shared, int count, uint8_t *target)
 			target++;
 		}
 	}
-	*shared = decoder;
+	*state = decoder;
 	return greatest;
 }
 

@@ -29,7 +29,7 @@ extern RleDecoder rle_over_packed(Bytes input, int width);
 extern uint32_t rle_read(RleDecoder *decoder, int count, uint32_t *target);
 
 /* The same, for a width of at most 8. */
-extern uint8_t rle_read_bytes(RleDecoder *decoder, int count, uint8_t *target);
+extern uint8_t rle_read_bytes(RleDecoder *state, int count, uint8_t *target);
 
 extern void rle_skip(RleDecoder *decoder, int count);
 
