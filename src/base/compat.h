@@ -38,4 +38,29 @@
 #define user_or_current(userid) (OidIsValid(userid) ? (userid) : GetUserId())
 #endif
 
+#if PG_VERSION_NUM >= 180000
+#define collation_is_c(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
+#else
+#define collation_is_c lc_collate_is_c
+#endif
+
+/* The arguments that later majors put between a foreign path's usual ones. */
+#if PG_VERSION_NUM >= 180000
+#define NO_DISABLED_NODES 0,
+#else
+#define NO_DISABLED_NODES
+#endif
+#if PG_VERSION_NUM >= 170000
+#define NO_RESTRICTIONS NIL,
+#else
+#define NO_RESTRICTIONS
+#endif
+
+#define foreign_scan_path(root, rel, rows, startup, total, outer) \
+	create_foreignscan_path(root, rel, NULL, rows, NO_DISABLED_NODES startup, total, NIL, outer, \
+							NULL, NO_RESTRICTIONS NIL)
+#define foreign_upper_path(root, rel, target, rows, startup, total, private) \
+	create_foreign_upper_path(root, rel, target, rows, NO_DISABLED_NODES startup, total, NIL, \
+							  NULL, NO_RESTRICTIONS private)
+
 #endif /* PAIMON_COMPAT_H */

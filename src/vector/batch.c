@@ -66,6 +66,7 @@ batch_follow(BatchReader *reader, BatchReader *source)
 	reader->nrows = source->nrows;
 	reader->position = source->position;
 	reader->selection = source->selection;
+	reader->origin = source->origin;
 	return true;
 }
 

@@ -43,6 +43,7 @@ struct BatchReader
 	int64_t position; /* of row 0 within a file, counting skipped rows */
 	Selection
 		selection; /* the live rows, all unless advance says otherwise; consumers may narrow it */
+	const char *origin;		/* for messages: the file that the rows are from, or NULL */
 	const Vector **columns; /* those produced so far */
 };
 

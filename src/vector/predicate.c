@@ -83,20 +83,61 @@ predicate_leaf_may_match(const Predicate *leaf, ColumnStats stats)
 	return range_may_match(leaf, stats.min, stats.max);
 }
 
-bool
-predicate_may_match(const Predicate *predicate, StatsSource stats, void *arg)
+static bool
+holds(const Predicate *predicate, bool (*test)(const Predicate *, ColumnStats), StatsSource stats,
+	  void *arg)
 {
 	if (!predicate)
 		return true;
 	if (predicate_is_leaf(predicate))
-		return predicate_leaf_may_match(predicate, stats(arg, predicate->column));
+		return test(predicate, stats(arg, predicate->column));
 
 	bool decisive = predicate->kind == PREDICATE_OR;
 
 	for (int i = 0; i < predicate->nchildren; i++)
 	{
-		if (predicate_may_match(predicate->children[i], stats, arg) == decisive)
+		if (holds(predicate->children[i], test, stats, arg) == decisive)
 			return decisive;
 	}
 	return !decisive;
+}
+
+bool
+predicate_may_match(const Predicate *predicate, StatsSource stats, void *arg)
+{
+	return holds(predicate, predicate_leaf_may_match, stats, arg);
+}
+
+bool
+predicate_leaf_accepts(const Predicate *leaf, Value value)
+{
+	if (leaf->kind == PREDICATE_IS_NULL || leaf->kind == PREDICATE_IS_NOT_NULL)
+		return value.is_null == (leaf->kind == PREDICATE_IS_NULL);
+	return !value.is_null && range_may_match(leaf, value, value);
+}
+
+static bool
+leaf_must_match(const Predicate *leaf, ColumnStats stats)
+{
+	if (leaf->kind == PREDICATE_IS_NULL)
+		return stats.null_count != UNKNOWN_COUNT && stats.null_count == stats.row_count;
+	if (stats.null_count != 0 || leaf->kind == PREDICATE_IS_NOT_NULL)
+		return stats.null_count == 0;
+	if (type_is_floating(leaf->type) || stats.min.is_null || stats.max.is_null)
+		return false;
+	if (leaf->kind >= PREDICATE_IN && predicate_compare(leaf->type, stats.min, stats.max) != 0)
+		return false;
+	return predicate_leaf_accepts(leaf, stats.min) && predicate_leaf_accepts(leaf, stats.max);
+}
+
+bool
+predicate_must_match(const Predicate *predicate, StatsSource stats, void *arg)
+{
+	return holds(predicate, leaf_must_match, stats, arg);
+}
+
+ColumnStats
+column_stats_of_constant(Value value, int64_t row_count)
+{
+	return (ColumnStats){value, value, value.is_null ? row_count : 0, row_count};
 }

@@ -67,6 +67,33 @@ predicate_is_leaf(const Predicate *predicate)
 extern bool predicate_may_match(const Predicate *predicate, StatsSource stats, void *arg);
 extern bool predicate_leaf_may_match(const Predicate *leaf, ColumnStats stats);
 
+/* True only if every row matches. */
+extern bool predicate_must_match(const Predicate *predicate, StatsSource stats, void *arg);
+
+/* The statistics of rows that all hold one value. */
+extern ColumnStats column_stats_of_constant(Value value, int64_t row_count);
+
+/* Tests one value, which may be NULL. */
+extern bool predicate_leaf_accepts(const Predicate *leaf, Value value);
+
+/* Sorts the literals, which it keeps, and drops repeats. */
+extern Predicate *predicate_leaf(PredicateKind kind, int column, const DataType *type,
+								 Value *literals, int nliterals);
+
+/* An AND or an OR.  Either side may be NULL, and so may the result. */
+extern const Predicate *predicate_combine(PredicateKind kind, const Predicate *a,
+										  const Predicate *b);
+extern const Predicate *predicate_false(void);
+
+/*
+ * Moves each column c to positions[c].  Conditions on a column whose position
+ * is -1 are given up, so the result accepts at least the same rows.
+ */
+extern const Predicate *predicate_relocate(const Predicate *predicate, const int *positions);
+
+/* The IN or = that the predicate imposes on every value of the column, or NULL. */
+extern const Predicate *predicate_find_list(const Predicate *predicate, int column);
+
 /* Compares two values that are not NULL, in the order described above. */
 extern int predicate_compare(const DataType *type, Value a, Value b);
 

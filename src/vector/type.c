@@ -238,3 +238,13 @@ storage_width(Storage storage)
 
 	return widths[storage];
 }
+
+int *
+type_positions(const DataType *row, const DataType *other)
+{
+	int *positions = mem_new_array(int, row->nfields);
+
+	for (int i = 0; i < row->nfields; i++)
+		positions[i] = type_find_field_id(other, row->fields[i].id);
+	return positions;
+}

@@ -97,6 +97,9 @@ extern DataType *type_variant(void);
 extern int type_find_field(const DataType *row, const char *name);
 extern int type_find_field_id(const DataType *row, int32_t id);
 
+/* For each field of one struct, the position in the other of the field with its id, or -1. */
+extern int *type_positions(const DataType *row, const DataType *other);
+
 /* Compares nested field ids and names too, but not nullability. */
 extern bool type_equal(const DataType *a, const DataType *b);
 

@@ -93,6 +93,13 @@ vector_append_null(Vector *vector)
 }
 
 void
+vector_pad(Vector *vector, int length)
+{
+	while (vector->length < length)
+		vector_append_null(vector);
+}
+
+void
 vector_append(Vector *vector, Value value)
 {
 	if (value.is_null)
@@ -231,4 +238,26 @@ vector_constant(const DataType *type, Value value)
 	vector->dictionary_size = 1;
 	vector->dictionary_id = dictionary_new_id();
 	return vector;
+}
+
+Vector *
+vector_slice(const Vector *vector, int start)
+{
+	Vector *slice = mem_copy(vector, sizeof(Vector));
+	const DataType *type = vector->type;
+
+	slice->length -= start;
+	if (slice->nulls)
+		slice->nulls += start;
+	if (slice->codes)
+		slice->codes += start;
+	else if (type->storage != STORAGE_STRUCT)
+		slice->values = (char *) slice->values + start * storage_width(type->storage);
+	else
+	{
+		slice->children = mem_new_array(Vector *, type->nfields);
+		for (int i = 0; i < type->nfields; i++)
+			slice->children[i] = vector_slice(vector->children[i], start);
+	}
+	return slice;
 }

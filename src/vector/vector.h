@@ -85,11 +85,15 @@ extern void vector_set_null(Vector *vector, int row);
 
 /* These append to the children too. */
 extern void vector_append_null(Vector *vector);
+extern void vector_pad(Vector *vector, int length); /* with NULLs */
 extern void vector_append(Vector *vector, Value value);
 extern void vector_append_row(Vector *vector, const Vector *source, int row);
 
 /* The items of a nested value are allocated in the current arena. */
 extern Value vector_get(const Vector *vector, int row);
+
+/* A view of the rows from that one on. */
+extern Vector *vector_slice(const Vector *vector, int start);
 
 /* BATCH_ROWS copies of one value, good for a batch of any size. */
 extern Vector *vector_constant(const DataType *type, Value value);

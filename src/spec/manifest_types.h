@@ -1,0 +1,96 @@
+/*
+ * manifest_types.h
+ *	  The row types of manifest records, and the positions of their fields.
+ */
+#ifndef PAIMON_MANIFEST_TYPES_H
+#define PAIMON_MANIFEST_TYPES_H
+
+#include "vector/type.h"
+
+/* Every record starts with a version. */
+#define RECORD_VERSION 0
+#define MANIFEST_VERSION 2
+#define INDEX_MANIFEST_VERSION 1
+
+enum StatsField
+{
+	STATS_MIN_VALUES,
+	STATS_MAX_VALUES,
+	STATS_NULL_COUNTS,
+};
+
+enum ListField
+{
+	LIST_FILE_NAME = 1,
+	LIST_FILE_SIZE,
+	LIST_ADDED_FILES,
+	LIST_DELETED_FILES,
+	LIST_PARTITION_STATS,
+	LIST_SCHEMA_ID,
+	LIST_MIN_BUCKET,
+	LIST_MAX_BUCKET,
+	LIST_MIN_LEVEL,
+	LIST_MAX_LEVEL,
+	LIST_MIN_ROW_ID,
+	LIST_MAX_ROW_ID,
+};
+
+enum EntryField
+{
+	ENTRY_KIND = 1,
+	ENTRY_PARTITION,
+	ENTRY_BUCKET,
+	ENTRY_TOTAL_BUCKETS,
+	ENTRY_FILE,
+};
+
+enum FileField
+{
+	FILE_NAME,
+	FILE_SIZE,
+	FILE_ROW_COUNT,
+	FILE_MIN_KEY,
+	FILE_MAX_KEY,
+	FILE_KEY_STATS,
+	FILE_VALUE_STATS,
+	FILE_MIN_SEQUENCE,
+	FILE_MAX_SEQUENCE,
+	FILE_SCHEMA_ID,
+	FILE_LEVEL,
+	FILE_EXTRA_FILES,
+	FILE_CREATION_TIME,
+	FILE_DELETE_ROW_COUNT,
+	FILE_EMBEDDED_INDEX,
+	FILE_SOURCE,
+	FILE_VALUE_STATS_COLUMNS,
+	FILE_EXTERNAL_PATH,
+	FILE_FIRST_ROW_ID,
+	FILE_WRITE_COLUMNS,
+};
+
+/* Only the fields that locate deletion vectors. */
+enum IndexField
+{
+	INDEX_KIND = 1,
+	INDEX_PARTITION,
+	INDEX_BUCKET,
+	INDEX_TYPE,
+	INDEX_FILE_NAME,
+	INDEX_FILE_SIZE,
+	INDEX_DELETION_RANGES,
+	INDEX_EXTERNAL_PATH,
+};
+
+enum RangeField
+{
+	RANGE_DATA_FILE,
+	RANGE_OFFSET,
+	RANGE_LENGTH,
+	RANGE_CARDINALITY,
+};
+
+extern const DataType *manifest_list_type(void);
+extern const DataType *manifest_entry_type(void);
+extern const DataType *index_entry_type(void);
+
+#endif /* PAIMON_MANIFEST_TYPES_H */
