@@ -9,7 +9,7 @@
 #ifndef PAIMON_LISTING_H
 #define PAIMON_LISTING_H
 
-#include "catalog/catalog.h"
+#include "table/version.h"
 #include "vector/batch.h"
 #include "vector/predicate.h"
 
@@ -19,17 +19,17 @@
 typedef struct ListingColumn
 {
 	const char *name;
-	const char *type; /* as in a schema; or LISTING_TIME or LISTING_JSON */
+	const char *type; /* as in a schema; or one of those below */
 } ListingColumn;
 
 #define LISTING_TIME "TIMESTAMP(3) WITH LOCAL TIME ZONE"
 #define LISTING_JSON "JSON"
-
-typedef struct TableVersion TableVersion;
+#define LISTING_STRINGS "ARRAY<STRING>"
 
 typedef struct ListingScan
 {
 	Catalog *catalog;
+	const ReadContext *context;
 	const TableVersion *version; /* for a table's listing, else NULL */
 	const DataType *row_type;	 /* all of the listing's columns */
 	const Predicate *predicate;	 /* over those; may be NULL */
@@ -53,6 +53,14 @@ typedef struct Listing
 	/* If set, gives the last column, which is costly, only for rows that need it. */
 	Value (*fetch_last)(ListingScan *scan, const Value *row);
 } Listing;
+
+/* Its field ids are the positions of the columns. */
+extern const DataType *listing_row_type(const Listing *listing);
+
+/* Reads some of those fields, in any order, for exactly the rows that match the predicate. */
+extern BatchReader *listing_open(const Listing *listing, Catalog *catalog,
+								 const ReadContext *context, const TableVersion *version,
+								 const DataType *row_type, const Predicate *predicate);
 
 extern NameFilter listing_name_filter(const ListingScan *scan, int column);
 extern bool name_filter_accepts(NameFilter filter, const char *name);

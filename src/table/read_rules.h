@@ -38,4 +38,11 @@ typedef struct ReadRules
 /* Raises FAIL_UNSUPPORTED, naming the option, for a table whose rows we would get wrong. */
 extern ReadRules read_rules_of(const TableSchema *schema);
 
+/* Whether a batch read passes over the files there, until a compaction moves their rows. */
+static inline bool
+read_rules_hide(const ReadRules *rules, int bucket, int level)
+{
+	return bucket < 0 || (level == 0 && rules->hides_level_0);
+}
+
 #endif /* PAIMON_READ_RULES_H */

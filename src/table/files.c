@@ -1,0 +1,336 @@
+/*
+ * files.c
+ *	  The data files of a table version: finding them, and where they are.
+ */
+#include "table/files.h"
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "spec/binary_row.h"
+#include "spec/partition.h"
+#include "table/metadata_cache.h"
+
+/* Manifests that are fetched together. */
+#define FETCH_WINDOW 64
+
+/* Larger manifests are left to their reader, which fetches them piece by piece. */
+#define MAX_PREFETCHED_MANIFEST ((int64_t) 16 * 1024 * 1024)
+
+typedef void *(*Decoder)(InputFile *file);
+
+/* A predicate on the partition columns alone, and what it is being tested on. */
+typedef struct PartitionTest
+{
+	const DataType *partition_type;
+	const Predicate *predicate;
+	const StoredStats *stats;
+	Bytes partition;
+} PartitionTest;
+
+static void *
+decode_list(InputFile *file)
+{
+	return manifest_list_read(file);
+}
+
+static void *
+decode_manifest(InputFile *file)
+{
+	return manifest_read(file);
+}
+
+static void *
+decode_index(InputFile *file)
+{
+	return index_manifest_read(file);
+}
+
+static const char *
+manifest_uri(const TableVersion *version, ManifestRef ref)
+{
+	require_intact(!strchr(ref.name, '/'), "manifest name \"%s\" contains a slash", ref.name);
+	return string_format("%s/manifest/%s", version->table->dir.root, ref.name);
+}
+
+/* The kind is part of the key, since nothing stops a file from being named as two. */
+static const char *
+cache_key(const TableVersion *version, ManifestRef ref, Decoder decode)
+{
+	return string_format("%s %" PRIxPTR " %" PRId64 " %s", version->context.cache_scope,
+						 (uintptr_t) decode, ref.size, manifest_uri(version, ref));
+}
+
+static void
+load_window(const TableVersion *version, const ManifestRef *refs, int count, Decoder decode,
+			const void **objects)
+{
+	Arena *caller = arena_current();
+	Arena *scratch = arena_create("paimon manifest fetch");
+	const char *keys[FETCH_WINDOW];
+	InputFile *files[FETCH_WINDOW] = {0};
+
+	for (int i = 0; i < count; i++)
+	{
+		arena_switch(scratch);
+		keys[i] = cache_key(version, refs[i], decode);
+		arena_switch(caller);
+		objects[i] = metadata_cache_find(keys[i]);
+		if (objects[i])
+			continue;
+		arena_switch(scratch);
+		files[i] = file_open(version->table->dir.io, manifest_uri(version, refs[i]), refs[i].size);
+		if (files[i]->size <= MAX_PREFETCHED_MANIFEST)
+			file_prefetch(files[i], &(ByteRange){0, files[i]->size}, 1);
+	}
+	for (int i = 0; i < count; i++)
+	{
+		if (!files[i])
+			continue;
+		arena_switch(scratch);
+
+		Arena *own = arena_create("paimon manifest");
+
+		arena_switch(own);
+		objects[i] = decode(files[i]);
+		arena_switch(caller);
+		metadata_cache_add(keys[i], objects[i], own);
+	}
+	arena_switch(caller);
+	arena_delete(scratch);
+}
+
+static const void **
+load_all(const TableVersion *version, const ManifestRef *refs, int count, Decoder decode)
+{
+	const void **objects = mem_new_array(const void *, count);
+
+	for (int i = 0; i < count; i += FETCH_WINDOW)
+	{
+		check_interrupts();
+		load_window(version, refs + i, LESSER(count - i, FETCH_WINDOW), decode, objects + i);
+	}
+	return objects;
+}
+
+const ManifestList *
+version_manifest_list(const TableVersion *version, ManifestRef list)
+{
+	return load_all(version, &list, 1, decode_list)[0];
+}
+
+const IndexManifest *
+version_index_manifest(const TableVersion *version)
+{
+	if (!version->snapshot || !version->snapshot->index_manifest.name)
+		return NULL;
+	return load_all(version, &version->snapshot->index_manifest, 1, decode_index)[0];
+}
+
+static ColumnStats
+stats_of_manifest(void *arg, int column)
+{
+	const PartitionTest *test = arg;
+
+	return stored_stats_get(test->stats, column, test->partition_type->fields[column].type,
+							UNKNOWN_COUNT);
+}
+
+static ColumnStats
+stats_of_partition(void *arg, int column)
+{
+	const PartitionTest *test = arg;
+	const DataType *type = test->partition_type->fields[column].type;
+
+	return column_stats_of_constant(binary_row_get(test->partition, column, type), 1);
+}
+
+static PartitionTest
+partition_test(const TableSchema *schema, const DataType *row_type, const Predicate *predicate)
+{
+	PartitionTest test = {.partition_type = schema->partition_type};
+
+	if (predicate)
+		test.predicate =
+			predicate_relocate(predicate, type_positions(row_type, test.partition_type));
+	return test;
+}
+
+typedef struct PartitionList
+{
+	const ManifestPartition **items;
+	int count;
+} PartitionList;
+
+/* The records of the given manifest lists, in order, less those of partitions that fail the test.
+ */
+static PartitionList
+read_records(const TableVersion *version, const ManifestRef *lists, int nlists, PartitionTest *test)
+{
+	const void **loaded = load_all(version, lists, nlists, decode_list);
+	PartitionList partitions = {0};
+	ManifestRef *refs = NULL;
+	int nrefs = 0;
+
+	for (int i = 0; i < nlists; i++)
+	{
+		const ManifestList *list = loaded[i];
+
+		for (int j = 0; j < list->count; j++)
+		{
+			test->stats = &list->items[j].partition_stats;
+			if (predicate_may_match(test->predicate, stats_of_manifest, test))
+				*array_push(refs, nrefs) = list->items[j].file;
+		}
+	}
+
+	loaded = load_all(version, refs, nrefs, decode_manifest);
+	for (int i = 0; i < nrefs; i++)
+	{
+		const Manifest *manifest = loaded[i];
+
+		for (int j = 0; j < manifest->npartitions; j++)
+		{
+			test->partition = manifest->partitions[j]->partition;
+			if (predicate_may_match(test->predicate, stats_of_partition, test))
+				*array_push(partitions.items, partitions.count) = manifest->partitions[j];
+		}
+	}
+	return partitions;
+}
+
+static void
+append_sized(ByteBuffer *key, Bytes bytes)
+{
+	buffer_append(key, bytes_of(&bytes.length, sizeof(bytes.length)));
+	buffer_append(key, bytes);
+}
+
+static Bytes
+bucket_identity(ByteBuffer *key, const DataFile *file)
+{
+	key->length = 0;
+	append_sized(key, file->partition);
+	buffer_append(key, bytes_of(&file->bucket, sizeof(file->bucket)));
+	return buffer_bytes(key);
+}
+
+/* The name is not enough: compaction moves a file to another level by deleting and adding it. */
+static Bytes
+file_identity(ByteBuffer *key, const DataFile *file)
+{
+	bucket_identity(key, file);
+	buffer_append(key, bytes_of(&file->level, sizeof(file->level)));
+	append_sized(key, bytes_of_string(file->name));
+	append_sized(key, file->embedded_index);
+	append_sized(key, bytes_of_string(file->external_path ? file->external_path : ""));
+	for (int i = 0; i < file->extra_files.count; i++)
+		append_sized(key, bytes_of_string(file->extra_files.items[i]));
+	return buffer_bytes(key);
+}
+
+/* The identities of the files that the records delete, or NULL if there are none. */
+static HashMap *
+find_deleted(PartitionList partitions)
+{
+	HashMap *deleted = NULL;
+	ByteBuffer key = {0};
+
+	for (int i = 0; i < partitions.count; i++)
+	{
+		check_interrupts();
+		for (int j = 0; j < partitions.items[i]->nfiles; j++)
+		{
+			DataFile *file = partitions.items[i]->files[j];
+
+			if (!file->is_deletion)
+				continue;
+			if (!deleted)
+				deleted = hash_map_create();
+			*hash_map_slot(deleted, file_identity(&key, file)) = file;
+		}
+	}
+	return deleted;
+}
+
+/* Groups the files that the records add, but for those in the set, which may be NULL. */
+static BucketList
+group_additions(PartitionList partitions, const HashMap *deleted)
+{
+	HashMap *by_identity = hash_map_create();
+	BucketList buckets = {0};
+	ByteBuffer key = {0};
+
+	for (int i = 0; i < partitions.count; i++)
+	{
+		check_interrupts();
+		for (int j = 0; j < partitions.items[i]->nfiles; j++)
+		{
+			const DataFile *file = partitions.items[i]->files[j];
+
+			if (file->is_deletion || (deleted && hash_map_get(deleted, file_identity(&key, file))))
+				continue;
+
+			void **slot = hash_map_slot(by_identity, bucket_identity(&key, file));
+			BucketFiles *bucket = *slot;
+
+			if (!bucket)
+			{
+				*slot = bucket = mem_new(BucketFiles);
+				bucket->partition = file->partition;
+				bucket->bucket = file->bucket;
+				*array_push(buckets.items, buckets.count) = bucket;
+			}
+			*array_push(bucket->files, bucket->nfiles) = file;
+		}
+	}
+	return buckets;
+}
+
+BucketList
+version_live_files(const TableVersion *version, const DataType *row_type,
+				   const Predicate *predicate)
+{
+	if (!version->snapshot)
+		return (BucketList){0};
+
+	ManifestRef lists[] = {version->snapshot->base_list, version->snapshot->delta_list};
+	PartitionTest test = partition_test(version->schema, row_type, predicate);
+	PartitionList partitions = read_records(version, lists, COUNT_OF(lists), &test);
+
+	return group_additions(partitions, find_deleted(partitions));
+}
+
+StringList
+data_file_locations(const TableVersion *version, const DataFile *file, const char *name)
+{
+	StringList locations = {0};
+
+	if (file->external_path)
+	{
+		const char *slash = strrchr(file->external_path, '/');
+
+		require_intact(slash, "external path \"%s\" is not absolute", file->external_path);
+		string_list_add(&locations,
+						string_equal(name, file->name)
+							? file->external_path
+							: string_format("%.*s/%s", (int) (slash - file->external_path),
+											file->external_path, name));
+		return locations;
+	}
+
+	const char *base = version->table->dir.root;
+	const char *directory =
+		properties_get(&version->schema->options, "data-file.path-directory", NULL);
+	const char *bucket =
+		file->bucket == BUCKET_POSTPONED ? "postpone" : string_format("%d", file->bucket);
+	StringList partitions =
+		partition_paths(version->schema, file->partition, version->context.writer_zone);
+
+	require_intact(!strchr(name, '/'), "file name \"%s\" contains a slash", name);
+	if (directory)
+		base = string_format("%s/%s", base, string_list_join(string_split(directory, '/'), "/"));
+	for (int i = 0; i < partitions.count; i++)
+		string_list_add(&locations, string_format("%s/%s%sbucket-%s/%s", base, partitions.items[i],
+												  partitions.items[i][0] ? "/" : "", bucket, name));
+	return locations;
+}

@@ -1,0 +1,120 @@
+/*
+ * metadata_cache.c
+ *	  Decoded manifests, kept for the life of the process within a memory bound.
+ *
+ * Nothing is ever invalidated.  That is safe only for files whose names hold a
+ * random UUID; the names of snapshots and schemas come round again when a table
+ * is rolled back, or dropped and made anew, so those are never cached.
+ */
+#include "table/metadata_cache.h"
+
+#include <xxhash.h>
+
+#include "base/text.h"
+
+#define CHAIN_COUNT 4096
+
+typedef struct Entry
+{
+	const char *key;
+	const void *object;
+	Arena *arena; /* holds the entry too */
+	size_t size;
+	int users;
+	struct Entry *next_in_chain;
+	struct Entry *older; /* these two link the entries that have no user */
+	struct Entry *newer;
+} Entry;
+
+int metadata_cache_kilobytes = 128 * 1024;
+
+static Arena *cache_arena;
+static Entry *chains[CHAIN_COUNT];
+static Entry unused = {.older = &unused, .newer = &unused}; /* the ring's head */
+static size_t total_size;
+
+static Entry **
+chain_of(const char *key)
+{
+	return &chains[XXH3_64bits(key, strlen(key)) % CHAIN_COUNT];
+}
+
+static void
+leave_ring(Entry *entry)
+{
+	entry->older->newer = entry->newer;
+	entry->newer->older = entry->older;
+	entry->older = entry->newer = entry;
+}
+
+static void
+evict_oldest(void)
+{
+	Entry *entry = unused.newer;
+	Entry **link = chain_of(entry->key);
+
+	while (*link != entry)
+		link = &(*link)->next_in_chain;
+	*link = entry->next_in_chain;
+	leave_ring(entry);
+	total_size -= entry->size;
+	arena_delete(entry->arena);
+}
+
+static void
+release(void *arg)
+{
+	Entry *entry = arg;
+
+	if (--entry->users > 0)
+		return;
+	entry->older = unused.older;
+	entry->newer = &unused;
+	unused.older->newer = entry;
+	unused.older = entry;
+	while (total_size > (size_t) metadata_cache_kilobytes * 1024 && unused.newer != &unused)
+		evict_oldest();
+}
+
+static void
+acquire(Entry *entry)
+{
+	arena_on_release(release, entry);
+	entry->users++;
+	leave_ring(entry);
+}
+
+const void *
+metadata_cache_find(const char *key)
+{
+	for (Entry *entry = *chain_of(key); entry; entry = entry->next_in_chain)
+	{
+		if (strcmp(entry->key, key) == 0)
+		{
+			acquire(entry);
+			return entry->object;
+		}
+	}
+	return NULL;
+}
+
+void
+metadata_cache_add(const char *key, const void *object, Arena *arena)
+{
+	if (!cache_arena)
+		cache_arena = arena_create_lasting("paimon metadata cache");
+
+	Arena *caller = arena_switch(arena);
+	Entry *entry = mem_new(Entry);
+
+	*entry = (Entry){string_copy(key), object, arena, .older = entry, .newer = entry};
+	arena_switch(caller);
+	acquire(entry);
+
+	/* Nothing can fail from here on. */
+	arena_set_parent(arena, cache_arena);
+	entry->size = arena_size(arena);
+	total_size += entry->size;
+	entry->next_in_chain = *chain_of(key);
+	*chain_of(key) = entry;
+}

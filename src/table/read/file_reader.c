@@ -1,0 +1,425 @@
+/*
+ * file_reader.c
+ *	  One data file's rows, as the table's columns.
+ *
+ * A column is found by its id in the schema that the file was written with,
+ * and then by the name it had there.  Partition columns come from the manifest.
+ */
+#include "table/read/file_reader.h"
+
+#include "io/uri.h"
+#include "spec/binary_row.h"
+#include "table/files.h"
+#include "table/read/blob_column.h"
+#include "table/read/evolution.h"
+#include "table/read/system_fields.h"
+#include "vector/filter.h"
+
+typedef enum SourceKind
+{
+	SOURCE_CONSTANT,
+	SOURCE_STORED,
+	SOURCE_ROW_KIND,   /* the name of the stored _VALUE_KIND */
+	SOURCE_TRACKED,	   /* stored, or where that is NULL, implied by the manifest */
+	SOURCE_DESCRIPTOR, /* the bytes that a stored blob descriptor points to */
+} SourceKind;
+
+typedef struct ColumnSource
+{
+	SourceKind kind;
+	int stored; /* position among the columns read from the file */
+	const Evolution *evolution;
+	Value constant;
+	const Vector *constant_vector; /* made on first use */
+} ColumnSource;
+
+typedef struct FileReader
+{
+	BatchReader reader;
+	BranchScan *scan;
+	FileHandle *handle;
+	const DataFile *file;
+	const char *uri;
+
+	ColumnSource *sources;
+	Field *stored_fields;
+	int nstored;
+	int kind_position; /* of _VALUE_KIND among them, if retractions are dropped; else -1 */
+
+	ReadRequest stored_request;
+	BatchReader *stored;
+	const DeletionVector *deletions;
+	Filter *filter;
+} FileReader;
+
+static InputFile *
+open_deletions(const BranchScan *scan, const SplitFile *member)
+{
+	const TableVersion *version = scan->request.version;
+	const DeletionRef *ref = member->deletions;
+	const char *uri = ref->external_path;
+
+	require_intact(!strchr(ref->index_name, '/'), "index name \"%s\" contains a slash",
+				   ref->index_name);
+	if (!uri && scan->rules.indexes_beside_data)
+	{
+		/* That is the bucket's own directory, even if the data file is elsewhere. */
+		DataFile in_bucket = *member->file;
+
+		in_bucket.external_path = NULL;
+		uri = data_file_locations(version, &in_bucket, ref->index_name).items[0];
+	}
+	else if (!uri)
+		uri = string_format("%s/index/%s", version->table->dir.root, ref->index_name);
+	return file_open(version->table->dir.io, uri, ref->index_size);
+}
+
+const DeletionVector *
+file_handle_deletions(const BranchScan *scan, FileHandle *handle)
+{
+	const SplitFile *member = handle->member;
+
+	if (!member->deletions)
+		return NULL;
+	return deletion_vector_read(handle->deletion_input ? handle->deletion_input
+													   : open_deletions(scan, member),
+								member->deletions->range);
+}
+
+bool
+file_handle_prefetch(const BranchScan *scan, FileHandle *handle)
+{
+	const TableVersion *version = scan->request.version;
+	const SplitFile *member = handle->member;
+	const DataFile *file = member->file;
+
+	if (uri_parse(file->external_path ? file->external_path : version->table->dir.root).scheme ==
+		SCHEME_FILE)
+		return false;
+
+	StringList locations = data_file_locations(version, file, file->name);
+	const char *uri = locations.items[scan->spelling % locations.count];
+
+	handle->spelling = scan->spelling;
+	handle->input = file_open(version->table->dir.io, uri, file->size);
+	format_for_name(file->name)->prefetch(handle->input);
+	if (member->deletions)
+	{
+		handle->deletion_input = open_deletions(scan, member);
+
+		ByteRange extent = deletion_vector_extent(handle->deletion_input, member->deletions->range);
+
+		file_prefetch(handle->deletion_input, &extent, 1);
+	}
+	return true;
+}
+
+static int
+store(FileReader *self, Field field)
+{
+	for (int i = 0; i < self->nstored; i++)
+	{
+		if (self->stored_fields[i].id == field.id)
+			return i;
+	}
+	*array_push(self->stored_fields, self->nstored) = field;
+	return self->nstored - 1;
+}
+
+static ColumnSource
+constant_source(Value value)
+{
+	return (ColumnSource){.kind = SOURCE_CONSTANT, .constant = value};
+}
+
+static ColumnSource
+stored_source(FileReader *self, SourceKind kind, Field field)
+{
+	return (ColumnSource){.kind = kind, .stored = store(self, field)};
+}
+
+static ColumnSource
+system_source(FileReader *self, const Field *field)
+{
+	const ReadRules *rules = &self->scan->rules;
+	bool keyed = rules->engine != ENGINE_NONE;
+
+	switch (field->id)
+	{
+		case FIELD_ID_ROW_KIND:
+			return keyed ? stored_source(self, SOURCE_ROW_KIND, system_field(FIELD_ID_VALUE_KIND))
+						 : constant_source(value_of_string(row_kind_name(ROW_INSERT)));
+		case FIELD_ID_VALUE_KIND:
+			return keyed ? stored_source(self, SOURCE_STORED, *field)
+						 : constant_source(value_of_integer(ROW_INSERT));
+		case FIELD_ID_PLACEHOLDER:
+			return stored_source(self, SOURCE_STORED, *field);
+		default:
+			break;
+	}
+	if (!keyed)
+		return stored_source(self, SOURCE_TRACKED, *field);
+	if (!rules->sequence_by_snapshot)
+		return stored_source(self, SOURCE_STORED, *field);
+
+	require_intact(self->file->source != NOT_RECORDED,
+				   "\"sequence.snapshot-ordering\" is set, but file \"%s\" has no source",
+				   self->file->name);
+	return self->file->source == FILE_FROM_APPEND
+			   ? constant_source(value_of_integer(self->file->min_sequence))
+			   : stored_source(self, SOURCE_STORED, *field);
+}
+
+static ColumnSource
+find_source(FileReader *self, const Field *field)
+{
+	const TableVersion *version = self->scan->request.version;
+	int position = type_find_field_id(version->schema->partition_type, field->id);
+
+	if (position >= 0)
+		return constant_source(binary_row_get(self->file->partition, position, field->type));
+	if (field_is_system(field))
+		return system_source(self, field);
+
+	const TableSchema *written = version_schema(version, self->file->schema_id);
+
+	position = type_find_field_id(written->row_type, field->id);
+	if (position < 0)
+		return constant_source(NULL_VALUE);
+
+	Field original = written->row_type->fields[position];
+
+	if (blob_column_is_inline(self->file, &original))
+	{
+		original.type = type_scalar(TYPE_VARBINARY);
+		return stored_source(self, SOURCE_DESCRIPTOR, original);
+	}
+
+	ColumnSource source = stored_source(self, SOURCE_STORED, original);
+
+	source.evolution = evolution_create(original.type, field->type, version->context.writer_zone);
+	return source;
+}
+
+/* The part of the predicate that the file's own statistics can speak to. */
+static const Predicate *
+stored_predicate(const FileReader *self, const Predicate *predicate)
+{
+	int nfields = self->reader.row_type->nfields;
+	int *positions = mem_new_array(int, nfields);
+
+	for (int i = 0; i < nfields; i++)
+	{
+		const ColumnSource *source = &self->sources[i];
+
+		positions[i] = source->kind == SOURCE_STORED && !source->evolution ? source->stored : -1;
+	}
+	return predicate_relocate(predicate, positions);
+}
+
+static void
+open_at_uri(void *arg)
+{
+	FileReader *self = arg;
+	const DataFile *file = self->file;
+	FileHandle *handle = self->handle;
+
+	if (!handle->input)
+		handle->input =
+			file_open(self->scan->request.version->table->dir.io, self->uri, file->size);
+	self->stored = format_for_name(file->name)->open(handle->input, &self->stored_request);
+}
+
+/* Java and pypaimon spell some partitions differently, and the manifest does not say which. */
+static void
+open_stored(FileReader *self)
+{
+	BranchScan *scan = self->scan;
+	FileHandle *handle = self->handle;
+	StringList locations = data_file_locations(scan->request.version, self->file, self->file->name);
+	Failure missing = {0};
+
+	for (int i = 0; i < locations.count; i++)
+	{
+		int spelling = (handle->spelling + i) % locations.count;
+		Failure failure;
+
+		self->uri = locations.items[spelling];
+		if (failure_catch(open_at_uri, self, &failure))
+		{
+			scan->spelling = spelling;
+			return;
+		}
+		if (failure.kind != FAIL_MISSING_FILE || spelling == 0)
+			missing = failure;
+		if (failure.kind != FAIL_MISSING_FILE)
+			break;
+		handle->input = NULL;
+	}
+	if (missing.kind == FAIL_MISSING_FILE)
+		missing.hint = "If its snapshot expired during the query, run the query again.";
+
+	ErrorScope scope;
+
+	error_scope_enter(&scope, "Paimon data file", self->file->name);
+	failure_raise(&missing);
+}
+
+static void
+drop_retractions(FileReader *self)
+{
+	BatchReader *reader = &self->reader;
+	const Vector *kinds = batch_source_column(reader, self->stored, self->kind_position);
+	uint16_t *rows = mem_alloc(reader->selection.count * sizeof(uint16_t));
+	int count = 0;
+
+	for (int i = 0; i < reader->selection.count; i++)
+	{
+		int row = selection_row(reader->selection, i);
+
+		if (!row_kind_retracts(row_kind_at(kinds, row)))
+			rows[count++] = (uint16_t) row;
+	}
+	reader->selection = (Selection){rows, count};
+}
+
+static bool
+file_advance(BatchReader *reader)
+{
+	FileReader *self = (FileReader *) reader;
+
+	if (!batch_follow(reader, self->stored))
+	{
+		file_discard(self->handle->input, self->handle->input->size);
+		return false;
+	}
+	reader->origin = self->uri;
+	if (self->deletions)
+		reader->selection =
+			deletion_vector_apply(self->deletions, reader->position, reader->selection);
+	filter_apply(self->filter, reader);
+	if (self->kind_position >= 0 && reader->selection.count > 0)
+		drop_retractions(self);
+	return true;
+}
+
+static Value
+tracked_value(const FileReader *self, const Field *field, int row)
+{
+	const DataFile *file = self->file;
+
+	if (field->id == FIELD_ID_SEQUENCE_NUMBER)
+		return value_of_integer(file->max_sequence);
+	if (file->first_row_id == NOT_RECORDED)
+		return NULL_VALUE;
+	return value_of_integer((Int128) file->first_row_id + self->reader.position + row);
+}
+
+static Value
+derived_value(const FileReader *self, int column, const Vector *stored, int row)
+{
+	switch (self->sources[column].kind)
+	{
+		case SOURCE_ROW_KIND:
+			return value_of_string(row_kind_name(row_kind_at(stored, row)));
+		case SOURCE_TRACKED:
+			return vector_is_null(stored, row)
+					   ? tracked_value(self, &self->reader.row_type->fields[column], row)
+					   : vector_get(stored, row);
+		default:
+			return blob_column_resolve(self->scan->request.version->table->dir.io,
+									   vector_get(stored, row));
+	}
+}
+
+static const Vector *
+derive_column(const FileReader *self, int column, const Vector *stored)
+{
+	const BatchReader *reader = &self->reader;
+	Vector *vector = vector_create(reader->row_type->fields[column].type, reader->nrows);
+
+	for (int i = 0; i < reader->selection.count; i++)
+	{
+		int row = selection_row(reader->selection, i);
+
+		vector_pad(vector, row);
+		vector_append(vector, derived_value(self, column, stored, row));
+	}
+	vector_pad(vector, reader->nrows);
+	return vector;
+}
+
+static const Vector *
+file_column(BatchReader *reader, int column)
+{
+	FileReader *self = (FileReader *) reader;
+	ColumnSource *source = &self->sources[column];
+	const Field *field = &reader->row_type->fields[column];
+
+	if (source->kind == SOURCE_CONSTANT)
+	{
+		if (!source->constant_vector)
+		{
+			arena_switch(reader->arena);
+			source->constant_vector = vector_constant(field->type, source->constant);
+		}
+		return source->constant_vector;
+	}
+
+	const Vector *vector = batch_source_column(reader, self->stored, source->stored);
+
+	if (source->kind == SOURCE_STORED && !source->evolution)
+		return vector;
+
+	ErrorScope file_scope;
+	ErrorScope column_scope;
+
+	error_scope_enter(&file_scope, "Paimon data file", self->uri);
+	error_scope_enter(&column_scope, "column", field->name);
+	vector = source->evolution
+				 ? evolution_apply(source->evolution, vector, reader->nrows, reader->selection)
+				 : derive_column(self, column, vector);
+	error_scope_leave(&file_scope);
+	return vector;
+}
+
+BatchReader *
+file_reader_open(BranchScan *scan, FileHandle *handle, const FileRequest *request)
+{
+	static const BatchReaderOps ops = {file_advance, file_column};
+	FileReader *self = mem_new(FileReader);
+	const DataType *row_type = request->row_type;
+	int batch_rows = request->batch_rows;
+
+	batch_reader_init(&self->reader, &ops, row_type);
+	self->scan = scan;
+	self->handle = handle;
+	self->file = handle->member->file;
+	self->filter = filter_create(request->predicate);
+	self->sources = mem_new_array(ColumnSource, row_type->nfields);
+	for (int i = 0; i < row_type->nfields; i++)
+	{
+		self->sources[i] = find_source(self, &row_type->fields[i]);
+		if (self->sources[i].kind == SOURCE_DESCRIPTOR)
+			batch_rows = 1; /* each may stand for a great many bytes */
+	}
+	self->kind_position =
+		request->drops_retractions ? store(self, system_field(FIELD_ID_VALUE_KIND)) : -1;
+	self->stored_request = (ReadRequest){
+		.row_type = type_row(self->stored_fields, self->nstored),
+		.predicate = stored_predicate(self, request->predicate),
+		.portion = request->portion,
+		.batch_rows = batch_rows,
+		.writer_zone = scan->request.version->context.writer_zone,
+		.legacy_orc_instants = scan->rules.legacy_orc_instants,
+		.counters = &scan->request.counters->row_groups,
+	};
+
+	if (!handle->input)
+		handle->spelling = scan->spelling;
+	open_stored(self);
+	if (!request->keeps_deleted)
+		self->deletions = file_handle_deletions(scan, handle);
+	scan->request.counters->files_read += request->portion.offset == 0;
+	return &self->reader;
+}

@@ -1,0 +1,144 @@
+/*
+ * scan.c
+ *	  Setting up a scan: its columns, its rules and its branches.
+ */
+#include "table/read/scan.h"
+
+#include "base/error.h"
+#include "spec/row_kind.h"
+#include "table/read/system_fields.h"
+
+bool
+scan_view_find(const char *name, ScanView *view)
+{
+	static const char *const names[] = {
+		[VIEW_AUDIT_LOG] = "audit_log",
+		[VIEW_READ_OPTIMIZED] = "ro",
+		[VIEW_ROW_TRACKING] = "row_tracking",
+	};
+
+	for (int i = VIEW_AUDIT_LOG; i < COUNT_OF(names); i++)
+	{
+		if (string_equal_any_case(name, names[i]))
+		{
+			*view = i;
+			return true;
+		}
+	}
+	return false;
+}
+
+static ReadRules
+rules_of(const TableVersion *version)
+{
+	const char *stored = properties_get(&version->schema->options, "branch", NULL);
+
+	if (branch_normalize(stored) && !string_equal(stored, version->table->name.branch))
+		fail_with(FAIL_UNSUPPORTED, NULL, "Use the foreign table's option \"branch\" instead.",
+				  "table option \"branch\" = \"%s\" is not supported", stored);
+	return read_rules_of(version->schema);
+}
+
+const DataType *
+scan_view_type(const TableVersion *version, ScanView view)
+{
+	const TableSchema *schema = version->schema;
+	ReadRules rules = rules_of(version);
+	Field *fields = NULL;
+	int count = 0;
+
+	if (view == VIEW_ROW_TRACKING && !rules.tracks_rows)
+		fail(FAIL_UNSUPPORTED, "$row_tracking needs the table option \"row-tracking.enabled\"");
+
+	if (view == VIEW_AUDIT_LOG)
+	{
+		*array_push(fields, count) = system_field(FIELD_ID_ROW_KIND);
+		if (rules.engine != ENGINE_NONE &&
+			properties_get_boolean(&schema->options, "table-read.sequence-number.enabled", false))
+			*array_push(fields, count) = system_field(FIELD_ID_SEQUENCE_NUMBER);
+	}
+	for (int i = 0; i < schema->row_type->nfields; i++)
+		*array_push(fields, count) = schema->row_type->fields[i];
+	if (view == VIEW_ROW_TRACKING)
+	{
+		*array_push(fields, count) = system_field(FIELD_ID_ROW_ID);
+		*array_push(fields, count) = system_field(FIELD_ID_SEQUENCE_NUMBER);
+	}
+	return type_row(fields, count);
+}
+
+static BranchScan
+branch_scan(const ScanRequest *request)
+{
+	const TableSchema *schema = request->version->schema;
+	const DataType *row_type = request->row_type;
+	const DataType *primary_key = schema_project(schema, schema->primary_keys);
+	int *positions = type_positions(row_type, primary_key);
+	StringList names = {0};
+
+	for (int i = 0; i < row_type->nfields; i++)
+	{
+		if (type_find_field_id(schema->row_type, row_type->fields[i].id) >= 0)
+			string_list_add(&names, row_type->fields[i].name);
+		positions[i] = positions[i] < 0 ? -1 : i;
+	}
+
+	BranchScan branch = {
+		.request = *request,
+		.rules = rules_of(request->version),
+		.key_predicate = predicate_relocate(request->predicate, positions),
+	};
+
+	/* With no column named, the catalog must still say whether the rows may be counted. */
+	catalog_authorize_read(request->version->table, &names);
+	return branch;
+}
+
+/* Branches number their fields independently, so the other's columns go by position. */
+static BranchScan
+other_branch_scan(const ScanRequest *request)
+{
+	const TableVersion *other = request->version->other_branch;
+	const DataType *ours = request->version->schema->row_type;
+	const DataType *theirs = other->schema->row_type;
+	bool alike = ours->nfields == theirs->nfields;
+
+	for (int i = 0; alike && i < ours->nfields; i++)
+		alike = type_equal(ours->fields[i].type, theirs->fields[i].type);
+	if (!alike)
+		fail_with(FAIL_UNSUPPORTED,
+				  string_format("One has %s, the other %s.", type_name(ours), type_name(theirs)),
+				  NULL, "the branch named by \"%s\" has other column types than the table",
+				  request->version->other_branch_first ? "scan.primary-branch"
+													   : "scan.fallback-branch");
+
+	int nfields = request->row_type->nfields;
+	Field *fields = mem_copy(request->row_type->fields, nfields * sizeof(Field));
+	const int *positions = type_positions(request->row_type, ours);
+	ScanRequest moved = *request;
+
+	for (int i = 0; i < nfields; i++)
+	{
+		if (positions[i] >= 0)
+			fields[i] = theirs->fields[positions[i]];
+		else if (!field_is_system(&fields[i]))
+			fields[i].id = NO_FIELD_ID;
+	}
+	moved.version = other;
+	moved.row_type = type_row(fields, nfields);
+	return branch_scan(&moved);
+}
+
+TableScan *
+table_scan_create(const ScanRequest *request)
+{
+	const TableVersion *version = request->version;
+	TableScan *scan = mem_new(TableScan);
+	bool other_first = version->other_branch && version->other_branch_first;
+
+	scan->nbranches = version->other_branch ? 2 : 1;
+	scan->branches[other_first] = branch_scan(request);
+	if (version->other_branch)
+		scan->branches[!other_first] = other_branch_scan(request);
+	return scan;
+}
