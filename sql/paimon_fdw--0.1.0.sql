@@ -11,7 +11,12 @@ CREATE FUNCTION paimon.paimon_fdw_validator(options text[], catalog oid) RETURNS
     AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 COMMENT ON FUNCTION paimon.paimon_fdw_validator IS 'checks the options of paimon_fdw''s objects';
 
-CREATE FOREIGN DATA WRAPPER paimon_fdw VALIDATOR paimon.paimon_fdw_validator;
+CREATE FUNCTION paimon.paimon_fdw_handler() RETURNS fdw_handler
+    AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+COMMENT ON FUNCTION paimon.paimon_fdw_handler IS 'gives the callbacks of paimon_fdw';
+
+CREATE FOREIGN DATA WRAPPER paimon_fdw
+    HANDLER paimon.paimon_fdw_handler VALIDATOR paimon.paimon_fdw_validator;
 COMMENT ON FOREIGN DATA WRAPPER paimon_fdw IS 'tables and resources of Apache Paimon';
 
 -- Files
@@ -89,3 +94,25 @@ CREATE FUNCTION paimon.check_server(server text, as_role text = NULL)
     RETURNS TABLE (step text, ok boolean, detail text)
     AS 'MODULE_PATHNAME', 'paimon_check_server' LANGUAGE C ROWS 5;
 COMMENT ON FUNCTION paimon.check_server IS 'tries a server step by step, and says which step fails and why';
+
+-- Versions of a table
+
+CREATE FUNCTION paimon.scan(
+    foreign_table anyelement, snapshot_id bigint DEFAULT NULL, tag text DEFAULT NULL,
+    as_of timestamptz DEFAULT NULL, branch text DEFAULT NULL)
+    RETURNS SETOF anyelement
+    AS 'MODULE_PATHNAME', 'paimon_scan' LANGUAGE C STABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION paimon.scan IS
+    'the rows of a foreign table, given as NULL::table, at a snapshot, tag or time, or on a branch';
+
+CREATE FUNCTION paimon.current_snapshot(foreign_table regclass) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'paimon_current_snapshot' LANGUAGE C STRICT PARALLEL RESTRICTED;
+COMMENT ON FUNCTION paimon.current_snapshot IS 'the snapshot that a query on the foreign table reads';
+
+CREATE FUNCTION paimon.table_status(
+    foreign_table regclass, OUT snapshot_id bigint, OUT chosen_by text,
+    OUT committed_at timestamptz, OUT latest_snapshot_id bigint, OUT watermark bigint,
+    OUT rows_awaiting_compaction bigint, OUT schema_changes text[])
+    AS 'MODULE_PATHNAME', 'paimon_table_status' LANGUAGE C STRICT PARALLEL RESTRICTED;
+COMMENT ON FUNCTION paimon.table_status IS
+    'which snapshot a foreign table shows and why, and what it does not show yet';

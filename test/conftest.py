@@ -1,5 +1,6 @@
 """Fixtures for every test; docs/testing.md lists them."""
 
+import itertools
 import os
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from support.cluster import ROOT, Cluster
 from support.rest_catalog import RestCatalog
 from support.s3 import S3Server
+from support.table_builder import AttachedTable
 from support.warehouse import SAMPLE, Warehouse, copy_tree
 
 
@@ -156,3 +158,13 @@ def shared():
     path = Path(os.environ.get("PAIMON_SHARED", ROOT.parent / "shared"))
     assert path.is_dir(), f"{path} is missing"
     return path
+
+
+@pytest.fixture(scope="module")
+def build(cluster, module_db):
+    """A function that takes columns, keys and options, and starts a table for `module_db`."""
+    path, numbers = cluster.new_directory(), itertools.count(1)
+    module_db.create_server("built", warehouse=path)
+    return lambda *arguments, **keywords: AttachedTable(
+        module_db, path, f"t{next(numbers)}", *arguments, **keywords
+    )

@@ -5,10 +5,9 @@
 #include "postgres.h"
 
 #include "fmgr.h"
-#include "utils/guc.h"
 
 #include "base/compat.h"
-#include "io/http.h"
+#include "fdw/settings.h"
 
 PG_MODULE_MAGIC;
 
@@ -19,6 +18,5 @@ extern void _PG_init(void);
 void
 _PG_init(void)
 {
-	http_define_settings();
-	MarkGUCPrefixReserved("paimon_fdw");
+	settings_define();
 }

@@ -1,0 +1,105 @@
+/*
+ * definition.c
+ *	  The SQL that defines a foreign table for a source.
+ *
+ * Names and comments are other people's text, and are always quoted.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "executor/spi.h"
+#include "foreign/foreign.h"
+#include "lib/stringinfo.h"
+#include "mb/pg_wchar.h"
+#include "utils/builtins.h"
+
+#include "base/pg_encoding.h"
+#include "fdw/convert/type_map.h"
+#include "fdw/definition.h"
+
+const char *
+local_name(const char *name, StringList *taken)
+{
+	const char *wanted = name[0] ? string_to_server(name) : "_";
+	const char *suffix = "";
+
+	for (int attempt = 2;; attempt++)
+	{
+		int length =
+			pg_mbcliplen(wanted, (int) strlen(wanted), NAMEDATALEN - 1 - (int) strlen(suffix));
+		const char *candidate = psprintf("%.*s%s", length, wanted, suffix);
+
+		if (string_list_find(*taken, candidate) < 0)
+		{
+			string_list_add(taken, candidate);
+			return candidate;
+		}
+		suffix = psprintf("_%d", attempt);
+	}
+}
+
+static const char *
+literal(const char *utf8)
+{
+	return quote_literal_cstr(string_to_server(utf8));
+}
+
+static void
+append_column(StringInfo sql, const Field *field, const char *name)
+{
+	SqlType type = natural_type(field->type);
+
+	appendStringInfo(sql, "%s %s", quote_identifier(name),
+					 format_type_extended(type.oid, type.typmod,
+										  FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY));
+	if (!string_equal(name, string_to_server(field->name)))
+		appendStringInfo(sql, " OPTIONS (column_name %s)", literal(field->name));
+	if (field->type->not_null)
+		appendStringInfoString(sql, " NOT NULL");
+}
+
+static void
+execute(const char *sql)
+{
+	SPI_connect();
+	if (SPI_execute(sql, false, 0) != SPI_OK_UTILITY)
+		elog(ERROR, "could not execute \"%s\"", sql);
+	SPI_finish();
+}
+
+void
+foreign_table_create(const Source *source, const char *schema, const char *name,
+					 const Properties *options)
+{
+	const char *table = quote_qualified_identifier(schema, name);
+	const char *comment =
+		source->version && !source->name.listing ? source->version->schema->comment : NULL;
+	StringList taken = string_split("tableoid cmax xmax cmin xmin ctid", ' ');
+	StringInfoData sql;
+	StringInfoData comments;
+
+	initStringInfo(&sql);
+	initStringInfo(&comments);
+	appendStringInfo(&sql, "CREATE FOREIGN TABLE %s (", table);
+	for (int i = 0; i < source->named_type->nfields; i++)
+	{
+		const Field *field = &source->named_type->fields[i];
+		const char *column = local_name(field->name, &taken);
+
+		appendStringInfoString(&sql, i > 0 ? ", " : "");
+		append_column(&sql, field, column);
+		if (field->description)
+			appendStringInfo(&comments, "; COMMENT ON COLUMN %s.%s IS %s", table,
+							 quote_identifier(column), literal(field->description));
+	}
+
+	appendStringInfo(&sql, ") SERVER %s OPTIONS (",
+					 quote_identifier(GetForeignServer(source->name.serverid)->servername));
+	for (int i = 0; i < options->count; i++)
+		appendStringInfo(&sql, "%s%s %s", i > 0 ? ", " : "",
+						 quote_identifier(options->items[i].key), literal(options->items[i].value));
+	appendStringInfo(&sql, ")%s", comments.data);
+	if (comment)
+		appendStringInfo(&sql, "; COMMENT ON FOREIGN TABLE %s IS %s", table, literal(comment));
+	execute(sql.data);
+}

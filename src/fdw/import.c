@@ -1,0 +1,194 @@
+/*
+ * import.c
+ *	  IMPORT FOREIGN SCHEMA.
+ *
+ * The server would accept only CREATE FOREIGN TABLE statements from us, and no
+ * comments, so we create the tables ourselves and return none.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/json.h"
+
+#include "base/error.h"
+#include "base/pg_encoding.h"
+#include "fdw/definition.h"
+#include "fdw/import.h"
+#include "fdw/options.h"
+#include "fdw/server.h"
+#include "fdw/temporal.h"
+#include "table/system/system.h"
+
+typedef struct Import
+{
+	Oid serverid;
+	const char *database;
+	const char *schema;
+	Properties version_options;
+	StringList system_tables;
+	StringList taken; /* local names */
+} Import;
+
+typedef struct Attempt
+{
+	const Import *import;
+	Properties options;
+	const Source *source;
+} Attempt;
+
+static void
+open_source(void *arg)
+{
+	Attempt *attempt = arg;
+	SourceName name = source_name_from_options(attempt->import->serverid, &attempt->options);
+
+	/* The columns are those of the table's own version, whatever paimon_fdw.as_of says. */
+	attempt->source = source_open_named(name, GetUserId(), NULL);
+	if (attempt->source->row_type->nfields > MaxHeapAttributeNumber)
+		fail_with(FAIL_LIMIT, NULL, "Create a foreign table with only the columns that you need.",
+				  "table \"%s\" has more than %d columns", source_label(&name),
+				  MaxHeapAttributeNumber);
+}
+
+/* A fault of one table, unlike a catalog that is down or refuses our credentials. */
+static bool
+is_particular(FailureKind kind)
+{
+	return kind != FAIL_UNREACHABLE && kind != FAIL_UNAUTHENTICATED && kind != FAIL_IO;
+}
+
+static bool
+import_table(Import *import, const char *table, bool is_required)
+{
+	const char *name = local_name(table, &import->taken);
+	Arena *scratch = arena_create("paimon import");
+	Arena *caller = arena_switch(scratch);
+	Attempt attempt = {.import = import};
+	Failure failure;
+
+	properties_set(&attempt.options, "database", import->database);
+	properties_set(&attempt.options, "table", table);
+	for (int i = 0; i < import->version_options.count; i++)
+		properties_set(&attempt.options, import->version_options.items[i].key,
+					   import->version_options.items[i].value);
+
+	bool opened = failure_catch(open_source, &attempt, &failure);
+
+	if (opened)
+		foreign_table_create(attempt.source, import->schema, name, &attempt.options);
+	else if (is_required || !is_particular(failure.kind))
+		failure_raise(&failure);
+	else
+		warn_with(failure.detail, "skipping table \"%s\": %s", table, failure.message);
+	arena_switch(caller);
+	arena_delete(scratch);
+	return opened;
+}
+
+static void
+import_with_system_tables(Import *import, const char *table, bool is_required)
+{
+	if (!import_table(import, table, is_required) || strchr(table, '$') ||
+		string_equal(import->database, SYSTEM_DATABASE))
+		return;
+	for (int i = 0; i < import->system_tables.count; i++)
+		import_table(import, string_format("%s$%s", table, import->system_tables.items[i]),
+					 is_required);
+}
+
+/* The name in the list that an identifier stands for, which the parser has folded and cut; or -1.
+ */
+static int
+find_named(StringList names, const char *identifier)
+{
+	int found = string_list_find(names, identifier);
+
+	if (found >= 0)
+		return found;
+	for (int i = 0; i < names.count; i++)
+	{
+		if (!string_equal_any_case(string_from_server(local_name(names.items[i], &(StringList){0})),
+								   identifier))
+			continue;
+		if (found >= 0)
+			fail(FAIL_BAD_ARGUMENT, "\"%s\" matches both \"%s\" and \"%s\"", identifier,
+				 names.items[found], names.items[i]);
+		found = i;
+	}
+	return found;
+}
+
+static StringList
+parse_system_tables(const char *option)
+{
+	StringList names = string_split(option ? string_lower(option) : NULL, ',');
+
+	for (int i = 0; i < names.count; i++)
+	{
+		ScanView view;
+
+		names.items[i] += names.items[i][0] == '$';
+		if (!table_listing_find(names.items[i]) && !scan_view_find(names.items[i], &view))
+			fail(FAIL_BAD_OPTION, "option \"system_tables\" names an unknown table \"%s\"",
+				 names.items[i]);
+	}
+	return names;
+}
+
+static Import
+read_statement(const ImportForeignSchemaStmt *statement, Oid serverid)
+{
+	Properties options = options_of_import(statement->options);
+	const char *as_of = properties_get(&options, "as_of", NULL);
+	Import import = {
+		.serverid = serverid,
+		.database = string_from_server(statement->remote_schema),
+		.schema = statement->local_schema,
+		.system_tables = parse_system_tables(properties_get(&options, "system_tables", NULL)),
+	};
+
+	/* Fix the instant, which words like "yesterday" and the reader's zone would otherwise move. */
+	if (as_of)
+	{
+		Datum instant = DirectFunctionCall3(timestamptz_in, CStringGetDatum(as_of),
+											ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+
+		properties_set(&options, "as_of", JsonEncodeDateTime(NULL, instant, TIMESTAMPTZOID, NULL));
+	}
+	properties_set(&options, "system_tables", NULL);
+	import.version_options = options;
+	return import;
+}
+
+List *
+fdw_import_schema(ImportForeignSchemaStmt *statement, Oid serverid)
+{
+	Import import = read_statement(statement, serverid);
+	bool is_system = string_equal(import.database, SYSTEM_DATABASE);
+	StringList tables = is_system ? catalog_listing_names()
+								  : catalog_list_tables(server_catalog(serverid, GetUserId()),
+														import.database, NULL);
+	bool *is_named = mem_new_array(bool, tables.count);
+	ListCell *cell;
+
+	foreach (cell, statement->table_list)
+	{
+		const char *identifier = string_from_server(lfirst_node(RangeVar, cell)->relname);
+		int index = find_named(tables, identifier);
+
+		if (statement->list_type == FDW_IMPORT_SCHEMA_LIMIT_TO && (index < 0 || !is_named[index]))
+			import_with_system_tables(&import, index < 0 ? identifier : tables.items[index], true);
+		if (index >= 0)
+			is_named[index] = true;
+	}
+
+	for (int i = 0; statement->list_type != FDW_IMPORT_SCHEMA_LIMIT_TO && i < tables.count; i++)
+	{
+		/* A listing whose rows are costly is imported only by name. */
+		if (!is_named[i] && !(is_system && catalog_listing_find(tables.items[i])->fetch_last))
+			import_with_system_tables(&import, tables.items[i], false);
+	}
+	return NIL;
+}

@@ -1,0 +1,36 @@
+/*
+ * conditions.h
+ *	  A query's conditions as predicates on columns.
+ */
+#ifndef PAIMON_CONDITIONS_H
+#define PAIMON_CONDITIONS_H
+
+#include "nodes/execnodes.h"
+
+#include "fdw/binding.h"
+
+typedef struct ConditionContext
+{
+	const Binding *binding;
+	Index varno;		   /* of the table; 0 if every Var is the table's */
+	ExprContext *econtext; /* evaluates operands; NULL to make do with constants */
+} ConditionContext;
+
+typedef struct Translation
+{
+	const Predicate *predicate; /* accepts every row that the clause does; may be NULL */
+	bool exact;					/* and no other */
+} Translation;
+
+/*
+ * Whether the clause can be tested on a batch, ahead of the rows' turn: it has
+ * no side effect, no subplan, and only ordinary columns of the table.
+ */
+extern bool condition_is_batchable(Node *clause, Index varno);
+
+/* Whether its form may give a predicate, depending on the types and values met later. */
+extern bool condition_is_pushable(Node *clause, Index varno);
+
+extern Translation condition_translate(const ConditionContext *context, Node *clause);
+
+#endif /* PAIMON_CONDITIONS_H */

@@ -1,0 +1,22 @@
+/*
+ * settings.h
+ *	  The paimon_fdw.* settings.
+ */
+#ifndef PAIMON_SETTINGS_H
+#define PAIMON_SETTINGS_H
+
+#include "base/calendar.h"
+
+extern bool enable_filter_pushdown;
+extern bool enable_aggregate_pushdown;
+extern bool enable_metadata_aggregates;
+extern bool enable_parameterized_scans;
+
+extern void settings_define(void);
+
+/* False if paimon_fdw.as_of is not set. */
+extern bool setting_as_of(int64_t *millis);
+
+extern TimeZone setting_writer_zone(void);
+
+#endif /* PAIMON_SETTINGS_H */
