@@ -206,9 +206,9 @@ timestamp_to_time(const Cast *cast, Value value)
 static Value
 timestamp_to_integer(const Cast *cast, Value value)
 {
-	Int128 millis = floor_div_wide(timestamp_to_nanos(cast->from, value), NANOS_PER_MILLI);
+	Int128 nanos = timestamp_to_nanos(cast->from, value);
 
-	return keep_low_bits(cast->to, millis / MILLIS_PER_SECOND);
+	return keep_low_bits(cast->to, floor_div_wide(nanos, NANOS_PER_SECOND));
 }
 
 /* Java stores the zone's wall clock where the instant belongs. */
@@ -233,26 +233,17 @@ date_or_time_to_timestamp(const Cast *cast, Value value)
 	return timestamp_from_nanos(cast->to, nanos);
 }
 
-/* Digits finer than a millisecond are rounded down, but the others toward 1970. */
-static Int128
-drop_digits(Int128 nanos, int precision)
-{
-	int64_t unit = (int64_t) power_of_ten(9 - precision);
-	int64_t fine_unit = LESSER(unit, NANOS_PER_MILLI);
-
-	return floor_div_wide(nanos, fine_unit) * fine_unit / unit * unit;
-}
-
 static Value
 timestamp_to_timestamp(const Cast *cast, Value value)
 {
 	Int128 nanos = timestamp_to_nanos(cast->from, value);
+	int64_t unit = (int64_t) power_of_ten(9 - cast->to->precision);
 
 	if (cast->from->kind != cast->to->kind)
 		nanos = cast->to->kind == TYPE_TIMESTAMP ? wall_clock_of_instant(cast->zone, nanos)
 												 : instant_of_wall_clock(cast->zone, nanos);
 	if (cast->to->precision < cast->from->precision)
-		nanos = drop_digits(nanos, cast->to->precision);
+		nanos = floor_div_wide(nanos, unit) * unit;
 	return timestamp_from_nanos(cast->to, nanos);
 }
 

@@ -257,6 +257,6 @@ def test_requests_to_a_catalog_service(db, rest, warehouse):
     assert tables_asked_for(query) == {"db.", "db.b", "other."}
     assert db.row(query) == (TABLE_AUDIT["owner"], instant(TABLE_AUDIT["createdAt"]))
 
-    rest.inject(refuse(403, "not yours"), path="/tables/b")
+    rest.inject(refuse(403, "not yours"), "/tables/b")
     assert db.column("SELECT table_name FROM snapshots") == ["a", "c"]
     assert any('table "db.b"' in notice for notice in db.notices)

@@ -140,7 +140,7 @@ class TableBuilder:
         self.save_schema()
 
     def data_file(self, rows, level=0, bucket=0, directory="", columns=None, **overrides):
-        """Writes rows of one partition, in key order, and returns the manifest entry that adds them.
+        """Writes rows of one partition, in key order, and returns their manifest entry.
 
         `directory` is the partition's, `columns` a subset to write, and `overrides` are members of
         the entry's _FILE.
@@ -283,6 +283,7 @@ class AttachedTable(TableBuilder):
         name = identifier(self.name)
         statements = (
             f"DROP FOREIGN TABLE IF EXISTS {name};"
-            f"IMPORT FOREIGN SCHEMA db LIMIT TO ({name}) FROM SERVER built INTO public; TABLE {name}"
+            f"IMPORT FOREIGN SCHEMA db LIMIT TO ({name}) FROM SERVER built INTO public;"
+            f"TABLE {name}"
         )
         return self.db.fails(sqlstate, pattern, statements)
