@@ -28,6 +28,14 @@ catalog_file_io(const Catalog *catalog)
 }
 
 bool
+name_filter_accepts(NameFilter filter, const char *name)
+{
+	const char *rest = string_after(name, filter.prefix);
+
+	return rest && (!filter.is_exact || rest[0] == '\0');
+}
+
+bool
 catalog_name_is_usable(const char *name)
 {
 	return name[0] != '\0' && !string_equal(name, ".") && !string_equal(name, "..");

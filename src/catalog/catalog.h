@@ -39,6 +39,8 @@ typedef struct NameFilter
 	bool is_exact;		/* the prefix is the whole name */
 } NameFilter;
 
+extern bool name_filter_accepts(NameFilter filter, const char *name);
+
 /* Who made and changed an object.  Unknown names are NULL, and unknown times 0. */
 typedef struct Audit
 {

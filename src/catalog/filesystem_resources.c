@@ -123,7 +123,7 @@ filesystem_replace(Catalog *catalog, const Resource *before, const Resource *aft
 
 	audit.updated_millis = clock_millis();
 	audit.updated_by = catalog->config.role;
-	lease_require_time_left();
+	lease_begin_write();
 	return store_entry(catalog, after, audit, WRITE_REPLACE);
 }
 
@@ -141,7 +141,7 @@ filesystem_drop(Catalog *catalog, ResourceName id)
 	/* An object store does not say whether a delete found anything. */
 	if (!entry_exists(catalog, id))
 		return false;
-	lease_require_time_left();
+	lease_begin_write();
 	return file_delete(catalog->io, path_of(catalog, id, ENTRY_SUFFIX));
 }
 
@@ -158,7 +158,8 @@ typedef struct FilesystemCursor
 	Arena *names_arena; /* NULL before the first call */
 	StringList databases;
 	int next_database;
-	StringList names; /* in the database before that one */
+	const char *database;
+	StringList names; /* in that database */
 	int next_name;
 } FilesystemCursor;
 
@@ -188,7 +189,7 @@ list_names(Catalog *catalog, const char *directory, NameFilter filter, bool of_e
 		Bytes stem = bytes_of(file->name, strlen(file->name) - strlen(suffix));
 		const char *name = string_of_bytes(stem);
 
-		if (!string_after(name, filter.prefix))
+		if (!name_filter_accepts(filter, name))
 			continue;
 		if (utf8_valid_length(stem) == stem.length && catalog_name_is_usable(name))
 			string_list_add(&names, name);
@@ -217,13 +218,12 @@ enter_next_database(FilesystemCursor *cursor)
 
 	if (has_more)
 	{
-		const char *database = cursor->databases.items[cursor->next_database++];
-
+		cursor->database = cursor->databases.items[cursor->next_database++];
 		cursor->names = (StringList){0};
 		cursor->next_name = 0;
 		arena_reset(cursor->names_arena);
 		arena_switch(cursor->names_arena);
-		cursor->names = list_names(catalog, database_directory(catalog, database),
+		cursor->names = list_names(catalog, database_directory(catalog, cursor->database),
 								   cursor->base.query.name, true);
 	}
 	arena_switch(caller);
@@ -241,8 +241,7 @@ filesystem_next(ResourceCursor *base)
 		if (cursor->names.count == 0)
 			continue;
 
-		ResourceName id = {cursor->databases.items[cursor->next_database - 1],
-						   cursor->names.items[cursor->next_name++]};
+		ResourceName id = {cursor->database, cursor->names.items[cursor->next_name++]};
 		Entry entry;
 		Failure failure;
 

@@ -3,18 +3,22 @@
  *	  Mutual exclusion through a file, between processes on any hosts.
  *
  * Whoever creates the file holds the lease.  The file holds a random id and the
- * time, and is broken by others once it is old, as after a crash or a cancel.
+ * time, and is broken by others once it is old, as after a crash.
  * A holder writes only in the first third of its term, which leaves the rest
  * for that write to land and for the hosts' clocks to differ.
  */
-#include "catalog/lease.h"
+#include "postgres.h"
+
+#include "miscadmin.h"
 
 #include "base/calendar.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "catalog/lease.h"
 #include "io/crypto.h"
 #include "io/http.h"
+#include "io/uri.h"
 
 #define TERM_MILLIS (30 * MILLIS_PER_SECOND)
 #define WORKING_MILLIS (TERM_MILLIS / 3)
@@ -28,6 +32,7 @@ typedef struct Lease
 } Lease;
 
 static int64_t acquired_millis = 0;
+static bool has_begun_write = false;
 
 /* Of all who find the same old lease, one may delete it; a second might delete its successor. */
 static void
@@ -78,43 +83,68 @@ acquire(const Lease *lease)
 	}
 }
 
-/* Late in the term the file may soon be another's, so it is left to expire. */
 static void
-release(void *arg)
+delete_file(void *arg)
 {
 	const Lease *lease = arg;
 
-	if (clock_millis() - acquired_millis < 2 * WORKING_MILLIS)
-		file_delete(lease->io, lease->uri);
+	file_delete(lease->io, lease->uri);
+}
+
+static void
+release(Lease *lease)
+{
+	Failure failure;
+
+	/* Late in the term the file may soon be another's, so it is left to expire. */
+	if (clock_millis() - acquired_millis >= 2 * WORKING_MILLIS)
+		return;
+
+	/* A cancel must not leave it behind.  Requests then have a short timeout. */
+	HOLD_INTERRUPTS();
+
+	bool released = failure_catch(delete_file, lease, &failure);
+
+	RESUME_INTERRUPTS();
+	if (!released)
+		warn_with(failure.detail, "could not release lock file \"%s\": %s", lease->uri,
+				  failure.message);
 }
 
 void
 lease_run(FileIO *io, const char *uri, void (*action)(void *), void *arg)
 {
+	MemoryContext context = CurrentMemoryContext;
 	Lease lease = {io, uri};
-	Failure failure;
-	Failure release_failure;
 
 	acquire(&lease);
-
-	bool succeeded = failure_catch(action, arg, &failure);
-
-	if (!failure_catch(release, &lease, &release_failure))
-		warn_with(release_failure.detail, "could not release lock file \"%s\": %s", uri,
-				  release_failure.message);
-	if (!succeeded)
+	has_begun_write = false;
+	PG_TRY();
 	{
-		ErrorScope scope;
-
-		error_scope_enter(&scope, "holding lock file", uri);
-		failure_raise(&failure);
+		action(arg);
 	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(context);
+
+		ErrorData *error = CopyErrorData();
+
+		FlushErrorState();
+
+		/* A request that was abandoned may yet land, and must not follow another's write. */
+		if (!has_begun_write || uri_parse(uri).scheme == SCHEME_FILE)
+			release(&lease);
+		ReThrowError(error);
+	}
+	PG_END_TRY();
+	release(&lease);
 }
 
 void
-lease_require_time_left(void)
+lease_begin_write(void)
 {
 	if (clock_millis() - acquired_millis > WORKING_MILLIS)
 		fail_with(FAIL_CONFLICT, "Nothing was changed.", "Try again.",
 				  "the storage was too slow for a change to be made safely");
+	has_begun_write = true;
 }

@@ -11,6 +11,6 @@
 extern void lease_run(FileIO *io, const char *uri, void (*action)(void *), void *arg);
 
 /* For the action to call before it writes.  Raises FAIL_CONFLICT if it has been too slow. */
-extern void lease_require_time_left(void);
+extern void lease_begin_write(void);
 
 #endif /* PAIMON_LEASE_H */

@@ -305,17 +305,11 @@ resource_drop(Catalog *catalog, ResourceName id, const Resource *seen)
 	return make_change(catalog, id, &(ResourceUpdate){.seen = seen}, drop_now) == CHANGE_MADE;
 }
 
-static bool
-accepts(NameFilter filter, const char *name)
-{
-	return filter.is_exact ? string_equal(name, filter.prefix)
-						   : string_after(name, filter.prefix) != NULL;
-}
-
 bool
 resource_query_accepts(const ResourceQuery *query, ResourceName id)
 {
-	return accepts(query->database, id.database) && accepts(query->name, id.name);
+	return name_filter_accepts(query->database, id.database) &&
+		   name_filter_accepts(query->name, id.name);
 }
 
 static bool
@@ -361,7 +355,7 @@ resource_from_json(ResourceName id, const Json *json)
 
 	*resource = (Resource){
 		.id = id,
-		.type = string_lower(json_require_string(json, "resourceType")),
+		.type = string_lower(string_trim(json_require_string(json, "resourceType"))),
 		.uri = json_require_string(json, "uri"),
 		.comment = json_get_string(json, "comment", NULL),
 		.size = json_get_integer(json, "size", UNKNOWN_SIZE),

@@ -118,21 +118,25 @@ blank_out(const char *text, const char *secret)
 	return buffer_string(&rest);
 }
 
+/* The catalog's words, fit to be shown. */
 static const char *
-describe_refusal(const RestAuth *auth, const HttpReply *http, int code, const char *words)
+quote(const RestAuth *auth, const char *words)
 {
-	const char *request_id = http_request_id(http);
-	const char *detail = string_format("The catalog answered %d", code);
-
-	if (request_id)
-		detail = string_format("%s to request %s", detail, request_id);
-	detail = words ? string_format("%s: %s", detail, words) : string_format("%s.", detail);
-
 	StringList secrets = rest_auth_secrets(auth);
 
 	for (int i = 0; i < secrets.count; i++)
-		detail = blank_out(detail, secrets.items[i]);
-	return string_format("%.*s", MAX_QUOTED_BYTES, detail);
+		words = blank_out(words, secrets.items[i]);
+	return string_format("%.*s", MAX_QUOTED_BYTES, words);
+}
+
+static const char *
+describe_refusal(const RestAuth *auth, const HttpReply *http, int code, const char *words)
+{
+	const char *id = http_request_id(http);
+
+	return string_format("The catalog answered %d%s%s", code,
+						 id ? string_format(" to request %s", quote(auth, id)) : "",
+						 words ? string_format(": %s", quote(auth, words)) : ".");
 }
 
 static const char *

@@ -7,6 +7,7 @@
 #include "fdw/analyze.h"
 #include "fdw/handler.h"
 #include "fdw/import.h"
+#include "fdw/modify.h"
 #include "fdw/scan/executor.h"
 #include "fdw/scan/parallel.h"
 #include "fdw/scan/planner.h"
@@ -33,6 +34,8 @@ paimon_fdw_handler(PG_FUNCTION_ARGS)
 	routine->ReInitializeDSMForeignScan = fdw_reinitialize_dsm;
 	routine->InitializeWorkerForeignScan = fdw_initialize_worker;
 	routine->ShutdownForeignScan = fdw_shutdown_scan;
+
+	modify_install(routine);
 
 	routine->AnalyzeForeignTable = fdw_analyze_table;
 	routine->ImportForeignSchema = fdw_import_schema;

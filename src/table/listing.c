@@ -152,14 +152,6 @@ listing_name_filter(const ListingScan *scan, int column)
 	return (NameFilter){shared_prefix(lower.bytes, upper.bytes, true), false};
 }
 
-bool
-name_filter_accepts(NameFilter filter, const char *name)
-{
-	const char *rest = string_after(name, filter.prefix);
-
-	return rest && (!filter.is_exact || rest[0] == '\0');
-}
-
 Value
 listing_time(int64_t millis)
 {

@@ -63,7 +63,6 @@ extern BatchReader *listing_open(const Listing *listing, Catalog *catalog,
 								 const DataType *row_type, const Predicate *predicate);
 
 extern NameFilter listing_name_filter(const ListingScan *scan, int column);
-extern bool name_filter_accepts(NameFilter filter, const char *name);
 
 /* A LISTING_TIME; NULL for 0, which stands for unknown. */
 extern Value listing_time(int64_t millis);

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from support.loopback import after_acting, answer, reset
+from support.loopback import Proxy, after_acting, answer, reset, stall
 from support.resources import make_site
 from support.rest_catalog import refuse
 
@@ -283,3 +283,19 @@ def test_lock_is_waited_for_until_it_expires(local):
 
     local.write(".resources/ml/a.lock", f"holder {now - 60_000}".encode())
     assert local.value("drop_resource", "ml", "a")
+
+
+def test_a_cancel_releases_the_lock_unless_a_write_is_in_doubt(request, serve):
+    site = make_site(request, "filesystem-s3")
+    proxy = serve(Proxy(site.bucket.server.url))
+    site.db.run("ALTER SERVER lake OPTIONS (SET s3_endpoint %s)", proxy.url)
+    site.create("a")
+
+    def cancel_and_stall(server, request):
+        site.db.cancel_safe()
+        return stall(server, request)
+
+    for method, is_kept in [("GET", False), ("PUT", True)]:
+        proxy.inject(cancel_and_stall, f"^{method} .*a.json")
+        site.fails("57014", "cancel", "alter_resource", "ml", "a", comment="x")
+        assert (f"{site.root}/.resources/ml/a.lock" in site.files()) == is_kept

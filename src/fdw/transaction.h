@@ -1,0 +1,28 @@
+/*
+ * transaction.h
+ *	  Work that is published when the transaction commits.
+ */
+#ifndef PAIMON_TRANSACTION_H
+#define PAIMON_TRANSACTION_H
+
+typedef struct TransactionParticipant
+{
+	bool (*has_work)(void);
+
+	/* Both may fail, and so abort the transaction.  All check before any publishes. */
+	void (*check)(void);
+	void (*publish)(void);
+
+	/* These two must not fail.  A subtransaction has ended, or the transaction. */
+	void (*end_level)(int nesting_level, bool committed);
+	void (*end)(void);
+} TransactionParticipant;
+
+/*
+ * Enlists it until the transaction ends, if it is not enlisted yet.  end() is
+ * called while TopTransactionContext still exists.  It may follow publish()
+ * even if the transaction aborts, and must then undo nothing.
+ */
+extern void transaction_join(const TransactionParticipant *participant);
+
+#endif /* PAIMON_TRANSACTION_H */
