@@ -12,6 +12,7 @@ import pyarrow as pa
 from pyarrow import orc, parquet
 from pypaimon.schema.data_types import PyarrowFieldParser
 
+from support import parquet_builder as pf
 from support.blob_builder import PLACEHOLDER, blob_file
 from support.orc_builder import mixed_table
 from support.warehouse import SAMPLE
@@ -97,6 +98,28 @@ def orc_files():
             yield _written(lambda sink, t=table, o=layout: orc.write_table(t, sink, **o))
 
 
+def _shredded_variants():
+    def level(typed, value=None):
+        return {"value": value, "typed_value": typed}
+
+    fields = {"a": level(1), "b": level([level("x"), level(None, b"\x04")]), "c": level(0.5)}
+    rows = [level(fields, b"\x02\x01\x02\x00\x01\x00"), level(None, b"\x09hi")]
+    return pa.table({"v": [{"metadata": b"\x01\x03\x00\x01\x02\x03abz"} | row for row in rows]})
+
+
+def _parquet_by_hand():
+    """What pyarrow does not write: a bloom filter, the oldest levels, a decimal of any length."""
+    bloom = pf.thrift({1: 32, 2: {1: {}}, 3: {1: {}}, 4: {1: {}}}) + b"\xf7" * 32
+    numbers = pf.data_page(3, b"\xa0" + pf.int32s(1, 2), level_encoding=pf.BIT_PACKED)
+    decimals = pf.data_page(3, (pf.int32s(2) + b"\x80\x01") * 3)
+    fields = [
+        pf.leaf("n", repetition=pf.OPTIONAL),
+        pf.leaf("d", pf.BYTE_ARRAY, converted=pf.DECIMAL, more={7: 1, 8: 9}),
+    ]
+    chunks = [pf.Chunk(3, pages, bloom_filter=bloom) for pages in (numbers, decimals)]
+    return pf.contents(fields, 3, chunks)
+
+
 def parquet_files():
     layouts = [
         {"row_group_size": 25},
@@ -114,6 +137,8 @@ def parquet_files():
     for encoding, names in encodings.items():
         layout = {"use_dictionary": False, "column_encoding": encoding}
         cases.append((mixed_table(40).select(names), layout))
+    cases.append((_shredded_variants(), {"write_statistics": False}))
+    yield _parquet_by_hand()
     for table, layout in cases:
         options = {"compression": "none", "store_schema": False} | layout
         yield _written(lambda sink, t=table, o=options: parquet.write_table(t, sink, **o))

@@ -311,6 +311,11 @@ def test_only_what_is_wanted_is_read(write):
     assert dump.stats(path, local=True, every=100_000)["bytes_read"] < size * 0.15
 
 
+def test_more_large_pages_than_are_recycled(write):
+    table = pa.table({f"c{i}": noise()["a"].slice(i * 1000, 50_000) for i in range(20)})
+    dump.assert_reads_as(write(table, row_group_size=30_000), table, every=499)
+
+
 def test_an_index_lets_pages_of_lists_be_passed_over(write):
     lists = pa.ListArray.from_arrays(range(0, 200_001, 4), noise()["a"].chunk(0))
     table = pa.table({"l": lists})

@@ -5,8 +5,17 @@ import struct
 import pytest
 
 from support import dump
-from support import parquet as pf
-from support.parquet import OPTIONAL, REPEATED, Chunk, data_page, group, int32s, leaf, levels
+from support import parquet_builder as pf
+from support.parquet_builder import (
+    OPTIONAL,
+    REPEATED,
+    Chunk,
+    data_page,
+    group,
+    int32s,
+    leaf,
+    levels,
+)
 
 ONE_INT = data_page(1, int32s(7))
 

@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from support import dump
-from support import parquet as pf
-from support.parquet import Chunk, data_page, int32s, leaf
+from support import parquet_builder as pf
+from support.parquet_builder import Chunk, data_page, int32s, leaf
 
 ROWS = 1200
 

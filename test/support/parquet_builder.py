@@ -79,7 +79,7 @@ class Chunk:
     bloom_filter: bytes = b""
 
 
-def write(path, fields, rows, chunks, footer=None):
+def contents(fields, rows, chunks, footer=None):
     """One row group. `fields` is a list of what `leaf` and `group` return."""
     data, columns = bytearray(b"PAR1"), []
     for chunk in chunks:
@@ -92,5 +92,9 @@ def write(path, fields, rows, chunks, footer=None):
         columns.append({3: metadata})
     schema = group("root", None, *fields)
     encoded = thrift({1: 1, 2: schema, 3: rows, 4: [{1: columns, 3: rows}], **(footer or {})})
-    path.write_bytes(data + encoded + int32s(len(encoded)) + b"PAR1")
+    return bytes(data + encoded + int32s(len(encoded)) + b"PAR1")
+
+
+def write(path, *arguments, **options):
+    path.write_bytes(contents(*arguments, **options))
     return path
