@@ -44,6 +44,12 @@
 #define collation_is_c lc_collate_is_c
 #endif
 
+#if PG_VERSION_NUM >= 160000
+#define planner_group_clause(root) ((root)->processed_groupClause)
+#else
+#define planner_group_clause(root) ((root)->parse->groupClause)
+#endif
+
 /* The arguments that later majors put between a foreign path's usual ones. */
 #if PG_VERSION_NUM >= 180000
 #define NO_DISABLED_NODES 0,

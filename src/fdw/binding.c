@@ -7,7 +7,6 @@
 #include "access/htup_details.h"
 #include "utils/rel.h"
 
-#include "base/error.h"
 #include "base/pg_encoding.h"
 #include "fdw/binding.h"
 #include "fdw/options.h"
@@ -114,22 +113,30 @@ binding_open_all(const Binding *binding)
 }
 
 void
+binding_enter_column(const Binding *binding, const BatchReader *reader, int column,
+					 ErrorScope scopes[2])
+{
+	if (reader->origin)
+		error_scope_enter(&scopes[0], "Paimon data file", reader->origin);
+	else
+		error_scope_enter(&scopes[0], "Paimon table", source_label(&binding->source->name));
+	error_scope_enter(&scopes[1], "column", binding->row_type->fields[column].name);
+}
+
+void
 binding_convert_column(Binding *binding, BatchReader *reader, int column)
 {
 	BoundColumn *bound = &binding->columns[column];
 	const Vector *vector = batch_column(reader, column);
 	Arena *caller = arena_switch(reader->batch_arena);
-	ErrorScope origin_scope;
-	ErrorScope column_scope;
+	ErrorScope scopes[2];
 
-	error_scope_enter(&origin_scope, reader->origin ? "Paimon data file" : "Paimon table",
-					  reader->origin ? reader->origin : source_label(&binding->source->name));
-	error_scope_enter(&column_scope, "column", binding->row_type->fields[column].name);
+	binding_enter_column(binding, reader, column, scopes);
 	bound->values = palloc(reader->selection.count * sizeof(Datum));
 	bound->nulls = palloc(reader->selection.count * sizeof(bool));
 	datum_converter_convert(bound->converter, vector, reader->selection, bound->values,
 							bound->nulls);
-	error_scope_leave(&origin_scope);
+	error_scope_leave(&scopes[0]);
 	arena_switch(caller);
 }
 

@@ -9,6 +9,7 @@
 #include "nodes/bitmapset.h"
 #include "utils/relcache.h"
 
+#include "base/error.h"
 #include "fdw/convert/converter.h"
 #include "fdw/source.h"
 
@@ -44,6 +45,10 @@ extern BatchReader *binding_open_all(const Binding *binding);
 /* Converts a column, or all, for the reader's selected rows.  The Datums last as its batch does. */
 extern void binding_convert_column(Binding *binding, BatchReader *reader, int column);
 extern void binding_convert(Binding *binding, BatchReader *reader);
+
+/* Names the column, and the file of the reader's batch, in errors.  Leave the first scope only. */
+extern void binding_enter_column(const Binding *binding, const BatchReader *reader, int column,
+								 ErrorScope scopes[2]);
 
 /* These copy out the index-th converted row.  Other attributes are left alone. */
 static inline void

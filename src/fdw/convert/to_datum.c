@@ -7,6 +7,7 @@
 #include "mb/pg_wchar.h"
 #include "utils/array.h"
 #include "utils/lsyscache.h"
+#include "utils/pg_locale.h"
 
 #include "base/buffer.h"
 #include "base/compat.h"
@@ -24,6 +25,12 @@ static bool
 database_takes_utf8(void)
 {
 	return GetDatabaseEncoding() == PG_UTF8 || GetDatabaseEncoding() == PG_SQL_ASCII;
+}
+
+bool
+text_sorts_as_utf8(Oid collation)
+{
+	return OidIsValid(collation) && collation_is_c(collation) && database_takes_utf8();
 }
 
 static Bytes

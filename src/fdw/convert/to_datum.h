@@ -21,4 +21,7 @@ extern Datum value_to_jsonb(const DataType *type, Value value, InvalidText inval
 /* A stored string in the database's encoding.  May return its input. */
 extern Bytes text_to_server(Bytes utf8, InvalidText invalid);
 
+/* Whether text under the collation is in the order of its stored bytes. */
+extern bool text_sorts_as_utf8(Oid collation);
+
 #endif /* PAIMON_TO_DATUM_H */

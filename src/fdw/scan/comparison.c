@@ -15,7 +15,6 @@
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
-#include "utils/pg_locale.h"
 #include "utils/typcache.h"
 
 #include "base/buffer.h"
@@ -219,9 +218,7 @@ text_compares_as_bytes(const Comparison *comparison, bool ordered)
 	if (comparison->column_oid != TEXTOID || comparison->operand_oid != TEXTOID ||
 		!OidIsValid(comparison->collation) || !get_collation_isdeterministic(comparison->collation))
 		return false;
-	return !ordered ||
-		   (collation_is_c(comparison->collation) &&
-			(GetDatabaseEncoding() == PG_UTF8 || GetDatabaseEncoding() == PG_SQL_ASCII));
+	return !ordered || text_sorts_as_utf8(comparison->collation);
 }
 
 static bool

@@ -26,26 +26,26 @@ typedef enum Match
 	MATCH_PREFIX,
 } Match;
 
-typedef struct Operation
+typedef struct Comparator
 {
 	const char *name;
 	Match match;
 	PredicateKind kind;
 	PredicateKind negated;
-} Operation;
+} Comparator;
 
 /* A clause of the form: column operator operand. */
 typedef struct Test
 {
 	const Var *column;
 	Node *operand;
-	const Operation *operation;
+	const Comparator *comparator;
 	Oid opno;
 	Oid collation;
 	bool takes_array;
 } Test;
 
-static const Operation operations[] = {
+static const Comparator comparators[] = {
 	{"=", MATCH_COMPARISON, PREDICATE_IN, PREDICATE_NOT_IN},
 	{"<>", MATCH_COMPARISON, PREDICATE_NOT_IN, PREDICATE_IN},
 	{"<", MATCH_COMPARISON, PREDICATE_LESS, PREDICATE_GREATER_EQUAL},
@@ -75,7 +75,7 @@ condition_is_batchable(Node *clause, Index varno)
 	ListCell *cell;
 
 	if (contain_volatile_functions(clause) || contain_subplans(clause) ||
-		IsA(clause, CurrentOfExpr))
+		(clause && IsA(clause, CurrentOfExpr)))
 		return false;
 	foreach (cell, vars_of(clause))
 	{
@@ -109,16 +109,16 @@ as_column(Node *node, Index varno)
 	return is_table_var(node, varno) ? (const Var *) node : NULL;
 }
 
-static const Operation *
-find_operation(Oid opno)
+static const Comparator *
+find_comparator(Oid opno)
 {
 	/* Another's operator of the same name can mean anything. */
 	const char *name = OidIsValid(opno) && opno < FirstGenbkiObjectId ? get_opname(opno) : NULL;
 
-	for (int i = 0; i < COUNT_OF(operations); i++)
+	for (int i = 0; i < COUNT_OF(comparators); i++)
 	{
-		if (string_equal(name, operations[i].name))
-			return &operations[i];
+		if (string_equal(name, comparators[i].name))
+			return &comparators[i];
 	}
 	return NULL;
 }
@@ -136,25 +136,25 @@ as_test(Node *clause, Index varno, Test *test)
 		*test = (Test){.opno = commuted ? get_commutator(op->opno) : op->opno,
 					   .collation = op->inputcollid};
 		args = commuted ? list_make2(lsecond(op->args), linitial(op->args)) : op->args;
-		test->operation = find_operation(test->opno);
+		test->comparator = find_comparator(test->opno);
 	}
 	else if (IsA(clause, ScalarArrayOpExpr))
 	{
 		const ScalarArrayOpExpr *op = (ScalarArrayOpExpr *) clause;
-		const Operation *operation = find_operation(op->opno);
+		const Comparator *comparator = find_comparator(op->opno);
 
 		*test = (Test){.opno = op->opno, .collation = op->inputcollid, .takes_array = true};
 		args = op->args;
-		if (operation && operation->match == MATCH_COMPARISON &&
-			operation->kind == (op->useOr ? PREDICATE_IN : PREDICATE_NOT_IN))
-			test->operation = operation;
+		if (comparator && comparator->match == MATCH_COMPARISON &&
+			comparator->kind == (op->useOr ? PREDICATE_IN : PREDICATE_NOT_IN))
+			test->comparator = comparator;
 	}
 	else
 		return false;
 
 	test->column = as_column(linitial(args), varno);
 	test->operand = lsecond(args);
-	return test->operation && test->column && is_operand(test->operand, varno);
+	return test->comparator && test->column && is_operand(test->operand, varno);
 }
 
 bool
@@ -183,8 +183,8 @@ condition_is_pushable(Node *clause, Index varno)
 	return !is_and;
 }
 
-static bool
-evaluate(const ConditionContext *context, Node *operand, NullableDatum *result)
+bool
+operand_evaluate(const ConditionContext *context, Node *operand, NullableDatum *result)
 {
 	if (IsA(operand, Const))
 		*result =
@@ -236,12 +236,12 @@ translate_array(const Comparison *comparison, PredicateKind kind, Datum operand)
 static Translation
 translate_test(const ConditionContext *context, const Test *test, bool negated)
 {
-	PredicateKind kind = negated ? test->operation->negated : test->operation->kind;
+	PredicateKind kind = negated ? test->comparator->negated : test->comparator->kind;
 	Comparison comparison = {.collation = test->collation};
 	NullableDatum operand;
 
 	if (!find_column(context, test->column, &comparison) || type_is_nested(comparison.type) ||
-		!evaluate(context, test->operand, &operand))
+		!operand_evaluate(context, test->operand, &operand))
 		return NOT_TRANSLATED;
 	if (operand.isnull)
 		return (Translation){predicate_false(), true};
@@ -249,9 +249,9 @@ translate_test(const ConditionContext *context, const Test *test, bool negated)
 	op_input_types(test->opno, &comparison.column_oid, &comparison.operand_oid);
 	if (test->takes_array)
 		return translate_array(&comparison, kind, operand.value);
-	if (test->operation->match == MATCH_COMPARISON)
+	if (test->comparator->match == MATCH_COMPARISON)
 		return comparison_translate(&comparison, kind, &operand.value, 1);
-	return prefix_translate(&comparison, operand.value, test->operation->match == MATCH_PATTERN,
+	return prefix_translate(&comparison, operand.value, test->comparator->match == MATCH_PATTERN,
 							kind == PREDICATE_NOT_IN);
 }
 
@@ -303,7 +303,7 @@ translate(const ConditionContext *context, Node *clause, bool negated)
 											mem_copy(&wanted, sizeof(wanted)), 1),
 							 true};
 	}
-	if (is_operand(clause, context->varno) && evaluate(context, clause, &constant))
+	if (is_operand(clause, context->varno) && operand_evaluate(context, clause, &constant))
 		return (Translation){
 			!constant.isnull && DatumGetBool(constant.value) != negated ? NULL : predicate_false(),
 			true};

@@ -33,4 +33,7 @@ extern bool condition_is_pushable(Node *clause, Index varno);
 
 extern Translation condition_translate(const ConditionContext *context, Node *clause);
 
+/* The value of an expression without columns; false if it is not known yet. */
+extern bool operand_evaluate(const ConditionContext *context, Node *operand, NullableDatum *result);
+
 #endif /* PAIMON_CONDITIONS_H */

@@ -9,6 +9,7 @@
 
 #include "executor/executor.h"
 
+#include "fdw/aggregate/aggregate.h"
 #include "fdw/scan/batch_scan.h"
 #include "fdw/scan/executor.h"
 
@@ -22,6 +23,12 @@ typedef struct RowScan
 void
 fdw_begin_scan(ForeignScanState *node, int eflags)
 {
+	if (node_is_aggregation(node))
+	{
+		aggregate_begin(node);
+		return;
+	}
+
 	RowScan *scan = mem_new(RowScan);
 
 	batch_scan_begin(&scan->batches, node, castNode(ForeignScan, node->ss.ps.plan)->fdw_exprs);
@@ -46,6 +53,9 @@ load_batch(RowScan *scan)
 TupleTableSlot *
 fdw_iterate_scan(ForeignScanState *node)
 {
+	if (node_is_aggregation(node))
+		return aggregate_iterate(node);
+
 	RowScan *scan = node->fdw_state;
 	TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
 
@@ -64,9 +74,14 @@ fdw_iterate_scan(ForeignScanState *node)
 void
 fdw_rescan(ForeignScanState *node)
 {
-	RowScan *scan = node->fdw_state;
+	if (node_is_aggregation(node))
+		aggregate_restart(node);
+	else
+	{
+		RowScan *scan = node->fdw_state;
 
-	scan->next_row = scan->nrows = 0;
+		scan->next_row = scan->nrows = 0;
+	}
 	batch_scan_restart(node->fdw_state);
 }
 

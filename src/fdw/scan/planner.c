@@ -15,6 +15,7 @@
 #include "optimizer/restrictinfo.h"
 
 #include "base/compat.h"
+#include "fdw/aggregate/aggregate.h"
 #include "fdw/scan/conditions.h"
 #include "fdw/scan/planner.h"
 #include "fdw/settings.h"
@@ -32,8 +33,8 @@ is_pushable(RelOptInfo *rel, RestrictInfo *restriction)
 		   condition_is_batchable(clause, rel->relid) && condition_is_pushable(clause, rel->relid);
 }
 
-static Cost
-local_qual_cost(PlannerInfo *root, RelOptInfo *rel)
+Cost
+scan_qual_cost(PlannerInfo *root, RelOptInfo *rel)
 {
 	Cost cost = 0;
 	ListCell *cell;
@@ -54,7 +55,7 @@ make_path(PlannerInfo *root, RelOptInfo *rel, const RelationInfo *read, double r
 {
 	Cost startup =
 		scan_startup_cost(read) + rel->baserestrictcost.startup + rel->reltarget->cost.startup;
-	Cost qual_cost = local_qual_cost(root, rel);
+	Cost qual_cost = scan_qual_cost(root, rel);
 	double converted = qual_cost > 0 ? Max(read->records, rows) : rows;
 	Cost run = scan_read_cost(read) + converted * (cpu_tuple_cost + qual_cost) +
 			   rows * rel->reltarget->cost.per_tuple;
@@ -230,6 +231,9 @@ fdw_get_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, L
 	List *ours = NIL;
 	List *local = NIL;
 	ListCell *cell;
+
+	if (IS_UPPER_REL(rel))
+		return aggregate_get_plan(path, tlist);
 
 	foreach (cell, clauses)
 	{

@@ -45,6 +45,9 @@ extern List *scan_private(const RelOptInfo *rel);
 extern Cost scan_startup_cost(const RelationInfo *info);
 extern Cost scan_read_cost(const RelationInfo *info);
 
+/* The cost for each record of the conditions that are tested row by row. */
+extern Cost scan_qual_cost(PlannerInfo *root, RelOptInfo *rel);
+
 /* Workers that a parallel scan should have, or 0; and by how much they divide its work. */
 extern int scan_parallel_workers(RelOptInfo *rel);
 extern double scan_parallel_divisor(int nworkers);

@@ -265,20 +265,26 @@ bucket_test_allows(BucketTest *test, const DataFile *file)
 	return false;
 }
 
+static int64_t
+remaining_rows(const SplitFile *member)
+{
+	int64_t deleted = member->deletions ? member->deletions->cardinality : 0;
+
+	return deleted < 0 || deleted > member->file->row_count ? UNKNOWN_COUNT
+															: member->file->row_count - deleted;
+}
+
 int64_t
 split_exact_count(const BranchScan *scan, const Split *split)
 {
 	const SplitFile *member = &split->files[0];
 	FileSubject subject = {scan, member->file};
-	int64_t deleted = member->deletions ? member->deletions->cardinality : 0;
 
-	if (split->kind != SPLIT_FILE || deleted < 0 || deleted > member->file->row_count ||
+	if (split->kind != SPLIT_FILE ||
 		(scan->rules.engine != ENGINE_NONE && member->file->retraction_count != 0) ||
 		!predicate_must_match(scan->request.predicate, file_stats, &subject))
 		return UNKNOWN_COUNT;
-
-	/* The first piece answers for the whole file. */
-	return split->piece == 0 ? member->file->row_count - deleted : 0;
+	return remaining_rows(member);
 }
 
 ColumnStats
@@ -291,7 +297,7 @@ split_exact_stats(const BranchScan *scan, const Split *split, int column)
 	ColumnStats stats = file_stats(&subject, column);
 
 	if (type_find_field_id(scan->request.version->schema->partition_type, field->id) >= 0)
-		return column_stats_of_constant(stats.min, split_exact_count(scan, split));
+		return column_stats_of_constant(stats.min, remaining_rows(member));
 	if (member->deletions)
 		return UNKNOWN_STATS;
 

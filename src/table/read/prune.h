@@ -22,7 +22,7 @@ typedef struct BucketTest BucketTest;
 extern BucketTest *bucket_test_create(const BranchScan *scan);
 extern bool bucket_test_allows(BucketTest *test, const DataFile *file);
 
-/* The number of rows that the split will give, or UNKNOWN_COUNT if only reading can tell. */
+/* The rows that all pieces of the split will give, or UNKNOWN_COUNT if only reading can tell. */
 extern int64_t split_exact_count(const BranchScan *scan, const Split *split);
 
 /*
