@@ -263,8 +263,8 @@ write_cookie(ByteBuffer *output, const Roaring *bitmap)
 	return bitmap->count >= FEWEST_CHUNKS_WITH_OFFSETS;
 }
 
-Bytes
-roaring_serialize(const Roaring *bitmap)
+static Bytes
+serialize(const Roaring *bitmap)
 {
 	ByteBuffer output = {0};
 	bool has_offsets = write_cookie(&output, bitmap);
@@ -286,4 +286,24 @@ roaring_serialize(const Roaring *bitmap)
 		roaring_chunk_append(&output, &bitmap->chunks[i]);
 	}
 	return buffer_bytes(&output);
+}
+
+static Roaring
+deserialize(Bytes bytes)
+{
+	ByteCursor cursor = cursor_over(bytes);
+	Roaring bitmap = {0};
+
+	roaring_read(&bitmap, &cursor, 0);
+	return bitmap;
+}
+
+Bytes
+roaring32_union(Bytes a, Bytes b)
+{
+	Roaring first = deserialize(a);
+	Roaring second = deserialize(b);
+	Roaring both = roaring_union(&first, &second);
+
+	return serialize(&both);
 }

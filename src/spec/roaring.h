@@ -55,7 +55,7 @@ extern void roaring_chunk_expand(const RoaringChunk *chunk, uint64_t *words);
 /* Each chunk of the result has the form that Java's would after runOptimize(). */
 extern Roaring roaring_union(const Roaring *a, const Roaring *b);
 
-/* The bitmap must hold only 32-bit values. */
-extern Bytes roaring_serialize(const Roaring *bitmap);
+/* The same for serialised 32-bit bitmaps. */
+extern Bytes roaring32_union(Bytes a, Bytes b);
 
 #endif /* PAIMON_ROARING_H */

@@ -27,8 +27,7 @@ def is_read(db, name, condition):
 def without_statistics(table, values, **arguments):
     """The entry of a missing file that nothing else could rule out."""
     entry = table.data_file([(value,) for value in values], _VALUE_STATS_COLS=[], **arguments)
-    (path,) = table.path.rglob(entry["_FILE"]["_FILE_NAME"])
-    path.unlink()
+    table.path_of(entry).unlink()
     return entry
 
 

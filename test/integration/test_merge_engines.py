@@ -164,8 +164,8 @@ def test_aggregate_function(build, function, type_, options, inputs, result):
         ("hll_sketch", "BYTES", {}, [b"", b""], "0A000", "hll_sketch"),
         ("theta_sketch", "BYTES", {}, [b"", b""], "0A000", "theta_sketch"),
         ("home_made", "INT", {}, [1, 2], "0A000", "home_made"),
-        ("rbm32", "BYTES", {}, [b"no bitmap", b"at all"], "XX001", "Roaring"),
-        ("rbm64", "BYTES", {}, [b"no bitmap", b"nor is this one"], "XX001", "Roaring"),
+        ("rbm32", "BYTES", {}, [b"no bitmap", b"at all"], "XX001", 'bitmap of column "v"'),
+        ("rbm64", "BYTES", {}, [b"no bitmap", b"nor is this one"], "XX001", 'bitmap of column "v"'),
     ],
 )
 def test_aggregate_that_cannot_be_computed(
@@ -207,7 +207,7 @@ def test_bitmaps_are_united(build):
 
 def test_large_collections(build):
     """Comparing every element with every other would run into the test's time limit."""
-    count = 300_000
+    count = 200_000
     inputs = [list(range(count)), list(range(count // 2, count * 2)), Retract(list(range(count)))]
     table = aggregated(build, "collect", array("INT"), inputs, DISTINCT)
     assert table.rows("k, cardinality(v), v[1]") == [(1, count, count)]

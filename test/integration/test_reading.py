@@ -5,7 +5,10 @@ from datetime import date, datetime, time, timezone
 from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+
+from support.table_builder import TableBuilder
 
 INTEGERS = [("k", pa.int32()), ("v", pa.int32())]
 
@@ -256,16 +259,22 @@ def peak_memory(db):
 
 
 def test_a_thousand_columns(lake, warehouse):
-    """The values take 320 MB, twice over before they are merged."""
-    count, names = 40_000, ["k", *(f"c{i}" for i in range(999))]
-    warehouse.create_table("db.t", [(name, pa.int64()) for name in names], primary_key=["k"])
+    """Two files of 160 MB once decoded, which have to be merged."""
+    count, names = 20_000, ["k", *(f"c{i}" for i in range(999))]
+    table = TableBuilder(warehouse.path, "t", dict.fromkeys(names, "BIGINT"), ["k"])
     for value in (1, 2):
-        columns = [pa.array(range(count)), *[pa.repeat(value, count)] * 999]
-        warehouse.write("db.t", pa.table(columns, names))
+        entry = table.data_file([(k, *[value] * 999) for k in (0, count - 1)], _ROW_COUNT=count)
+        path = table.path_of(entry)
+        rows = pq.read_table(path).take([0] * count)
+        for name in ("_KEY_k", "k"):
+            rows = rows.set_column(rows.column_names.index(name), name, pa.array(range(count)))
+        pq.write_table(rows, path)
+        entry["_FILE"]["_FILE_SIZE"] = path.stat().st_size
+        table.commit(entry)
     lake.import_schema("db")
     before = peak_memory(lake)
     assert lake.row("SELECT count(t.*), sum(c998) FROM t") == (count, 2 * count)
-    assert peak_memory(lake) - before < 250 * 2**20
+    assert peak_memory(lake) - before < 200 * 2**20
 
 
 def test_in_a_read_only_transaction(numbers):

@@ -198,6 +198,7 @@ def catalog(any_lake, warehouse, orders):
     simple_table(warehouse, "u", commits=2)
     (warehouse.path / "empty.db").mkdir()
     any_lake.import_schema("sys")
+    any_lake.notices.clear()
     return any_lake
 
 

@@ -24,11 +24,6 @@ def keyed(build, options):
     return build(COLUMNS, ["k"], options=options)
 
 
-def file_of(table, entry):
-    (path,) = table.path.rglob(entry["_FILE"]["_FILE_NAME"])
-    return path
-
-
 @pytest.mark.parametrize(
     "option, value",
     [
@@ -201,14 +196,14 @@ def test_files_in_other_places(build):
     table = build(COLUMNS, partitioned_by=["v"], options=options)
     table.write((1, None), directory="data/v=none")
     entry = table.data_file([(2, 2)], directory="elsewhere")
-    entry["_FILE"]["_EXTERNAL_PATH"] = f"FILE:{file_of(table, entry)}"
+    entry["_FILE"]["_EXTERNAL_PATH"] = f"FILE:{table.path_of(entry)}"
     table.commit(entry)
     assert table.rows() == [(1, None), (2, 2)]
 
 
 def test_missing_file_is_not_an_empty_one(build):
     table = build(COLUMNS)
-    file_of(table, table.write((1, 1))).unlink()
+    table.path_of(table.write((1, 1))).unlink()
     table.fails("58P01", "data-0.parquet")
 
 
@@ -240,4 +235,4 @@ def test_newer_snapshot_version(build):
 def test_newer_manifest_version(build):
     table = build(COLUMNS)
     table.commit(table.data_file([(1, 1)]) | {"_VERSION": 3})
-    table.fails("0A000", "version 3")
+    table.fails("0A000", "_VERSION 3")

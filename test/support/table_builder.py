@@ -195,6 +195,10 @@ class TableBuilder:
             "_FILE": file | overrides,
         }
 
+    def path_of(self, entry):
+        (path,) = self.path.rglob(entry["_FILE"]["_FILE_NAME"])
+        return path
+
     def delete_rows(self, entry, vector, cardinality=None, directory="index"):
         """Gives a data file a result of `deletion_vector`, from the next commit on."""
         stored, length = vector

@@ -53,30 +53,18 @@ keep_greatest(Aggregator *aggregator, Value accumulator, Value input)
 	return value_compare(aggregator->column->type, accumulator, input) < 0 ? input : accumulator;
 }
 
-static Roaring
-read_bitmap(Value value)
-{
-	ByteCursor cursor = cursor_over(value.bytes);
-	Roaring bitmap = {0};
-
-	roaring_read(&bitmap, &cursor, 0);
-	return bitmap;
-}
-
 static Value
 unite_bitmaps(Aggregator *aggregator, Value accumulator, Value input)
 {
-	Roaring a = read_bitmap(accumulator);
-	Roaring b = read_bitmap(input);
-	Roaring both = roaring_union(&a, &b);
+	bool is_wide = string_equal(aggregator->function->name, "rbm64");
+	ErrorScope scope;
 
-	return value_of_bytes(roaring_serialize(&both));
-}
+	error_scope_enter(&scope, "bitmap of column", aggregator->column->name);
 
-static Value
-unite_wide_bitmaps(Aggregator *aggregator, Value accumulator, Value input)
-{
-	return value_of_bytes(roaring64_union(accumulator.bytes, input.bytes));
+	Bytes united = (is_wide ? roaring64_union : roaring32_union)(accumulator.bytes, input.bytes);
+
+	error_scope_leave(&scope);
+	return value_of_bytes(united);
 }
 
 static bool
@@ -103,7 +91,7 @@ static const AggregateFunction simple_functions[] = {
 	{.name = "bool_and", .accepts = is_boolean, .add = keep_least},
 	{.name = "bool_or", .accepts = is_boolean, .add = keep_greatest},
 	{.name = "rbm32", .accepts = type_is_binary, .add = unite_bitmaps},
-	{.name = "rbm64", .accepts = type_is_binary, .add = unite_wide_bitmaps},
+	{.name = "rbm64", .accepts = type_is_binary, .add = unite_bitmaps},
 };
 
 static const AggregateFunction *const other_functions[] = {
