@@ -164,6 +164,11 @@ def test_conditions_see_the_cast_value(build):
     assert table.rows(where="v < 0") == [(1, -128)]
 
 
+def test_conditions_see_a_string_that_was_too_long_all_along(build):
+    table = retyped(build, "VARCHAR(2)", "VARCHAR(4)", ["abcdef"])
+    assert table.rows(where="v = 'abcd'") == [(0, "abcd")]
+
+
 def test_cast_skips_the_schemas_in_between(build):
     table = retyped(build, "INT", "TINYINT", [1000])
     table.alter_column("v", type="BIGINT")

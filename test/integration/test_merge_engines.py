@@ -213,6 +213,25 @@ def test_large_collections(build):
     assert table.rows("k, cardinality(v), v[1]") == [(1, count, count)]
 
 
+def test_memory_does_not_grow_with_the_work_done(build, cluster, module_db):
+    """The folds handle 10 million elements in all, of which 400,000 are different."""
+    options = {"merge-engine": "aggregation", "fields.v.aggregate-function": "collect"}
+    table = build({"k": "INT", "v": array("INT")}, ["k"], options=options)
+    table.commit(*(table.data_file([(k, [n] * 200) for k in range(40)]) for n in range(50)))
+    with cluster.connect(module_db.info.dbname) as connection:
+        before = connection.peak_memory()
+        assert connection.value(f"SELECT sum(cardinality(v)) FROM {table.attach()}") == 400_000
+        assert connection.peak_memory() - before < 100 * 2**20
+
+
+def test_strings_built_for_many_keys(build):
+    options = {"merge-engine": "aggregation", "fields.v.aggregate-function": "listagg"}
+    table = build({"k": "INT", "v": "STRING"}, ["k"], options=options)
+    for word in ("a", "b", None, "c", None):
+        table.write(*((k, word and f"{word}{k}") for k in range(3000)))
+    assert table.rows() == [(k, f"a{k},b{k},c{k}") for k in range(3000)]
+
+
 def test_a_lone_record_bypasses_the_functions(build):
     options = {"merge-engine": "aggregation", "fields.v.aggregate-function": "collect"}
     table = build(

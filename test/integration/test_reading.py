@@ -253,11 +253,6 @@ def test_prepared_statement_sees_new_commits(numbers, warehouse, mode):
         assert numbers.value("EXECUTE total") == 5001 + run
 
 
-def peak_memory(db):
-    with open(f"/proc/{db.info.backend_pid}/status") as status:
-        return int(re.search(r"VmHWM:\s*(\d+) kB", status.read()).group(1)) * 1024
-
-
 def test_a_thousand_columns(lake, warehouse):
     """Two files of 160 MB once decoded, which have to be merged."""
     count, names = 20_000, ["k", *(f"c{i}" for i in range(999))]
@@ -272,9 +267,9 @@ def test_a_thousand_columns(lake, warehouse):
         entry["_FILE"]["_FILE_SIZE"] = path.stat().st_size
         table.commit(entry)
     lake.import_schema("db")
-    before = peak_memory(lake)
+    before = lake.peak_memory()
     assert lake.row("SELECT count(t.*), sum(c998) FROM t") == (count, 2 * count)
-    assert peak_memory(lake) - before < 200 * 2**20
+    assert lake.peak_memory() - before < 200 * 2**20
 
 
 def test_in_a_read_only_transaction(numbers):

@@ -69,6 +69,11 @@ class Connection(psycopg.Connection):
         assert re.search(pattern, text), f"no match for {pattern!r} in: {text}"
         return error
 
+    def peak_memory(self):
+        """The most bytes that the backend has had resident."""
+        status = Path(f"/proc/{self.info.backend_pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+) kB", status).group(1)) * 1024
+
     def create_server(self, name, **options):
         self.run(
             f"CREATE SERVER {identifier(name)} FOREIGN DATA WRAPPER paimon_fdw "

@@ -4,7 +4,6 @@
  */
 #include "table/engine/aggregator.h"
 
-#include "base/memory.h"
 #include "spec/roaring.h"
 #include "spec/roaring64.h"
 
@@ -90,8 +89,8 @@ static const AggregateFunction simple_functions[] = {
 	{.name = "max", .accepts = is_scalar, .add = keep_greatest},
 	{.name = "bool_and", .accepts = is_boolean, .add = keep_least},
 	{.name = "bool_or", .accepts = is_boolean, .add = keep_greatest},
-	{.name = "rbm32", .accepts = type_is_binary, .add = unite_bitmaps},
-	{.name = "rbm64", .accepts = type_is_binary, .add = unite_bitmaps},
+	{.name = "rbm32", .accepts = type_is_binary, .add = unite_bitmaps, .allocates = true},
+	{.name = "rbm64", .accepts = type_is_binary, .add = unite_bitmaps, .allocates = true},
 };
 
 static const AggregateFunction *const other_functions[] = {
@@ -164,9 +163,44 @@ aggregator_create(const TableSchema *schema, const Field *column, const char *na
 	aggregator->column = column;
 	aggregator->table_options = &schema->options;
 	aggregator->ignores_retractions = aggregator_flag(aggregator, "ignore-retract");
+	for (int i = 0; i < COUNT_OF(aggregator->arenas) && function->allocates; i++)
+		aggregator->arenas[i] = arena_create("paimon aggregate");
 	if (function->configure)
 		function->configure(aggregator);
 	return aggregator;
+}
+
+static const void *
+contents_of(const DataType *type, Value value)
+{
+	if (value.is_null)
+		return NULL;
+	return type_is_nested(type) ? (const void *) value.items : value.bytes.data;
+}
+
+/* Keeps only the newest accumulator, since each may be larger than all the inputs before it. */
+static Value
+fold(Aggregator *aggregator, FoldFunction function, Value accumulator, Value input)
+{
+	if (!aggregator->function->allocates)
+		return function(aggregator, accumulator, input);
+
+	const DataType *type = aggregator->column->type;
+	Arena *spare = aggregator->arenas[1];
+
+	arena_reset(spare);
+
+	Arena *caller = arena_switch(spare);
+	Value result = function(aggregator, accumulator, input);
+	const void *contents = contents_of(type, result);
+
+	arena_switch(caller);
+	if (contents != contents_of(type, accumulator) && contents != contents_of(type, input))
+	{
+		aggregator->arenas[1] = aggregator->arenas[0];
+		aggregator->arenas[0] = spare;
+	}
+	return result;
 }
 
 Value
@@ -174,7 +208,7 @@ aggregator_add(Aggregator *aggregator, Value accumulator, Value input)
 {
 	if ((accumulator.is_null || input.is_null) && !aggregator->function->sees_nulls)
 		return accumulator.is_null ? input : accumulator;
-	return aggregator->function->add(aggregator, accumulator, input);
+	return fold(aggregator, aggregator->function->add, accumulator, input);
 }
 
 Value
@@ -198,7 +232,7 @@ aggregator_retract(Aggregator *aggregator, Value accumulator, Value input)
 								aggregator_option_key(aggregator, "ignore-retract")),
 				  "aggregate function \"%s\" of column \"%s\" cannot retract a value",
 				  aggregator->function->name, aggregator->column->name);
-	return aggregator->function->retract(aggregator, accumulator, input);
+	return fold(aggregator, aggregator->function->retract, accumulator, input);
 }
 
 void

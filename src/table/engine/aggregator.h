@@ -6,6 +6,7 @@
 #define PAIMON_AGGREGATOR_H
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "spec/schema.h"
 #include "vector/value.h"
 
@@ -23,6 +24,7 @@ typedef struct AggregateFunction
 	FoldFunction retract; /* NULL if that is an error */
 	bool sees_nulls;	  /* else add gets no NULL, and a NULL yields to the other operand */
 	bool never_reverses;  /* a late input is added like any other */
+	bool allocates; /* a result is an operand, or else borrows nothing that an earlier call made */
 } AggregateFunction;
 
 struct Aggregator
@@ -33,6 +35,7 @@ struct Aggregator
 	bool ignores_retractions;
 	bool has_started;	  /* for the functions that keep a key's first value */
 	const void *settings; /* the function's own */
+	Arena *arenas[2];	  /* if it allocates: that of the last value made, and a spare */
 };
 
 /* The name of the function that the options give the column, or NULL. */
@@ -49,6 +52,7 @@ aggregator_reset(Aggregator *aggregator)
 	aggregator->has_started = false;
 }
 
+/* A result stays valid until the aggregator has made another. */
 extern Value aggregator_add(Aggregator *aggregator, Value accumulator, Value input);
 extern Value aggregator_retract(Aggregator *aggregator, Value accumulator, Value input);
 

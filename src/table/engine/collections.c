@@ -193,6 +193,7 @@ const AggregateFunction collect_function = {
 	.retract = uncollect,
 	.sees_nulls = true,
 	.never_reverses = true,
+	.allocates = true,
 };
 
 const AggregateFunction merge_map_function = {
@@ -200,6 +201,7 @@ const AggregateFunction merge_map_function = {
 	.accepts = is_map,
 	.add = merge_maps,
 	.retract = remove_keys,
+	.allocates = true,
 };
 
 const AggregateFunction merge_map_with_keytime_function = {
@@ -207,4 +209,5 @@ const AggregateFunction merge_map_with_keytime_function = {
 	.accepts = is_map_of_rows,
 	.configure = configure_keytime,
 	.add = merge_maps_by_time,
+	.allocates = true,
 };

@@ -21,8 +21,9 @@ typedef struct MergeEngine MergeEngine;
 struct MergeEngine
 {
 	/*
-	 * Folds two or more records, oldest first, into the result, and returns its
-	 * kind.  The result borrows from the records and from the current arena.
+	 * Folds one or more records, oldest first, into the result, and returns its
+	 * kind.  Strings within nested values are the records' own; the rest of the
+	 * result may last only until the next call.
 	 */
 	RowKind (*merge)(MergeEngine *engine, const KeyRecord *records, int count, Value *result);
 };

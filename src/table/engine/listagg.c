@@ -92,4 +92,5 @@ const AggregateFunction listagg_function = {
 	.configure = configure,
 	.add = join,
 	.sees_nulls = true,
+	.allocates = true,
 };

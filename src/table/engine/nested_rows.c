@@ -258,6 +258,7 @@ const AggregateFunction nested_update_function = {
 	.add = update,
 	.retract = retract,
 	.sees_nulls = true,
+	.allocates = true,
 };
 
 const AggregateFunction nested_partial_update_function = {
@@ -266,4 +267,5 @@ const AggregateFunction nested_partial_update_function = {
 	.configure = configure,
 	.add = update_partially,
 	.sees_nulls = true,
+	.allocates = true,
 };

@@ -109,7 +109,11 @@ evolution_keeps_values(const DataType *from, const DataType *to)
 {
 	if (type_is_integer(from) && type_is_integer(to))
 		return to->kind >= from->kind;
-	if (from->kind == to->kind && (to->kind == TYPE_VARCHAR || to->kind == TYPE_DECIMAL))
+	if (from->kind == TYPE_DECIMAL && to->kind == TYPE_DECIMAL)
 		return to->precision >= from->precision && to->scale == from->scale;
+
+	/* Writers do not enforce a length, so the cast to a greater one may still cut a value. */
+	if (from->kind == TYPE_VARCHAR && to->kind == TYPE_VARCHAR && to->precision == UNBOUNDED_LENGTH)
+		return true;
 	return type_equal(from, to);
 }

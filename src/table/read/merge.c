@@ -58,6 +58,7 @@ typedef struct MergeReader
 	int *built_from;			 /* where each of the reader's columns is among them, or -1 */
 	Vector **built;				 /* this batch's built rows, by column; NULL if none yet */
 	int nbuilt;
+	Arena *key_arena; /* for the records of one key, taken apart for the engine */
 } MergeReader;
 
 static void
@@ -228,11 +229,29 @@ built_system_value(const MergeReader *self, const Field *field, RowKind kind)
 											  : NULL_VALUE;
 }
 
+/* Vectors borrow their strings, so one that the engine made must be copied. */
+static Value
+lasting_value(const MergeReader *self, const KeyRecord *inputs, const Value *result, int column)
+{
+	Value value = result[column];
+
+	if (value.is_null || self->engine_type->fields[column].type->storage != STORAGE_BYTES)
+		return value;
+	for (int i = self->nrecords - 1; i >= 0; i--)
+	{
+		if (!inputs[i].values[column].is_null &&
+			inputs[i].values[column].bytes.data == value.bytes.data)
+			return value;
+	}
+	return value_of_bytes(bytes_copy(value.bytes));
+}
+
 static void
 build_row(MergeReader *self)
 {
 	const DataType *row_type = self->reader.row_type;
 	size_t width = self->engine_type->nfields;
+	Arena *caller = arena_switch(self->key_arena);
 	KeyRecord *inputs = mem_new_array(KeyRecord, self->nrecords);
 	Value *values = mem_new_array(Value, (self->nrecords + 1) * width);
 	Value *result = values + self->nrecords * width;
@@ -249,6 +268,7 @@ build_row(MergeReader *self)
 
 	RowKind kind = self->engine->merge(self->engine, inputs, self->nrecords, result);
 
+	arena_switch(caller);
 	if (is_returned(self, kind))
 	{
 		for (int i = 0; i < row_type->nfields; i++)
@@ -257,13 +277,12 @@ build_row(MergeReader *self)
 				self->built[i] = vector_create(row_type->fields[i].type, MIN_RUN_ROWS);
 			vector_append(self->built[i],
 						  self->built_from[i] >= 0
-							  ? result[self->built_from[i]]
+							  ? lasting_value(self, inputs, result, self->built_from[i])
 							  : built_system_value(self, &row_type->fields[i], kind));
 		}
 		self->origins[self->reader.nrows++] = (RowOrigin){self->nruns, self->nbuilt++};
 	}
-	mem_free(values);
-	mem_free(inputs);
+	arena_reset(self->key_arena);
 }
 
 static void
@@ -369,6 +388,7 @@ create_engine(MergeReader *self, const TableSchema *schema)
 		if (type_find_field_id(read_type, schema->row_type->fields[i].id) >= 0)
 			*array_push(own.fields, own.count) = schema->row_type->fields[i];
 	}
+	self->key_arena = arena_create("paimon merged key");
 	self->engine_type = type_row(own.fields, own.count);
 	self->engine_columns = type_positions(self->engine_type, read_type);
 	self->built_from = type_positions(self->reader.row_type, self->engine_type);
