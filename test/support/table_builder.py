@@ -6,6 +6,7 @@ import json
 import struct
 import zlib
 from dataclasses import dataclass
+from types import MappingProxyType
 
 import fastavro
 import pyarrow as pa
@@ -78,6 +79,8 @@ def framed_vector(body, bits=32):
 
 class TableBuilder:
     """A table in the database "db" of a warehouse. `columns` maps names to Paimon's types."""
+
+    parquet_layout = MappingProxyType({"row_group_size": 50_000})
 
     def __init__(self, warehouse, name, columns, primary_key=(), partitioned_by=(), options=None):
         self.name = name
@@ -164,7 +167,7 @@ class TableBuilder:
         name = f"data-{next(self._numbers)}.parquet"
         bucket_name = "postpone" if bucket == -2 else bucket
         path = self.store(f"{directory or '.'}/bucket-{bucket_name}/{name}", b"")
-        pq.write_table(data, path, row_group_size=50_000)
+        pq.write_table(data, path, **self.parquet_layout)
 
         partition = [self.field(name) for name in self.partitioned_by]
         file = {
