@@ -78,3 +78,12 @@ format:
 	clang-format -i $(FILES)
 	$(VENV) ruff check --quiet --select I --fix test
 	$(VENV) ruff format --quiet test
+
+.PHONY: bench bench-scans bench-deps
+bench: bench-scans
+
+bench-deps: deps
+	@$(VENV) pip install --quiet --disable-pip-version-check -r test/bench/requirements.txt
+
+bench-scans: all bench-deps
+	PYTHONPATH=test $(VENV) python -m bench.scans $(ARGS)

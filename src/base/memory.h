@@ -86,7 +86,7 @@ array_make_room(void *items, size_t count, size_t size)
 /* NOLINTEND(bugprone-sizeof-expression) */
 
 /* A stable sort whose comparison takes an argument, and which can be cancelled. */
-extern void array_sort(void *items, size_t count, size_t size,
-					   int (*compare)(const void *, const void *, void *), void *arg);
+extern void sort_stably(void *items, size_t count, size_t size,
+						int (*compare)(const void *, const void *, void *), void *arg);
 
 #endif /* PAIMON_MEMORY_H */

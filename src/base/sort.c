@@ -51,8 +51,8 @@ sort_range(const Sorter *sorter, char *items, size_t count)
 }
 
 void
-array_sort(void *items, size_t count, size_t size,
-		   int (*compare)(const void *, const void *, void *), void *arg)
+sort_stably(void *items, size_t count, size_t size,
+			int (*compare)(const void *, const void *, void *), void *arg)
 {
 	Sorter sorter = {size, compare, arg, mem_alloc(count / 2 * size)};
 

@@ -20,7 +20,7 @@ predicate_leaf(PredicateKind kind, int column, const DataType *type, Value *lite
 	Predicate *leaf = mem_new(Predicate);
 
 	*leaf = (Predicate){.kind = kind, .column = column, .type = type, .literals = literals};
-	array_sort(literals, nliterals, sizeof(Value), compare_literals, (void *) type);
+	sort_stably(literals, nliterals, sizeof(Value), compare_literals, (void *) type);
 	for (int i = 0; i < nliterals; i++)
 	{
 		if (i == 0 || predicate_compare(type, literals[leaf->nliterals - 1], literals[i]) != 0)

@@ -56,25 +56,35 @@ def new_table(warehouse, rng, **arguments):
 
 def write(table, rows, kinds=None, **arguments):
     values = [tuple(row[field["name"]] for field in table.fields) for row in rows]
-    records = [record(kind, *row) for kind, row in zip(kinds or ["+I"] * len(rows), values, strict=True)]
+    records = [
+        record(kind, *row) for kind, row in zip(kinds or ["+I"] * len(rows), values, strict=True)
+    ]
     return table.data_file(records, directory=f"part={rows[0]['part']}", **arguments)
 
 
 def sorted_by_a_column(rng, rows):
     """So that statistics have something to say."""
     name = rng.choice(["id", "n", "price", "word", "day", "stamp", "wide"])
-    return sorted(rows, key=lambda row: (row[name] is None, row[name] if row[name] is not None else 0))
+    return sorted(
+        rows, key=lambda row: (row[name] is None, row[name] if row[name] is not None else 0)
+    )
 
 
 def appended_by_pypaimon(file_format):
     def make(warehouse, rng):
-        types = [(name, PyarrowFieldParser.from_paimon_type(AtomicType(t))) for name, t in TYPES.items()]
+        types = [
+            (name, PyarrowFieldParser.from_paimon_type(AtomicType(t))) for name, t in TYPES.items()
+        ]
         options = {"file.format": file_format, "metadata.stats-mode": "truncate(1)"}
         warehouse.create_table("db.lake_table", types, partitioned_by=["part"], options=options)
         rows = [new_row(rng, i, i % 3) for i in range(700)]
-        rows = sorted_by_a_column(rng, [row | {"clock": None} if file_format == "orc" else row for row in rows])
+        rows = sorted_by_a_column(
+            rng, [row | {"clock": None} if file_format == "orc" else row for row in rows]
+        )
         for start in range(0, len(rows), 175):
-            warehouse.write("db.lake_table", pa.Table.from_pylist(rows[start : start + 175], pa.schema(types)))
+            warehouse.write(
+                "db.lake_table", pa.Table.from_pylist(rows[start : start + 175], pa.schema(types))
+            )
         return rows
 
     return make
@@ -119,10 +129,14 @@ def keyed(engine, merge):
         table, model = new_table(warehouse, rng, primary_key=["part", "id"], options=options), {}
         for step in range(12):
             part, start = step % 3, rng.choice([0, 0, 200, 450])
-            rows = [new_row(rng, id_, part) for id_ in sorted(rng.sample(range(start, start + 200), 90))]
+            rows = [
+                new_row(rng, id_, part) for id_ in sorted(rng.sample(range(start, start + 200), 90))
+            ]
             if engine == "first-row":
                 rows = [row for row in rows if (part, row["id"]) not in model]
-            kinds = ["-D" if engine == "deduplicate" and rng.random() < 0.15 else "+I" for _ in rows]
+            kinds = [
+                "-D" if engine == "deduplicate" and rng.random() < 0.15 else "+I" for _ in rows
+            ]
             table.commit(write(table, rows, kinds, level=step + 1 if engine == "first-row" else 0))
             for kind, row in zip(kinds, rows, strict=True):
                 old = model.pop((part, row["id"]), None)
@@ -183,7 +197,9 @@ def test_answers_equal_the_heaps(lake, warehouse, kind, seed):
             assert outcome(lake, query) == expected, f"{mode}; {query}"
             if expected != "data exception":
                 plan = "\n".join(lake.column(f"EXPLAIN {query}"))
-                features.update(set(re.findall(r"Paimon Filter|Paimon Aggregation|Parallel Foreign", plan)))
+                features.update(
+                    set(re.findall(r"Paimon Filter|Paimon Aggregation|Parallel Foreign", plan))
+                )
 
     assert len(features) == 3, features
     assert min(features.values()) >= 10, features

@@ -34,7 +34,9 @@ COLUMNS = {
     "wide": (
         "DECIMAL(38, 10)",
         lambda rng: rarely(
-            rng, [WIDEST, WIDEST.copy_negate()], Decimal(rng.randint(-99, 99)).scaleb(rng.choice([-10, 0, 12]))
+            rng,
+            [WIDEST, WIDEST.copy_negate()],
+            Decimal(rng.randint(-99, 99)).scaleb(rng.choice([-10, 0, 12])),
         ),
     ),
     "word": ("STRING", lambda rng: rng.choice(WORDS)),
@@ -56,7 +58,10 @@ SETUP = """
 
 
 def random_values(rng, null_share=0.15):
-    return {name: None if rng.random() < null_share else make(rng) for name, (_, make) in COLUMNS.items()}
+    return {
+        name: None if rng.random() < null_share else make(rng)
+        for name, (_, make) in COLUMNS.items()
+    }
 
 
 def operand_type(rng, column):
@@ -131,11 +136,15 @@ def arithmetic(rng, names, depth=2):
     if depth == 0 or rng.random() < 0.4:
         return rng.choice(names)
     reals = "dbl" in names
-    constants = ["2", "0.5", "(SELECT 4)"] if reals else ["1", "3", "0.125", "(SELECT 7)", "NULL::int"]
+    constants = (
+        ["2", "0.5", "(SELECT 4)"] if reals else ["1", "3", "0.125", "(SELECT 7)", "NULL::int"]
+    )
     left = arithmetic(rng, names, depth - 1)
     right = rng.choice([rng.choice(names), rng.choice(constants)])
     if rng.random() < 0.15:
-        return rng.choice([f"(-{left})", f"({left} / 2)", f"{left}::{'float8' if reals else 'numeric'}"])
+        return rng.choice(
+            [f"(-{left})", f"({left} / 2)", f"{left}::{'float8' if reals else 'numeric'}"]
+        )
     return f"({left} {rng.choice('+-*')} {right})"
 
 

@@ -109,7 +109,7 @@ compare_newest_first(const void *a, const void *b, void *arg)
 static void
 plan_slices(const Planner *planner, SplitFile *files, int nfiles)
 {
-	array_sort(files, nfiles, sizeof(SplitFile), compare_by_first_row, NULL);
+	sort_stably(files, nfiles, sizeof(SplitFile), compare_by_first_row, NULL);
 	for (int start = 0, end; start < nfiles; start = end)
 	{
 		/* A file from before row tracking has no ids, and so no other slice. */
@@ -118,7 +118,7 @@ plan_slices(const Planner *planner, SplitFile *files, int nfiles)
 
 		for (end = start + 1; end < nfiles && files[end].file->first_row_id < limit; end++)
 			limit = GREATER(limit, slice_end(files[end].file));
-		array_sort(files + start, end - start, sizeof(SplitFile), compare_newest_first, NULL);
+		sort_stably(files + start, end - start, sizeof(SplitFile), compare_newest_first, NULL);
 		add_split(planner, end - start == 1 ? SPLIT_FILE : SPLIT_SLICES, files + start, end - start,
 				  1);
 	}
@@ -182,7 +182,7 @@ plan_keyed(const Planner *planner, const SplitFile *members, int nfiles)
 	for (int i = 0; i < nfiles; i++)
 		files[i] = (KeyedFile){members[i], binary_row_decode(members[i].file->min_key, key_type),
 							   binary_row_decode(members[i].file->max_key, key_type)};
-	array_sort(files, nfiles, sizeof(KeyedFile), compare_by_keys, (void *) key_type);
+	sort_stably(files, nfiles, sizeof(KeyedFile), compare_by_keys, (void *) key_type);
 
 	for (int start = 0, end; start < nfiles; start = end)
 	{
@@ -220,7 +220,7 @@ plan_bucket(const Planner *planner, const BucketFiles *bucket)
 		plan_slices(planner, files, nfiles);
 	else if (rules->engine == ENGINE_NONE)
 	{
-		array_sort(files, nfiles, sizeof(SplitFile), compare_by_sequence, NULL);
+		sort_stably(files, nfiles, sizeof(SplitFile), compare_by_sequence, NULL);
 		plan_separate_files(planner, files, nfiles);
 	}
 	else if (needs_no_merge(rules, files, nfiles))
@@ -285,6 +285,6 @@ table_scan_divide(const TableScan *scan, SplitList splits, int nprocesses)
 		for (; piece.piece < piece.npieces; piece.piece++)
 			*array_push(pieces.items, pieces.count) = piece;
 	}
-	array_sort(pieces.items, pieces.count, sizeof(Split), compare_largest_first, NULL);
+	sort_stably(pieces.items, pieces.count, sizeof(Split), compare_largest_first, NULL);
 	return pieces;
 }

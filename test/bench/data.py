@@ -1,0 +1,108 @@
+"""The benchmarks' tables. They are made once, and kept in the temporary directory."""
+
+import itertools
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from support.table_builder import TableBuilder, binary_row
+from support.warehouse import Warehouse
+
+# Not under the home directory, which the server's user may be unable to enter.
+HOME = Path(tempfile.gettempdir()) / f"paimon_fdw-bench-{os.getuid()}"
+WAREHOUSE = HOME / "warehouse"
+MERGED_KEYS = 2_000_000
+
+
+def lineitem():
+    """TPC-H lineitem at scale factor 1."""
+    path = HOME / "lineitem.parquet"
+    if not path.exists():
+        with tempfile.TemporaryDirectory() as directory:
+            arguments = [
+                "parquet",
+                "--scale-factor=1",
+                "--tables=lineitem",
+                f"--output-dir={directory}",
+            ]
+            subprocess.run(["tpchgen-cli", *arguments], check=True, capture_output=True)
+            shutil.move(Path(directory) / path.name, path)
+    rows = pq.read_table(path)
+    return rows.cast(
+        pa.schema((f.name, pa.string() if "string" in str(f.type) else f.type) for f in rows.schema)
+    )
+
+
+def write_lineitem(warehouse, name, copies=1):
+    rows = lineitem()
+    warehouse.create_table(name, rows.schema)
+    for _ in range(copies):
+        warehouse.write(name, rows)
+
+
+def write_skewed(warehouse, name):
+    """Nine rows in ten have the same bucket key."""
+    rows = lineitem()
+    numbers = np.arange(len(rows))
+    rows = rows.append_column("tenant", pa.array(np.where(numbers % 10 == 0, numbers % 1000, 0)))
+    warehouse.create_table(name, rows.schema, options={"bucket": "8", "bucket-key": "tenant"})
+    warehouse.write(name, rows)
+
+
+def write_merged(warehouse, name):
+    """Every key, and then four commits that each rewrite a random half of them."""
+    rng = np.random.default_rng(1)
+    columns = [pa.field("id", pa.int64(), False), ("amount", pa.int64()), ("note", pa.string())]
+    warehouse.create_table(name, columns, primary_key=["id"])
+    for commit in range(5):
+        keys = np.flatnonzero(rng.random(MERGED_KEYS) < (0.5 if commit else 1))
+        amounts = rng.integers(0, 1_000_000, len(keys))
+        notes = pa.array(amounts).cast(pa.string())
+        warehouse.write(name, pa.table({"id": keys, "amount": amounts, "note": notes}))
+
+
+def write_partitioned(warehouse, name, partitions):
+    """A hundred commits that each add a file to every partition.
+
+    Every manifest therefore has every partition, and none can be skipped. The files of a commit are
+    links to one.
+    """
+    columns = {"part": "INT", "amount": "BIGINT"}
+    table = TableBuilder(warehouse.path, name.partition(".")[2], columns, partitioned_by=["part"])
+    keys = [binary_row([table.field("part")], [part]) for part in range(partitions)]
+    for commit in range(100):
+        entry = table.data_file([(0, commit * 1000 + i) for i in range(1000)], directory="part=0")
+        file = Path("bucket-0", entry["_FILE"]["_FILE_NAME"])
+        for part in range(1, partitions):
+            link = table.path / f"part={part}" / file
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.hardlink_to(table.path / "part=0" / file)
+        table.commit(*(entry | {"_PARTITION": key} for key in keys))
+
+
+WRITERS = {
+    "lineitem": write_lineitem,
+    "lineitem_x10": lambda warehouse, name: write_lineitem(warehouse, name, copies=10),
+    "lineitem_skewed": write_skewed,
+    "merged": write_merged,
+    "one_partition": lambda warehouse, name: write_partitioned(warehouse, name, 1),
+    "many_partitions": lambda warehouse, name: write_partitioned(warehouse, name, 1000),
+}
+
+
+def warehouse_with(*tables):
+    """The warehouse, with those tables in its database "db"."""
+    WAREHOUSE.mkdir(parents=True, exist_ok=True)
+    warehouse = Warehouse(WAREHOUSE)
+    for table in itertools.filterfalse(lambda table: (HOME / f"{table}.done").exists(), tables):
+        print(f"Writing {table} under {WAREHOUSE}", flush=True)
+        shutil.rmtree(warehouse.table_path(f"db.{table}"), ignore_errors=True)
+        WRITERS[table](warehouse, f"db.{table}")
+        (HOME / f"{table}.done").touch()
+    return warehouse
