@@ -155,12 +155,10 @@ filesystem_exclusively(Catalog *catalog, ResourceName id, void (*action)(void *)
 typedef struct FilesystemCursor
 {
 	ResourceCursor base;
-	Arena *names_arena; /* NULL before the first call */
-	StringList databases;
-	int next_database;
+	Arena *names_arena;	  /* NULL before the first call */
+	StringList databases; /* those still to come */
 	const char *database;
-	StringList names; /* in that database */
-	int next_name;
+	StringList names; /* those of its names that are still to come */
 } FilesystemCursor;
 
 /* The names in a directory that pass the filter: of entries, or else of subdirectories. */
@@ -214,13 +212,13 @@ enter_next_database(FilesystemCursor *cursor)
 		cursor->names_arena = arena_create("paimon_fdw resource names");
 	}
 
-	bool has_more = cursor->next_database < cursor->databases.count;
+	bool has_more = cursor->databases.count > 0;
 
 	if (has_more)
 	{
-		cursor->database = cursor->databases.items[cursor->next_database++];
+		cursor->database = *cursor->databases.items++;
+		cursor->databases.count--;
 		cursor->names = (StringList){0};
-		cursor->next_name = 0;
 		arena_reset(cursor->names_arena);
 		arena_switch(cursor->names_arena);
 		cursor->names = list_names(catalog, database_directory(catalog, cursor->database),
@@ -230,18 +228,28 @@ enter_next_database(FilesystemCursor *cursor)
 	return has_more;
 }
 
+static bool
+next_id(FilesystemCursor *cursor, ResourceName *id)
+{
+	while (cursor->names.count == 0)
+	{
+		if (!enter_next_database(cursor))
+			return false;
+	}
+	*id = (ResourceName){cursor->database, *cursor->names.items++};
+	cursor->names.count--;
+	return true;
+}
+
 /* Reads each entry even if only names are wanted, so that every query skips the same ones. */
 static const Resource *
 filesystem_next(ResourceCursor *base)
 {
 	FilesystemCursor *cursor = (FilesystemCursor *) base;
+	ResourceName id;
 
-	while (cursor->next_name < cursor->names.count || enter_next_database(cursor))
+	while (next_id(cursor, &id))
 	{
-		if (cursor->names.count == 0)
-			continue;
-
-		ResourceName id = {cursor->database, cursor->names.items[cursor->next_name++]};
 		Entry entry;
 		Failure failure;
 

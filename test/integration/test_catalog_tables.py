@@ -7,6 +7,7 @@ import time
 import pyarrow as pa
 import pytest
 
+from support.cluster import options_clause
 from support.loopback import Proxy, answer
 from support.rest_catalog import TOKEN, BucketFiles, RestCatalog, edit_reply, refuse
 from support.s3 import ACCESS_KEY, SECRET_KEY
@@ -25,11 +26,8 @@ def table(warehouse):
 
 def declare(db, database="db", table="t", **options):
     db.run("DROP FOREIGN TABLE IF EXISTS t")
-    more = "".join(f", {name} %s" for name in options)
-    db.run(
-        f'CREATE FOREIGN TABLE t (id int, ssn text) SERVER lake OPTIONS (database %s, "table" %s{more})',
-        *(database, table, *options.values()),
-    )
+    clause = options_clause({"database": database, "table": table} | options)
+    db.run(f"CREATE FOREIGN TABLE t (id int, ssn text) SERVER lake {clause}")
 
 
 def test_what_is_missing_is_named(any_lake, table):

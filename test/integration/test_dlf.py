@@ -103,6 +103,23 @@ def test_every_kind_of_request_is_signed(db, serve, scratch, algorithm):
     db.fails("28000", "Authentication failed", LIST)
 
 
+@pytest.mark.parametrize(
+    ("host", "algorithm"),
+    [
+        ("cn-hangzhou-vpc.dlf", "default"),
+        ("pre-cn-hangzhou.dlf", "default"),
+        ("dlf-vpc.cn-hangzhou", "default"),
+        ("DlfNext.cn-hangzhou", "openapi"),
+    ],
+)
+def test_the_address_tells_region_and_signer(db, dlf, host, algorithm):
+    # libcurl itself takes any name under "localhost" for the loopback interface.
+    uri = f"http://{host}.localhost:{dlf.port}"
+    dlf.authenticate.algorithm = algorithm
+    create_server(db, dlf, MAPPING, uri=uri, **{"dlf.region": None})
+    assert db.rows(LIST) == []
+
+
 def test_incomplete_settings(db, dlf):
     create_server(db, dlf, **{"token.provider": "dlf", "dlf.region": None})
     db.fails("28000", "dlf_access_key_id", LIST)

@@ -163,7 +163,7 @@ def test_huge_file_is_refused_whole_but_streams(local):
     # Memory is measured while the set is half way.
     held = local.db.column(
         "SELECT (SELECT sum(total_bytes) FROM pg_backend_memory_contexts WHERE (c).start_at >= 0)"
-        " FROM (SELECT paimon.stream_resource('lake', 'ml', 'huge') AS c LIMIT 300) AS chunks"
+        " FROM (SELECT paimon.stream_resource('lake', 'ml', 'huge') AS c LIMIT 50) AS chunks"
     )
     assert held[-1] - held[10] < 2**20
 

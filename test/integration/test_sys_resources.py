@@ -5,7 +5,7 @@ import pytest
 from support.resources import make_site
 from support.rest_catalog import refuse
 
-INSERT = "INSERT INTO resources (database_name, name, resource_type, uri) VALUES ('ml', %s, 'file', '/x')"
+INSERT = "INSERT INTO resources VALUES ('ml', %s, 'file', '/x')"
 NAMES = "SELECT name FROM resources ORDER BY 1"
 
 
@@ -261,8 +261,8 @@ def test_refused_changes(local):
 def test_other_shapes_of_table(local):
     db = local.db
     db.run("""
-        CREATE TABLE registry (gone int, tags json, uri varchar(50), kind text, "Name" text, db text)
-            PARTITION BY LIST (db);
+        CREATE TABLE registry (gone int, tags json, uri varchar(50), kind text, "Name" text,
+            db text) PARTITION BY LIST (db);
         CREATE FOREIGN TABLE part PARTITION OF registry DEFAULT
             SERVER lake OPTIONS ("table.path" 'sys.resources');
         ALTER TABLE registry DROP COLUMN gone;
