@@ -7,7 +7,7 @@ VENV = test/scripts/venv
 PYTEST = $(VENV) pytest -c test/pytest.ini
 
 include test/standalone/standalone.mk test/fuzz/fuzz.mk
-TEST_PROGRAMS = dump damage
+TEST_PROGRAMS = dump damage rewrite
 
 # Each pg_regress test gets its own copy of the sample warehouse.
 REGRESS_OPTS += --launcher=test/scripts/with-warehouse

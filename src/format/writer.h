@@ -29,8 +29,8 @@ typedef struct WrittenFile
 
 	/*
 	 * For each field of the row type; NULL from an Avro writer.  Bounds are
-	 * values that occur, not truncated, in the order of value_compare().  They
-	 * are unknown for a nested column, and for one that holds a NaN.
+	 * values that occur, not truncated, but a zero covers both signs.  They are
+	 * unknown for a nested column, and for one that holds a NaN.
 	 */
 	const ColumnStats *stats;
 } WrittenFile;
@@ -51,11 +51,15 @@ struct FileWriter
 	OutputFile *file;
 	const DataType *row_type;
 	Arena *arena;
+	Arena *scratch;	 /* current during every operation but finish, and then reset */
 	int64_t written; /* bytes that the file has been given */
 	int64_t row_count;
 };
 
-/* Both compress with zstd.  The row type must outlive the writer. */
+/*
+ * Both compress with zstd.  The row type must outlive the writer.  Parquet takes
+ * all but the geospatial types, and Avro those that manifests have.
+ */
 extern FileWriter *parquet_writer_open(OutputFile *file, const DataType *row_type,
 									   WriteOptions options);
 extern FileWriter *avro_writer_open(OutputFile *file, const DataType *row_type,
@@ -86,5 +90,7 @@ extern WrittenFile writer_finish(FileWriter *writer);
 extern FileWriter *writer_create(size_t size, const FileWriterOps *ops, OutputFile *file,
 								 const DataType *row_type);
 extern void writer_emit(FileWriter *writer, Bytes bytes);
+extern Bytes writer_compress(Bytes input, int zstd_level); /* into the current arena */
+extern NORETURN void writer_fail_null(const char *field);
 
 #endif /* PAIMON_WRITER_H */

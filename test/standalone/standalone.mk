@@ -1,7 +1,9 @@
 # Programs that run the file decoders outside the server, on test/standalone/runtime.c.
 
+WRITER_SOURCES = src/format/writer.c src/format/avro/avro_writer.c \
+	$(wildcard src/format/parquet_write/*.c)
 STANDALONE_SOURCES = $(filter-out src/base/pg_%,$(wildcard src/base/*.c)) \
-	$(wildcard src/vector/*.c src/format/*.c src/format/*/*.c) \
+	$(filter-out $(WRITER_SOURCES),$(wildcard src/vector/*.c src/format/*.c src/format/*/*.c)) \
 	src/io/input_file.c src/spec/type_parser.c test/standalone/runtime.c
 STANDALONE_FLAGS = -std=gnu11 -g -Isrc -Itest/standalone -Wall -Wextra -Wno-unused-parameter -MMD -MP
 STANDALONE_LIBS = -Wl,--as-needed $(filter -l%,$(SHLIB_LINK))
@@ -43,3 +45,18 @@ build/dlf-sign: $(DLF_SIGN_SOURCES:%.c=build/plain/%.o)
 	$(CC) -o $@ $^ $(STANDALONE_LIBS)
 
 -include build/plain/src/catalog/dlf_signer.d build/plain/test/standalone/dlf_sign.d
+
+# The file writers, fed from any file that the decoders read.
+REWRITE_SOURCES = $(STANDALONE_SOURCES) $(WRITER_SOURCES) src/spec/manifest_types.c \
+	test/standalone/counted_file.c test/standalone/rewrite.c
+
+.PHONY: rewrite
+rewrite: build/rewrite-sanitized
+
+build/rewrite: $(REWRITE_SOURCES:%.c=build/plain/%.o)
+	$(CC) -o $@ $^ $(STANDALONE_LIBS)
+
+build/rewrite-sanitized: $(REWRITE_SOURCES:%.c=build/sanitized/%.o)
+	$(CC) $(SANITIZERS) -o $@ $^ $(STANDALONE_LIBS)
+
+-include $(REWRITE_SOURCES:%.c=build/plain/%.d) $(REWRITE_SOURCES:%.c=build/sanitized/%.d)
