@@ -31,6 +31,7 @@ static const struct
 	{"codec", fuzz_codec},
 	{"deletion_vector", fuzz_deletion_vector},
 	{"file_index", fuzz_file_index},
+	{"manifest", fuzz_manifest},
 	{"orc", fuzz_orc},
 	{"parquet", fuzz_parquet},
 	{"schema", fuzz_schema},

@@ -35,6 +35,7 @@ extern void fuzz_blob_descriptor(Bytes input);
 extern void fuzz_codec(Bytes input);
 extern void fuzz_deletion_vector(Bytes input);
 extern void fuzz_file_index(Bytes input);
+extern void fuzz_manifest(Bytes input);
 extern void fuzz_schema(Bytes input);
 extern void fuzz_snapshot(Bytes input);
 extern void fuzz_text(Bytes input);

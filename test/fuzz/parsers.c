@@ -10,8 +10,8 @@
 #include "spec/binary_row.h"
 #include "spec/deletion_vector.h"
 #include "spec/file_index.h"
+#include "spec/manifest.h"
 #include "spec/schema.h"
-#include "spec/snapshot.h"
 #include "spec/type_parser.h"
 #include "vector/value_parse.h"
 
@@ -129,6 +129,56 @@ fuzz_file_index(Bytes input)
 
 	file_index_may_match(file_of_bytes("input", input), row_type,
 						 choose_condition(row_type, 0, literal));
+}
+
+static void
+read_manifest_list(void *file)
+{
+	const ManifestList *list = manifest_list_read(file);
+
+	for (int i = 0; i < list->count; i++)
+	{
+		touch_bytes(bytes_of_string(list->items[i].file.name));
+		stored_stats_get(&list->items[i].partition_stats, choose(2), choose_scalar(), 1);
+	}
+}
+
+static void
+read_manifest(void *input)
+{
+	const Manifest *manifest = manifest_read(input);
+
+	for (int i = 0; i < manifest->npartitions; i++)
+	{
+		for (int k = 0; k < manifest->partitions[i]->nfiles; k++)
+		{
+			const DataFile *file = manifest->partitions[i]->files[k];
+
+			touch_bytes(bytes_of_string(file->name));
+			touch_bytes(file->partition);
+			touch_bytes(file->min_key);
+			touch_bytes(file->max_key);
+			touch_bytes(file->embedded_index);
+			stored_stats_get(&file->value_stats, choose(4), choose_scalar(), file->row_count);
+		}
+	}
+}
+
+static void
+read_index_manifest(void *file)
+{
+	index_manifest_find(index_manifest_read(file), &(DataFile){.name = "data"});
+}
+
+void
+fuzz_manifest(Bytes input)
+{
+	InputFile *file = file_of_bytes("input", input);
+	Failure failure;
+
+	failure_catch(read_manifest_list, file, &failure);
+	failure_catch(read_manifest, file, &failure);
+	failure_catch(read_index_manifest, file, &failure);
 }
 
 void

@@ -233,6 +233,7 @@ SEEDS = {
     "codec": codecs,
     "deletion_vector": deletion_vectors,
     "file_index": file_indexes,
+    "manifest": manifests,
     "orc": orc_files,
     "parquet": parquet_files,
     "schema": lambda: _sample("schema/*"),

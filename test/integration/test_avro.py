@@ -281,6 +281,11 @@ def test_schemas_that_are_too_large(assemble):
     dump.fails("0A000", "recursive", assemble(record("node", next=["null", "node"]), 0, b""))
 
 
+def test_damage_to_any_byte(write):
+    schema = record(m={"type": "map", "values": ["null", array(NUMBERED | {"name": "item"})]})
+    dump.assert_survives_damage(write(schema, [{"m": {"a": None, "b": numbered(3)}}] * 2))
+
+
 @pytest.mark.shared
 def test_every_avro_file_of_the_corpus(shared):
     def printed(value):

@@ -351,6 +351,11 @@ def test_damaged_and_unsupported_files(assemble):
     dump.fails("XX001", f'not an ORC file\nCONTEXT: ORC file "{path}"', path)
 
 
+def test_damage_to_any_byte(write):
+    table = made.mixed_table(12).select(["wide", "word", "at", "nested"])
+    dump.assert_survives_damage(write(table, dictionary_key_size_threshold=1.0, row_index_stride=8))
+
+
 @pytest.mark.shared
 def test_the_public_orc_files(shared):
     paths = sorted((shared / "formats/orc").glob("*.orc"))
