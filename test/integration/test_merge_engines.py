@@ -339,13 +339,14 @@ def test_partial_update(build, option):
 
     def model(history):
         deletes = [kind == "-D" and option != "ignore-delete" for kind, _ in history]
-        row = [None, None]
+        row, is_live = [None, None], False
         for position, (kind, values) in enumerate(history):
             if kind[0] == "+":
                 row = [old if new is None else new for old, new in zip(row, values, strict=True)]
+                is_live = True
             elif position == 0 or deletes[position]:
-                row = values
-        return row if any(kind[0] == "+" for kind, _ in history) and not deletes[-1] else None
+                row, is_live = values, False
+        return row if is_live else None
 
     histories = random_histories(table, EVERY_KIND, 3)
     assert table.rows() == merged(histories, model)
@@ -386,7 +387,12 @@ def test_sequence_groups(build, removes):
     def model(history):
         records = [(kind, dict(zip(names, values, strict=True))) for kind, values in history]
         row = dict(records[0][1]) if records[0][0][0] == "-" else dict.fromkeys(names)
-        removed = [apply(row, *item) for item in records][-1]
+        removed = False
+        for kind, new in records:
+            # Only a record as new as the deletion, by the removing group, brings the row back.
+            if kind[0] == "+" and new["s"] is not None:
+                removed &= nulls_first(new["s"]) < nulls_first(row["s"])
+            removed |= apply(row, kind, new)
         return None if removed or all(kind[0] == "-" for kind, _ in history) else row.values()
 
     expected = merged(random_histories(table, EVERY_KIND, 4), model)

@@ -73,6 +73,18 @@ judge_groups(const PartialUpdateEngine *engine, const Value *record, const Value
 		engine->groups[i]->recency = recency_of(engine, engine->groups[i], record, row);
 }
 
+/* Whether the record last judged is new enough to remove the row, or to bring it back. */
+static bool
+decides_removal(const PartialUpdateEngine *engine)
+{
+	for (int i = 0; i < engine->ngroups; i++)
+	{
+		if (engine->groups[i]->deletes_row && engine->groups[i]->recency == RECORD_CURRENT)
+			return true;
+	}
+	return false;
+}
+
 static Value
 update_column(const ColumnRule *rule, Value stored, Value input)
 {
@@ -115,11 +127,8 @@ apply_retraction(const PartialUpdateEngine *engine, const KeyRecord *record, Val
 				  row_kind_name(record->kind));
 
 	judge_groups(engine, record->values, row);
-	for (int i = 0; i < engine->ngroups && record->kind == ROW_DELETE; i++)
-	{
-		if (engine->groups[i]->deletes_row && engine->groups[i]->recency == RECORD_CURRENT)
-			return true;
-	}
+	if (record->kind == ROW_DELETE && decides_removal(engine))
+		return true;
 	for (int i = 0; i < engine->row_type->nfields; i++)
 		row[i] = retract_column(&engine->columns[i], row[i], record->values[i]);
 	return false;
@@ -144,16 +153,19 @@ merge(MergeEngine *base, const KeyRecord *records, int count, Value *row)
 	{
 		if (row_kind_retracts(record->kind))
 		{
-			is_removed = apply_retraction(engine, record, row);
-			for (int i = 0; i < ncolumns && is_removed; i++)
-				row[i] = record->values[i];
+			if (apply_retraction(engine, record, row))
+			{
+				memcpy(row, record->values, ncolumns * sizeof(Value));
+				is_removed = true;
+			}
 			continue;
 		}
 		judge_groups(engine, record->values, row);
 		for (int i = 0; i < ncolumns; i++)
 			row[i] = update_column(&engine->columns[i], row[i], record->values[i]);
 		was_inserted = true;
-		is_removed = false;
+		if (engine->ngroups == 0 || decides_removal(engine))
+			is_removed = false;
 	}
 	return was_inserted && !is_removed ? ROW_INSERT : ROW_DELETE;
 }
