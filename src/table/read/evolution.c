@@ -19,6 +19,27 @@ struct Evolution
 	int *sources;			 /* where each field was, or -1 */
 };
 
+bool
+evolution_keeps_any(const DataType *from, const DataType *to)
+{
+	if (from->kind != to->kind)
+		return true;
+	if (to->kind == TYPE_ARRAY)
+		return evolution_keeps_any(from->element, to->element);
+	if (to->kind == TYPE_MAP)
+		return evolution_keeps_any(from->element->fields[1].type, to->element->fields[1].type);
+	if (to->kind != TYPE_ROW)
+		return true;
+	for (int i = 0; i < to->nfields; i++)
+	{
+		int source = type_find_field_id(from, to->fields[i].id);
+
+		if (source >= 0 && evolution_keeps_any(from->fields[source].type, to->fields[i].type))
+			return true;
+	}
+	return false;
+}
+
 static bool
 evolve_fields(Evolution *evolution, const DataType *from, TimeZone zone)
 {
@@ -31,6 +52,8 @@ evolve_fields(Evolution *evolution, const DataType *from, TimeZone zone)
 	{
 		int source = to->fields[i].id == NO_FIELD_ID && !changed ? i : evolution->sources[i];
 
+		if (source >= 0 && !evolution_keeps_any(from->fields[source].type, to->fields[i].type))
+			source = -1;
 		evolution->sources[i] = source;
 		if (source >= 0)
 			evolution->parts[i] =

@@ -10,6 +10,12 @@
 
 typedef struct Evolution Evolution;
 
+/*
+ * False for a ROW whose fields have all been replaced, and for a collection of
+ * such rows.  Java reads that as NULL, as if the column itself were new.
+ */
+extern bool evolution_keeps_any(const DataType *from, const DataType *to);
+
 /* NULL if vectors of the one type serve as they are for the other. */
 extern const Evolution *evolution_create(const DataType *from, const DataType *to, TimeZone zone);
 

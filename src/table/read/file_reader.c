@@ -184,7 +184,7 @@ find_source(FileReader *self, const Field *field)
 	const TableSchema *written = version_schema(version, self->file->schema_id);
 
 	position = type_find_field_id(written->row_type, field->id);
-	if (position < 0)
+	if (position < 0 || !evolution_keeps_any(written->row_type->fields[position].type, field->type))
 		return constant_source(NULL_VALUE);
 
 	Field original = written->row_type->fields[position];
