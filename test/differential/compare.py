@@ -126,6 +126,8 @@ class Column:
             return None
         value = value if from_java else parse_json(value)
         value = canonical(value, self.type, from_java, self.is_float)
+        if self.unordered and self.postgres_type == "text":
+            return (frozen(parse_json(value)),)
         return (tuple(sorted(value, key=repr)) if self.unordered else value,)
 
 
@@ -168,7 +170,7 @@ class Comparison:
         return identifier(schema, name)
 
     def check(self, *readings, unordered=()):
-        """`unordered` names the array columns whose order Java leaves undefined."""
+        """`unordered` names the arrays, and JSON objects as text, whose order Java leaves undefined."""
         for reading in readings:
             table = self.foreign_table(reading.table, **reading.options)
             columns = [Column(i, field, unordered) for i, field in enumerate(reading.fields)]
@@ -186,10 +188,13 @@ class Comparison:
     def check_listing(self, *readings):
         """Like `check` for a system table, whose times are instants. The JVM's zone must be UTC."""
         for reading in readings:
-            for field in reading.fields:
+            for index, field in enumerate(reading.fields):
                 if kind_of(field["type"]) == "TIMESTAMP":
                     field["type"] = ltz(3)
-        self.check(*readings)
+                    # Java leaves microseconds in a tag's time, against the column's own type.
+                    for row in reading.rows:
+                        row[index] = row[index] and row[index] // 10**6 * 10**6
+        self.check(*readings, unordered={"options"})
 
     def check_fails(self, table, sqlstate=""):
         """Reading the table is an error, with this SQLSTATE or class, and not an internal one."""

@@ -37,14 +37,12 @@ def get_jvm(tmp_path_factory):
         jvm.close()
 
 
-@pytest.fixture(scope="session")
-def keep():
-    """Where to keep tables. What other versions of these tests left there is not reused."""
-    if not os.environ.get("KEEP"):
-        return None
-    sources = [*Path(__file__).parent.glob("*.py"), *SOURCES.glob("src/*"), SOURCES / "pom.xml"]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources)))
-    return Path(os.environ["KEEP"]).resolve() / digest.hexdigest()[:8]
+def kept_directory(test):
+    """Its name changes with the code that decides what Java writes, so nothing stale is reused."""
+    generators = ["datatypes.py", "engines.py", "histories.py", "java.py", test.path.name]
+    sources = [test.path.with_name(name) for name in generators] + sorted(SOURCES.rglob("*.*"))
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    return Path(os.environ["KEEP"]).resolve() / (re.sub(r"[^\w.]+", "-", test.name) + digest[:6])
 
 
 @pytest.fixture
@@ -60,11 +58,9 @@ def zone():
 
 
 @pytest.fixture
-def java(request, cluster, keep, get_jvm, release, zone):
+def java(request, cluster, get_jvm, release, zone):
     """An empty warehouse for Java to write."""
-    directory = (
-        keep / re.sub(r"[^\w.]+", "-", request.node.name) if keep else cluster.new_directory()
-    )
+    directory = kept_directory(request.node) if os.environ.get("KEEP") else cluster.new_directory()
     (directory / "warehouse").mkdir(parents=True, exist_ok=True)
     return JavaWarehouse(directory, release, zone, get_jvm)
 

@@ -99,6 +99,7 @@ class Generator:
         self.multisets = multisets
         self.max_precision = max_precision
         self._days = [day for day in self.DAYS if day >= epoch_day(first_year, 1, 1)]
+        self._usual_days = range(epoch_day(max(first_year, 1950), 1, 1), epoch_day(2050, 1, 1))
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -194,9 +195,7 @@ class Generator:
         return max(low, min(high, random.choice([-1, 1]) * magnitude))
 
     def _day(self):
-        if self.chance(0.4):
-            return self.random.choice(self._days)
-        return self.random.randint(epoch_day(1950, 1, 1), epoch_day(2050, 1, 1))
+        return self.random.choice(self._days if self.chance(0.4) else self._usual_days)
 
     def _time_of_day(self, precision):
         nanoseconds = self.random.choice([0, DAY - 1, *self.random.sample(range(DAY), 4)])

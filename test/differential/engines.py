@@ -112,7 +112,6 @@ def aggregates(generator, java):
         Aggregate("collect", nested, elements, {"distinct": "true"}, True, True),
         Aggregate("merge_map", mapping("STRING", "INT"), map_of(small), retracts=True),
         Aggregate("nested_update", nested, elements, retracts=True),
-        Aggregate("nested_update", nested, elements, keyed, True, True),
         Aggregate("rbm32", "BYTES", bitmaps(32)),
         Aggregate("rbm64", "BYTES", bitmaps(64)),
     ]
@@ -131,6 +130,8 @@ def aggregates(generator, java):
         *(
             Aggregate("nested_update", nested, maker, keyed | parameters, True, True)
             for maker, parameters in [
+                # 1.x lets the first input repeat a nested key.
+                (elements, {}),
                 (elements, {"nested-sequence-field": "seen"}),
                 (null_keys, {}),
                 (null_keys, {"nested-key-null-strategy": "ignore"}),
@@ -188,7 +189,9 @@ def partial_update_removing(generator, java):
 
 
 def sequence_groups(generator, java):
-    definition = Definition({"merge-engine": "partial-update"}, kinds=ALL_KINDS)
+    # In 1.x a row does not start from the values of a leading retraction.
+    kinds = ALL_KINDS if java.release == NEWEST else INSERTS
+    definition = Definition({"merge-engine": "partial-update"}, kinds=kinds)
     # Here a merged quotient can itself be retracted, and Java would fail if it were zero.
     functions = [
         aggregate
@@ -236,17 +239,10 @@ def aggregation_removing(generator, java):
     return definition
 
 
-ENGINES = [
-    deduplicate,
-    sequence_field,
-    ignore_delete,
-    rowkind_field,
-    first_row,
-    partial_update,
-    partial_update_removing,
-    sequence_groups,
-    sequence_groups_removing,
-    aggregation,
-    aggregation_retracting,
-    aggregation_removing,
-]
+def engines_of(release):
+    engines = [deduplicate, sequence_field, ignore_delete, rowkind_field, first_row, partial_update]
+    engines += [sequence_groups, aggregation, aggregation_retracting]
+    # Releases differ in what a row is rebuilt from after a -D, and we follow the newest.
+    if release == NEWEST:
+        engines += [partial_update_removing, sequence_groups_removing, aggregation_removing]
+    return engines

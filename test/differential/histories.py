@@ -295,8 +295,12 @@ class KeyedHistory(History):
             types = {"key0": self.random.choice(["INT", "BIGINT", "STRING"])}
         for name, type_ in types.items():
             self.definition.add(name, type_)
+        # ORC moves some old timestamps, which leaves Java's own files out of key order.
+        generator = (
+            Generator(self.random, first_year=1971) if "orc" in self.formats else self.generator
+        )
         self._keys = [
-            {name: self.generator.value(type_, 0) for name, type_ in types.items()}
+            {name: generator.value(type_, 0) for name, type_ in types.items()}
             for _ in range(self.rows_per_commit)
         ]
         return list(types)

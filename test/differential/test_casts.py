@@ -180,9 +180,16 @@ def test_changes_at_depth(java, ours, format_):
 
 @pytest.mark.parametrize("format_", ["parquet", "orc", "avro"])
 def test_row_whose_fields_were_all_replaced(java, ours, format_):
-    """Which rows were NULL is then known only from a column that is no longer wanted."""
-    table = java.create({"n": "INT", "r": row(a="INT")}, options={"file.format": format_})
-    table.write([[1, [1]], [2, None], [3, [None]]])
-    table.alter("add", "r", "b", type="INT")
-    table.alter("drop", "r", "a")
+    inner = row(a="INT")
+    columns = {
+        "r": inner,
+        "l": array(inner),
+        "m": mapping("INT", inner),
+        "o": row(n="INT", r=inner),
+    }
+    table = java.create(columns, options={"file.format": format_})
+    table.write([[[1], [[2]], [[3, [4]]], [5, [6]]], [None, [], [], [None, None]]])
+    for path in (["r"], ["l", "element"], ["m", "value"], ["o", "r"]):
+        table.alter("add", *path, "b", type="INT")
+        table.alter("drop", *path, "a")
     ours.check(table.read())

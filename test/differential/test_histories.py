@@ -50,8 +50,9 @@ def test_append(java, ours, name, mode):
     check(ours, AppendHistory(java, name, APPEND_MODES[mode]))
 
 
-@both_releases
-@pytest.mark.parametrize("engine", engines.ENGINES)
+@pytest.mark.parametrize(
+    "engine, release", [(e, r) for r in (NEWEST, OLD) for e in engines.engines_of(r)]
+)
 def test_engine(java, ours, name, engine):
     check(ours, KeyedHistory(java, name, engine))
 
@@ -62,7 +63,8 @@ def test_engine(java, ours, name, engine):
 )
 def test_keyed_mode(java, ours, name, mode):
     # first-row is a lookup table already, and allows few of these options.
-    engine = Random(name).choice([e for e in engines.ENGINES if e is not engines.first_row])
+    candidates = [e for e in engines.engines_of(java.release) if e is not engines.first_row]
+    engine = Random(name).choice(candidates)
     check(ours, KeyedHistory(java, name, engine, options=KEYED_MODES[mode]))
 
 
