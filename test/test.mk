@@ -45,6 +45,10 @@ test-java: all $(TEST_PROGRAMS)
 conformance: all
 	$(WITH_CLUSTER) $(SHARED)/tools/conformance $(ARGS)
 
+.PHONY: bench-latency
+bench-latency: all
+	PYTHONPATH=test $(VENV) python test/bench/latency.py
+
 sample:
 	PYTHONPATH=test $(VENV) python test/sample/generate.py
 

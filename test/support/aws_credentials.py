@@ -25,8 +25,8 @@ class CredentialService(Server):
         if call == ("GET", "/container") and request.headers.get("authorization") == self.identity:
             return self._json_keys()
         if call == ("PUT", "/latest/api/token"):
-            if "x-aws-ec2-metadata-token-ttl-seconds" in request.headers:
-                return Reply(200, self.identity.encode())
+            assert int(request.headers["x-aws-ec2-metadata-token-ttl-seconds"]) <= 21600
+            return Reply(200, self.identity.encode())
         if request.headers.get("x-aws-ec2-metadata-token") == self.identity:
             if call == ("GET", roles):
                 return Reply(200, b"reader\n")

@@ -1,13 +1,13 @@
 """HTTP servers on the loopback interface, and a proxy that delays and damages what it passes on."""
 
-import http.client
 import re
 import socket
 import struct
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -168,18 +168,38 @@ class Proxy(Server):
 
     def __init__(self, upstream, tls=None):
         super().__init__(tls=tls)
-        self._upstream_port = urlsplit(upstream).port
+        self._upstream_address = "127.0.0.1", urlsplit(upstream).port
+        self._idle = []
 
-    def respond(self, request):
-        with closing(http.client.HTTPConnection("127.0.0.1", self._upstream_port)) as connection:
+    def __exit__(self, *exception):
+        for connection in self._idle:
+            connection.close()
+        super().__exit__(*exception)
+
+    def _exchange(self, request):
+        with self._lock:
+            is_reused = bool(self._idle)
+            connection = self._idle.pop() if is_reused else HTTPConnection(*self._upstream_address)
+        try:
             connection.request(request.method, request.target, request.body, request.headers)
             response = connection.getresponse()
-            headers = {name.lower(): value for name, value in response.getheaders()}
-            for name in ("connection", "transfer-encoding"):
-                headers.pop(name, None)
-            if request.method != "HEAD":
-                headers.pop("content-length", None)
-            return Reply(response.status, response.read(), headers)
+        except ConnectionError:
+            connection.close()
+            if is_reused:  # it may have been closed while it was idle
+                return self._exchange(request)
+            raise
+        body = response.read()
+        self._idle.append(connection)
+        return response, body
+
+    def respond(self, request):
+        response, body = self._exchange(request)
+        headers = {name.lower(): value for name, value in response.getheaders()}
+        for name in ("connection", "transfer-encoding"):
+            headers.pop(name, None)
+        if request.method != "HEAD":
+            headers.pop("content-length", None)
+        return Reply(response.status, body, headers)
 
 
 # Faults, for Server.inject.

@@ -1,0 +1,79 @@
+"""How well a scan hides an object store's latency.
+
+A proxy adds 30 ms to every request. The ratio is the time of a cold two-column scan divided by what
+its requests would take one after another; the target is at most 0.25.
+"""
+
+import os
+import statistics
+import time
+
+import pyarrow as pa
+
+from support.cluster import Cluster
+from support.loopback import Proxy
+from support.s3 import S3Server
+from support.warehouse import Warehouse
+
+LATENCY = 0.030
+MANIFESTS = 50
+FILES_PER_MANIFEST = 4
+RUNS = 3
+
+# A small file takes one request. One of over 1 MB takes more, as filler parts the two columns.
+ROWS_PER_FILE = {"small": 100, "large": 11000}
+COLUMNS = [("part", pa.int32()), ("id", pa.int64()), ("filler", pa.binary()), ("n", pa.int64())]
+
+
+def write_table(warehouse, name, rows_per_file):
+    """Returns the sum of either column."""
+    options = {"manifest.merge-min-count": str(2 * MANIFESTS)}
+    warehouse.create_table(f"db.{name}", COLUMNS, partitioned_by=["part"], options=options)
+    ids = range(rows_per_file * FILES_PER_MANIFEST)
+    parts = [number % FILES_PER_MANIFEST for number in ids]
+    rows = pa.table([parts, ids, [os.urandom(100) for _ in ids], ids], schema=pa.schema(COLUMNS))
+    for _ in range(MANIFESTS):
+        warehouse.write(f"db.{name}", rows)
+    return sum(ids) * MANIFESTS
+
+
+def time_cold_scan(cluster, database, proxy, name, total):
+    with cluster.connect(database) as db:
+        proxy.requests.clear()
+        start = time.perf_counter()
+        assert db.row(f"SELECT sum(id), sum(n) FROM {name}") == (total, total)
+        return time.perf_counter() - start
+
+
+def count_files(proxy, pattern):
+    return len({request.path for request in proxy.seen(pattern)})
+
+
+def main():
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    with Cluster() as cluster, S3Server() as s3, Proxy(s3.url) as proxy:
+        warehouse, bucket = Warehouse(cluster.new_directory()), s3.new_bucket()
+        totals = {name: write_table(warehouse, name, n) for name, n in ROWS_PER_FILE.items()}
+        bucket.upload_tree(warehouse.path)
+        with cluster.new_database() as db:
+            bucket.create_server(db, s3_endpoint=proxy.url)
+            db.import_schema("db")
+            database = db.info.dbname
+
+        print("table  files  manifests  requests  no latency    30 ms  ratio")
+        for name, total in totals.items():
+            seconds = {}
+            for proxy.latency in (0, LATENCY):
+                runs = [time_cold_scan(cluster, database, proxy, name, total) for _ in range(RUNS)]
+                seconds[proxy.latency] = statistics.median(runs)
+            requests = len(proxy.requests)
+            print(
+                f"{name:5}  {count_files(proxy, '/data-'):5}"
+                f"  {count_files(proxy, '/manifest-(?!list)'):9}  {requests:8}"
+                f"  {seconds[0]:8.2f} s  {seconds[LATENCY]:5.2f} s"
+                f"  {seconds[LATENCY] / (requests * LATENCY):5.2f}"
+            )
+
+
+if __name__ == "__main__":
+    main()
