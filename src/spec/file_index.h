@@ -12,7 +12,7 @@
  * False only if the index shows that no row can match.  The predicate's columns
  * are those of row_type, which has the names and types of the file's own schema.
  */
-extern bool file_index_may_match(InputFile *index, const DataType *row_type,
+extern bool file_index_may_match(InputFile *file, const DataType *row_type,
 								 const Predicate *predicate);
 
 #endif /* PAIMON_FILE_INDEX_H */

@@ -12,6 +12,6 @@
  * For BOOLEAN, numbers, dates and times.  False for text that Java rejects.  A
  * DECIMAL with too many digits for its type is NULL.
  */
-extern bool value_parse(const DataType *type, Bytes text, TimeZone zone, Value *value);
+extern bool value_parse(const DataType *type, Bytes bytes, TimeZone zone, Value *value);
 
 #endif /* PAIMON_VALUE_PARSE_H */

@@ -65,3 +65,10 @@ def test_read_optimized_shows_the_last_full_compaction(java, ours):
     table.compact()
     table.write([[1, 2], [9, 2]])
     ours.check(table.read("ro"), table.read("ro", snapshot_id=1))
+
+
+@pytest.mark.parametrize("system", ["files", "partitions"])
+def test_postponed_files(java, ours, system):
+    table = java.create({"k": "INT", "p": "INT"}, ["k", "p"], ["p"], {"bucket": -2})
+    table.write([[1, 1], [2, 2]])
+    ours.check_listing(table.read(system))

@@ -1,6 +1,7 @@
 """The merge engines, against cases worked out from Paimon's documentation and against models."""
 
 import random
+import struct
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 import pytest
@@ -203,6 +204,26 @@ def test_bitmaps_are_united(build):
     table = aggregated(build, "rbm32", "BYTES", [bitmap.serialize() for bitmap in bitmaps])
     ((_, united),) = table.rows()
     assert BitMap.deserialize(united) == BitMap.union(*bitmaps)
+
+
+def wide_bitmap(*chunks):
+    """Java's Roaring64Bitmap of one or two (key, low values), with keys below 256."""
+    count, ordered = len(chunks), sorted(chunks)
+    data = struct.pack("<Bq", 1, count)
+    if count == 2:
+        data += struct.pack("<BHB5s2xBB", 0, 2, 5, b"", ordered[1][0], ordered[0][0])
+    for chunk in ordered:
+        data += struct.pack("<BHB5xBq", 4, 0, 0, chunk[0], chunks.index(chunk))
+    data += struct.pack("<ibi", 1, -2, count)
+    for _, values in chunks:
+        data += struct.pack(f"<BBi{len(values)}H", 1, 2, len(values), *values)
+    return data + struct.pack("<qii", count, 0, count - 1)
+
+
+def test_wide_bitmaps_are_united(build):
+    inputs = [b"\0", wide_bitmap((9, [1, 5])), wide_bitmap((3, [7]), (9, [3, 5]))]
+    united = wide_bitmap((9, [1, 3, 5]), (3, [7]))
+    assert aggregated(build, "rbm64", "BYTES", inputs).rows() == [(1, united)]
 
 
 def test_large_collections(build):

@@ -43,7 +43,7 @@ extern const char *aggregate_function_name(const TableSchema *schema, const char
 
 /* FAIL_UNSUPPORTED for a function that we lack, or that does not take the column's type. */
 extern Aggregator *aggregator_create(const TableSchema *schema, const Field *column,
-									 const char *function);
+									 const char *name);
 
 /* To be called before the records of each key. */
 static inline void

@@ -37,14 +37,12 @@ configure_collect(Aggregator *aggregator)
 }
 
 static void
-count_elements(ItemTable *table, Value array)
+append_unseen(Value *result, ItemTable *seen, Value array, bool keeps_repeats)
 {
 	for (int i = 0; !array.is_null && i < array.count; i++)
 	{
-		ItemSlot *slot = item_table_slot(table, array.items[i]);
-
-		if (slot->count++ == 0)
-			slot->item = array.items[i];
+		if (!seen || item_table_slot(seen, array.items[i])->count++ == 0 || keeps_repeats)
+			result->items[result->count++] = array.items[i];
 	}
 }
 
@@ -52,24 +50,20 @@ static Value
 collect(Aggregator *aggregator, Value accumulator, Value input)
 {
 	const bool *is_distinct = aggregator->settings;
+	const DataType *element = aggregator->column->type->element;
 
-	if (*is_distinct && !(accumulator.is_null && input.is_null))
-	{
-		ItemTable elements = item_table_create(aggregator->column->type->element);
-
-		count_elements(&elements, accumulator);
-		count_elements(&elements, input);
-		return item_table_items(&elements);
-	}
-	if (accumulator.is_null || input.is_null)
+	if (*is_distinct ? accumulator.is_null && input.is_null : accumulator.is_null || input.is_null)
 		return accumulator.is_null ? input : accumulator;
 
-	Value *items = mem_new_array(Value, accumulator.count + input.count);
+	int most = (accumulator.is_null ? 0 : accumulator.count) + (input.is_null ? 0 : input.count);
+	Value result = value_of_items(mem_new_array(Value, most), 0);
+	ItemTable table = item_table_create(element);
+	ItemTable *seen = *is_distinct ? &table : NULL;
 
-	for (int i = 0; i < accumulator.count + input.count; i++)
-		items[i] =
-			i < accumulator.count ? accumulator.items[i] : input.items[i - accumulator.count];
-	return value_of_items(items, accumulator.count + input.count);
+	/* For elements that it cannot hash, Java takes the accumulator to be free of repeats. */
+	append_unseen(&result, seen, accumulator, type_is_nested(element) || type_is_binary(element));
+	append_unseen(&result, seen, input, false);
+	return result;
 }
 
 /* Each element of the input cancels the first occurrence that is left. */
@@ -82,7 +76,8 @@ uncollect(Aggregator *aggregator, Value accumulator, Value input)
 	ItemTable retracted = item_table_create(aggregator->column->type->element);
 	Value kept = value_of_items(mem_new_array(Value, accumulator.count), 0);
 
-	count_elements(&retracted, input);
+	for (int i = 0; i < input.count; i++)
+		item_table_slot(&retracted, input.items[i])->count++;
 	for (int i = 0; i < accumulator.count; i++)
 	{
 		if (item_table_slot(&retracted, accumulator.items[i])->count-- <= 0)

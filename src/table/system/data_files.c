@@ -117,14 +117,17 @@ stats_of_column(const TableVersion *version, const DataFile *file, const Field *
 {
 	const DataType *file_type = version_schema(version, file->schema_id)->row_type;
 	int position = type_find_field_id(file_type, column->id);
-	const Field *stored = position >= 0 ? &file_type->fields[position] : NULL;
+	const StringList *written = file->written_columns;
 
-	if (stored && file->written_columns)
-		position = string_list_find(*file->written_columns, stored->name);
-	if (position < 0)
+	if (position < 0 ||
+		(written && string_list_find(*written, file_type->fields[position].name) < 0))
 		return column_stats_of_constant(NULL_VALUE, file->row_count);
-	if (file->value_stats_columns)
-		position = string_list_find(*file->value_stats_columns, stored->name);
+
+	const Field *stored = &file_type->fields[position];
+	const StringList *listed = file->value_stats_columns ? file->value_stats_columns : written;
+
+	if (listed)
+		position = string_list_find(*listed, stored->name);
 	if (position < 0)
 		return UNKNOWN_STATS;
 
