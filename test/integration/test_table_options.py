@@ -47,6 +47,7 @@ def keyed(build, options):
         ("scan.timestamp-millis", "1"),
         ("scan.file-creation-time-millis", "1"),
         ("scan.bucket", "0"),
+        ("batch-scan-mode", "compact"),
         ("incremental-between", "0,1"),
         ("incremental-between-timestamp", "0,1"),
         ("incremental-to-auto-tag", "2026-01-01"),
@@ -136,6 +137,8 @@ def test_postponed_rows_are_invisible(build):
     table.commit(table.data_file([(1, 1)]) | {"_TOTAL_BUCKETS": 1})
     table.write((1, 2), (2, 2), bucket=-2)
     assert table.rows() == [(1, 1)]
+    table.attach(system_tables="files")
+    assert table.db.column(f'SELECT bucket FROM "{table.name}$files"') == [0]
 
 
 def test_null_keys_are_equal(build):
@@ -153,6 +156,22 @@ def test_column_slices_make_up_the_same_rows(build):
     assert table.rows() == [(1, 10), (2, 20), (3, 1)]
     assert table.rows(where="v = 1") == [(3, 1)]
     assert table.rows("count(*)") == [(3,)]
+
+
+def test_vectors_in_files_of_their_own(build):
+    """Several such files may share the rows of one ordinary file."""
+    columns = {"k": "INT", "v": {"type": "VECTOR", "element": "FLOAT", "length": 2}}
+    table = build(columns, options=SLICED | {"vector.file.format": "parquet"})
+    entries = [table.data_file([(0,), (1,)], columns=["k"], _FIRST_ROW_ID=0)]
+    for n in (0, 1):
+        name = f"data-{n}.vector.parquet"
+        sequence = {"_MIN_SEQUENCE_NUMBER": 1, "_MAX_SEQUENCE_NUMBER": 1}
+        entry = table.data_file([([n, 0.5],)], columns=["v"], _FIRST_ROW_ID=n, **sequence)
+        table.path_of(entry).rename(table.path / "bucket-0" / name)
+        entry["_FILE"]["_FILE_NAME"] = name
+        entries.append(entry)
+    table.commit(*entries)
+    assert table.rows() == [(0, [0, 0.5]), (1, [1, 0.5])]
 
 
 def test_blob_descriptors_are_followed(build):

@@ -209,14 +209,29 @@ compare_field_names(const void *a, const void *b)
 	return strcmp(((const Field *) a)->name, ((const Field *) b)->name);
 }
 
+BucketList
+listed_buckets(const TableVersion *version)
+{
+	catalog_authorize_read(version->table, NULL);
+
+	BucketList all = version_live_files(version, NULL, NULL);
+	BucketList listed = {0};
+
+	for (int i = 0; i < all.count; i++)
+	{
+		if (all.items[i]->bucket != BUCKET_POSTPONED)
+			*array_push(listed.items, listed.count) = all.items[i];
+	}
+	return listed;
+}
+
 static void
 files_begin(ListingScan *scan)
 {
 	const DataType *row_type = scan->version->schema->row_type;
 	FileWalk *walk = scan->state = mem_new(FileWalk);
 
-	catalog_authorize_read(scan->version->table, NULL);
-	walk->buckets = version_live_files(scan->version, NULL, NULL);
+	walk->buckets = listed_buckets(scan->version);
 	walk->columns_by_name = mem_copy(row_type->fields, row_type->nfields * sizeof(Field));
 	qsort(walk->columns_by_name, row_type->nfields, sizeof(Field), compare_field_names);
 }

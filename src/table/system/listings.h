@@ -7,8 +7,8 @@
 #ifndef PAIMON_SYSTEM_LISTINGS_H
 #define PAIMON_SYSTEM_LISTINGS_H
 
+#include "table/files.h"
 #include "table/listing.h"
-#include "table/version.h"
 
 #define LISTING(name, columns, begin, next) \
 	{ \
@@ -65,6 +65,9 @@ extern bool snapshot_walk_next(IdWalk *walk, Value *columns);
 /* data_files.c */
 extern const Listing files_listing;
 extern const Listing manifests_listing;
+
+/* Asks the catalog's permission first.  Like Java, leaves out the files that await a bucket. */
+extern BucketList listed_buckets(const TableVersion *version);
 
 /* partitions.c */
 extern const Listing partitions_listing;

@@ -95,9 +95,7 @@ compare_names(const void *a, const void *b)
 PartitionSummaries
 partitions_summarize(const TableVersion *version, bool counts_deleted)
 {
-	catalog_authorize_read(version->table, NULL);
-
-	BucketList buckets = version_live_files(version, NULL, NULL);
+	BucketList buckets = listed_buckets(version);
 	const IndexManifest *index = counts_deleted ? version_index_manifest(version) : NULL;
 	HashMap *by_partition = hash_map_create();
 	PartitionSummaries summaries = {mem_new_array(PartitionSummary *, buckets.count), 0};
