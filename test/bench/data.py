@@ -1,4 +1,8 @@
-"""The benchmarks' tables. They are made once, and kept in the temporary directory."""
+"""The benchmarks' tables. They are made once, and kept in the temporary directory.
+
+pypaimon writes lineitem. It takes minutes to assign buckets to millions of rows, so the tables
+that have buckets are put together from files that pyarrow writes, as pypaimon's are.
+"""
 
 import itertools
 import os
@@ -10,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pypaimon.schema.data_types import PyarrowFieldParser
 
 from support.table_builder import TableBuilder, binary_row
 from support.warehouse import Warehouse
@@ -47,24 +52,29 @@ def write_lineitem(warehouse, name, copies=1):
 
 
 def write_skewed(warehouse, name):
-    """Nine rows in ten have the same bucket key."""
+    """Nine rows in ten are in one file of one bucket."""
     rows = lineitem()
-    numbers = np.arange(len(rows))
-    rows = rows.append_column("tenant", pa.array(np.where(numbers % 10 == 0, numbers % 1000, 0)))
-    warehouse.create_table(name, rows.schema, options={"bucket": "8", "bucket-key": "tenant"})
-    warehouse.write(name, rows)
+    tenants = np.where(np.arange(len(rows)) % 10 == 0, np.arange(len(rows)) % 7 + 1, 0)
+    rows = rows.append_column("tenant", pa.array(tenants))
+    columns = {f.name: str(f.type) for f in PyarrowFieldParser.to_paimon_schema(rows.schema)}
+    options = {"bucket": "8", "bucket-key": "tenant", "bucket-function.type": "mod"}
+    table = TableBuilder(warehouse.path, name.partition(".")[2], columns, options=options)
+    table.commit(*(table.bulk_file(rows.filter(tenants == bucket), bucket) for bucket in range(8)))
 
 
 def write_merged(warehouse, name):
     """Every key, and then four commits that each rewrite a random half of them."""
     rng = np.random.default_rng(1)
-    columns = [pa.field("id", pa.int64(), False), ("amount", pa.int64()), ("note", pa.string())]
-    warehouse.create_table(name, columns, primary_key=["id"])
+    columns = {"id": "BIGINT NOT NULL", "amount": "BIGINT", "note": "STRING"}
+    table = TableBuilder(warehouse.path, name.partition(".")[2], columns, primary_key=["id"])
     for commit in range(5):
         keys = np.flatnonzero(rng.random(MERGED_KEYS) < (0.5 if commit else 1))
-        amounts = rng.integers(0, 1_000_000, len(keys))
-        notes = pa.array(amounts).cast(pa.string())
-        warehouse.write(name, pa.table({"id": keys, "amount": amounts, "note": notes}))
+        amounts = pa.array(rng.integers(0, 1_000_000, len(keys)))
+        table.commit(
+            table.bulk_file(
+                pa.table({"id": keys, "amount": amounts, "note": amounts.cast(pa.string())})
+            )
+        )
 
 
 def write_partitioned(warehouse, name, partitions):

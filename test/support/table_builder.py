@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from types import MappingProxyType
 
 import fastavro
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pypaimon.manifest.index_manifest_file import INDEX_MANIFEST_ENTRY_SCHEMA
@@ -157,13 +158,8 @@ class TableBuilder:
         first, self._sequence = self._sequence, self._sequence + len(rows)
 
         schema = PyarrowFieldParser.from_paimon_schema([DataField.from_dict(f) for f in fields])
-        data = pa.Table.from_pylist(rows, schema)
-        if key:
-            kinds = pa.array([KINDS.index(record.kind) for record in records], pa.int8())
-            data = data.add_column(0, "_VALUE_KIND", kinds)
-            data = data.add_column(0, "_SEQUENCE_NUMBER", pa.array(range(first, self._sequence)))
-            for field in reversed(key):
-                data = data.add_column(0, f"_KEY_{field['name']}", data[field["name"]])
+        kinds = [KINDS.index(record.kind) for record in records]
+        data = self._as_stored(pa.Table.from_pylist(rows, schema), kinds, first)
         name = f"data-{next(self._numbers)}.parquet"
         bucket_name = "postpone" if bucket == -2 else bucket
         path = self.store(f"{directory or '.'}/bucket-{bucket_name}/{name}", b"")
@@ -201,6 +197,38 @@ class TableBuilder:
     def path_of(self, entry):
         (path,) = self.path.rglob(entry["_FILE"]["_FILE_NAME"])
         return path
+
+    def bulk_file(self, data, bucket=0):
+        """Like `data_file`, for a large pyarrow table of inserts. It records no value statistics."""
+        ends = [tuple(row.values()) for row in data.take([0, len(data) - 1]).to_pylist()]
+        entry = self.data_file(
+            ends, bucket=bucket, _VALUE_STATS=statistics([], []), _VALUE_STATS_COLS=[]
+        )
+        file = entry["_FILE"]
+        first = file["_MIN_SEQUENCE_NUMBER"]
+        self._sequence = first + len(data)
+        path = self.path / f"bucket-{bucket}" / file["_FILE_NAME"]
+        pq.write_table(
+            self._as_stored(data, np.zeros(len(data), "int8"), first), path, compression="zstd"
+        )
+        file.update(
+            _FILE_SIZE=path.stat().st_size,
+            _ROW_COUNT=len(data),
+            _MAX_SEQUENCE_NUMBER=self._sequence - 1,
+        )
+        return entry
+
+    def _as_stored(self, data, kinds, first_sequence):
+        """Puts a keyed table's system columns in front."""
+        key = [name for name in self.primary_key if name not in self.partitioned_by]
+        if key:
+            data = data.add_column(0, "_VALUE_KIND", pa.array(kinds, pa.int8()))
+            data = data.add_column(
+                0, "_SEQUENCE_NUMBER", pa.array(np.arange(len(data)) + first_sequence)
+            )
+        for name in reversed(key):
+            data = data.add_column(0, f"_KEY_{name}", data[name])
+        return data
 
     def delete_rows(self, entry, vector, cardinality=None, directory="index"):
         """Gives a data file a result of `deletion_vector`, from the next commit on."""

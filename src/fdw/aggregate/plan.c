@@ -32,6 +32,9 @@
 /* The cost of one key or aggregate for one row, in units of cpu_operator_cost. */
 #define VECTOR_OPERATION_COST 0.1
 
+/* A guess at how much is still read, given that manifests answer for some files. */
+#define UNSUMMARIZED_SHARE 0.9
+
 typedef struct Pushdown
 {
 	RelOptInfo *table;
@@ -198,7 +201,7 @@ make_partial_path(PlannerInfo *root, RelOptInfo *output, const Pushdown *pushdow
 	double rows = pushdown->table->rows * share;
 	double states = clamp_row_est(Min(groups, rows));
 	Cost startup =
-		scan_startup_cost(info) + scan_read_cost(info) * share +
+		scan_startup_cost(info) + scan_read_cost(info) * UNSUMMARIZED_SHARE * share +
 		info->records * share * scan_qual_cost(root, pushdown->table) +
 		rows * list_length(pushdown->outputs) * VECTOR_OPERATION_COST * cpu_operator_cost;
 	Cost total = startup + states * (cpu_tuple_cost + pushdown->target->cost.per_tuple +
