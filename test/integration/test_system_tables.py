@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from datetime import date, datetime, timedelta, timezone
 
 import pytest
@@ -177,6 +178,7 @@ def test_ten_thousand_snapshots(lake, warehouse):
         lake.run('DECLARE c CURSOR FOR TABLE "t$snapshots"; MOVE 9999 c')
         assert lake.value(memory) - before < 4 * 2**20
         assert lake.row("FETCH ALL c")[0] == 10_000
+    shutil.rmtree(table.path)  # much quicker now than once the files have reached the disk
 
 
 def test_statistics_need_the_catalogs_permission(db, rest, warehouse):
