@@ -22,6 +22,7 @@
 #include "fdw/server.h"
 #include "fdw/statement.h"
 #include "fdw/temporal.h"
+#include "fdw/write/pending.h"
 #include "table/files.h"
 
 PG_FUNCTION_INFO_V1(paimon_scan);
@@ -122,6 +123,9 @@ begin_scan(FunctionCallInfo fcinfo)
 	const Source *source = source_open(name, GetUserId(), call_pins(fcinfo), &travel);
 	Relation relation = table_open(relid, NoLock);
 	Binding *binding = binding_create(source, relation, relation_attributes(relation));
+
+	pending_reveal(source);
+
 	RowCursor *cursor =
 		row_cursor_create(binding, RelationGetDescr(relation), binding_open_all(binding));
 

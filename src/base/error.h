@@ -28,6 +28,7 @@ typedef enum FailureKind
 	FAIL_CONFLICT,		  /* 40001 */
 	FAIL_OUT_OF_RANGE,	  /* 22003 */
 	FAIL_BAD_VALUE,		  /* 22000: a stored value that a cast or merge rejects */
+	FAIL_IN_DOUBT,		  /* 08007: a commit that may have happened */
 } FailureKind;
 
 typedef struct Failure

@@ -29,6 +29,7 @@ static const int sqlstate_of[] = {
 	[FAIL_CONFLICT] = ERRCODE_T_R_SERIALIZATION_FAILURE,
 	[FAIL_OUT_OF_RANGE] = ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
 	[FAIL_BAD_VALUE] = ERRCODE_DATA_EXCEPTION,
+	[FAIL_IN_DOUBT] = ERRCODE_TRANSACTION_RESOLUTION_UNKNOWN,
 };
 
 /* The innermost failure_catch(), which failure_raise() reports to. */

@@ -25,8 +25,8 @@ relation_attributes(Relation relation)
 	return attnums;
 }
 
-static Field
-find_field(const Source *source, Relation relation, AttrNumber attnum)
+int
+binding_find_column(const Source *source, Relation relation, AttrNumber attnum)
 {
 	const char *name = source_column_name(RelationGetRelid(relation), attnum);
 	int position = source_find_column(source, name);
@@ -39,7 +39,7 @@ find_field(const Source *source, Relation relation, AttrNumber attnum)
 			errhint(
 				"If it was renamed, set the column option \"column_name\" of foreign table \"%s\".",
 				RelationGetRelationName(relation)));
-	return source_field(source, position);
+	return position;
 }
 
 static InvalidText
@@ -70,7 +70,8 @@ binding_create(const Source *source, Relation relation, const Bitmapset *attnums
 		SqlType declared = {attribute->atttypid, attribute->atttypmod};
 		int column = binding->ncolumns++;
 
-		fields[column] = find_field(source, relation, attribute->attnum);
+		fields[column] =
+			source_field(source, binding_find_column(source, relation, attribute->attnum));
 		binding->columns[column].attribute = attnum - 1;
 		binding->columns[column].converter = datum_converter_create(
 			&fields[column], declared, invalid_text_of(relation, attribute->attnum));

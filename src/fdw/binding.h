@@ -33,6 +33,9 @@ typedef struct Binding
 /* The numbers of the attributes that are not dropped. */
 extern Bitmapset *relation_attributes(Relation relation);
 
+/* The attribute's position in the source's named_type.  Raises if it has none. */
+extern int binding_find_column(const Source *source, Relation relation, AttrNumber attnum);
+
 extern Binding *binding_create(const Source *source, Relation relation, const Bitmapset *attnums);
 
 /* A request for the bound columns; for a table, not a listing. */

@@ -21,11 +21,12 @@
 #include "fdw/options.h"
 #include "fdw/resource_modify.h"
 #include "fdw/settings.h"
+#include "fdw/write/table_modify.h"
 
 /* The server's own name for it. */
 #define OLD_ROW_COLUMN "wholerow"
 
-static const ModifyMethods *const all_methods[] = {&resource_modify_methods};
+static const ModifyMethods *const all_methods[] = {&resource_modify_methods, &table_modify_methods};
 
 typedef struct ModifyState
 {
@@ -45,8 +46,11 @@ require_methods(Oid relid)
 		if (all_methods[i]->serves(&name))
 			return all_methods[i];
 	}
-	fail_with(FAIL_UNSUPPORTED, "Only sys.resources can be changed.", NULL,
-			  "cannot change Paimon table \"%s\"", source_label(&name));
+	fail_with(FAIL_UNSUPPORTED,
+			  name.version.kind != VERSION_LATEST
+				  ? "The foreign table is pinned to one version."
+				  : "Of the system tables, only sys.resources can be changed.",
+			  NULL, "cannot change Paimon table \"%s\"", source_label(&name));
 }
 
 static void
@@ -97,6 +101,10 @@ begin(ModifyTableState *node, ResultRelInfo *result, CmdType command)
 		.userid = ExecGetResultRelCheckAsUser(result, node->ps.state),
 		.command = command,
 		.ignores_conflicts = plan && plan->onConflictAction == ONCONFLICT_NOTHING,
+		.query_context = node->ps.state->es_query_cxt,
+		.assigned_columns =
+			command == CMD_UPDATE ? ExecGetUpdatedCols(result, node->ps.state) : NULL,
+		.may_repeat_rows = plan && !IsA(outerPlan(plan), ForeignScan),
 	};
 
 	if (properties_get_boolean(&options, "read_only", false))

@@ -17,6 +17,9 @@ typedef struct ModifyTarget
 	Oid userid; /* whose mapping is used */
 	CmdType command;
 	bool ignores_conflicts; /* ON CONFLICT DO NOTHING */
+	MemoryContext query_context;
+	const Bitmapset *assigned_columns; /* by an UPDATE, offset as in the range table */
+	bool may_repeat_rows;			   /* a join may deliver an old row twice */
 } ModifyTarget;
 
 /* Rows are in the foreign table's shape.  They run in an arena that lasts for the row. */

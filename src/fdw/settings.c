@@ -18,6 +18,7 @@
 #include "base/text.h"
 #include "fdw/settings.h"
 #include "fdw/temporal.h"
+#include "fdw/write/pending.h"
 #include "io/http.h"
 #include "table/metadata_cache.h"
 
@@ -81,6 +82,7 @@ settings_define(void)
 	define_switch("paimon_fdw.enable_simd", "Enables the processor's vector instructions.",
 				  &cpu_simd_enabled);
 	http_define_settings();
+	pending_define_settings();
 	MarkGUCPrefixReserved("paimon_fdw");
 	defined = true;
 }

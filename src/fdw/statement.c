@@ -15,6 +15,7 @@
 
 #include "base/memory.h"
 #include "fdw/statement.h"
+#include "fdw/write/pending.h"
 
 typedef struct Scope
 {
@@ -51,6 +52,7 @@ statement_pins(MemoryContext query_context, bool create)
 	MemoryContext context = query_context;
 	dlist_iter iter;
 
+	pending_forbid_in_worker();
 	if (IsolationUsesXactSnapshot())
 	{
 		if (IsParallelWorker())

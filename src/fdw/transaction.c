@@ -12,10 +12,13 @@
 #include "storage/predicate.h"
 #include "utils/memutils.h"
 
+#include "base/error.h"
+#include "base/text.h"
 #include "fdw/transaction.h"
 
 static List *participants = NIL; /* in TopTransactionContext */
 static bool has_published = false;
+static StringList published = {0}; /* in TopTransactionContext too */
 
 static List *
 participants_with_work(void)
@@ -31,6 +34,33 @@ participants_with_work(void)
 			busy = lappend(busy, lfirst(cell));
 	}
 	return busy;
+}
+
+void
+transaction_note_published(const char *what)
+{
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+
+	string_list_add(&published, string_copy(what));
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+publish_one(void *participant)
+{
+	((const TransactionParticipant *) participant)->publish();
+}
+
+/* A client that retried now would repeat what was published, so the code must not invite it. */
+static NORETURN void
+report_partial_commit(const Failure *failure)
+{
+	fail_with(FAIL_IO,
+			  string_format("The changes to %s were published, and remain.%s%s",
+							string_list_join(published, ", "), failure->detail ? " " : "",
+							failure->detail ? failure->detail : ""),
+			  "Do not simply retry the transaction.",
+			  "the transaction was only partly committed: %s", failure->message);
 }
 
 static void
@@ -51,7 +81,14 @@ publish(void)
 	PreCommit_CheckForSerializationFailure();
 	foreach (cell, busy)
 	{
-		((const TransactionParticipant *) lfirst(cell))->publish();
+		Failure failure;
+
+		if (!failure_catch(publish_one, lfirst(cell), &failure))
+		{
+			if (published.count > 0)
+				report_partial_commit(&failure);
+			failure_raise(&failure);
+		}
 		has_published = true;
 	}
 }
@@ -69,6 +106,7 @@ end_transaction(bool committed)
 		((const TransactionParticipant *) lfirst(cell))->end();
 	participants = NIL;
 	has_published = false;
+	published = (StringList){0};
 }
 
 static void

@@ -25,4 +25,7 @@ typedef struct TransactionParticipant
  */
 extern void transaction_join(const TransactionParticipant *participant);
 
+/* For publish(): names, in UTF-8, what can no longer be undone if something else now fails. */
+extern void transaction_note_published(const char *what);
+
 #endif /* PAIMON_TRANSACTION_H */

@@ -74,7 +74,16 @@ typedef struct DataFile
 	const char *external_path;			   /* may be NULL */
 	int64_t first_row_id;
 	const StringList *written_columns; /* NULL means all of the schema's */
+
+	/* Not committed yet.  Its records rank by min_sequence, whatever numbers they hold. */
+	bool is_pending;
 } DataFile;
+
+typedef struct DataFileList
+{
+	const DataFile **items;
+	int count;
+} DataFileList;
 
 /* The records of one partition, in the order stored. */
 typedef struct ManifestPartition

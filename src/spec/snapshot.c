@@ -4,6 +4,7 @@
  */
 #include "spec/snapshot.h"
 
+#include "base/calendar.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "io/file_io.h"
@@ -51,4 +52,49 @@ snapshot_from_json(const Json *json)
 	require_intact(snapshot->id > 0 && snapshot->id < INT64_MAX, "invalid snapshot id %" PRId64,
 				   snapshot->id);
 	return snapshot;
+}
+
+static void
+put_manifest_ref(Json *json, const char *key, ManifestRef ref)
+{
+	json_put(json, key, json_new_string(ref.name));
+	json_put(json, string_format("%sSize", key), json_new_integer(ref.size));
+}
+
+static void
+carry_forward(Json *json, const TableSnapshot *previous, const char *key)
+{
+	const Json *member = previous ? json_member(previous->json, key) : NULL;
+
+	if (member)
+		json_put(json, key, member);
+}
+
+TableSnapshot *
+snapshot_append(const TableSnapshot *previous, const TableSnapshot *draft, const char *uuid)
+{
+	Json *json = json_new_object();
+	int64_t now = clock_millis();
+
+	json_put(json, "version", json_new_integer(NEWEST_SNAPSHOT_VERSION));
+	json_put(json, "uuid", json_new_string(uuid));
+	json_put(json, "id", json_new_integer(previous ? previous->id + 1 : 1));
+	json_put(json, "schemaId", json_new_integer(draft->schema_id));
+	put_manifest_ref(json, "baseManifestList", draft->base_list);
+	put_manifest_ref(json, "deltaManifestList", draft->delta_list);
+	json_put(json, "commitUser", json_new_string(draft->commit_user));
+	json_put(json, "commitIdentifier", json_new_integer(INT64_MAX)); /* as for any batch job */
+	json_put(json, "commitKind", json_new_string("APPEND"));
+
+	/* Time travel searches by time, so it must not go backwards. */
+	json_put(json, "timeMillis",
+			 json_new_integer(previous ? GREATER(now, previous->time_millis) : now));
+	json_put(json, "totalRecordCount", json_new_integer(draft->total_record_count));
+	json_put(json, "deltaRecordCount", json_new_integer(draft->delta_record_count));
+	carry_forward(json, previous, "indexManifest");
+	carry_forward(json, previous, "watermark");
+	carry_forward(json, previous, "nextRowId");
+	if (previous && previous->schema_id == draft->schema_id)
+		carry_forward(json, previous, "statistics");
+	return snapshot_from_json(json);
 }

@@ -40,4 +40,11 @@ typedef struct TableSnapshot
 /* Also reads a tag, which is a snapshot with a few more members. */
 extern TableSnapshot *snapshot_from_json(const Json *json);
 
+/*
+ * The APPEND snapshot that follows the previous one, which may be NULL.  Only the
+ * schema id, the two lists, the user and the record counts are taken from the draft.
+ */
+extern TableSnapshot *snapshot_append(const TableSnapshot *previous, const TableSnapshot *draft,
+									  const char *uuid);
+
 #endif /* PAIMON_SNAPSHOT_H */

@@ -45,8 +45,8 @@ decode_index(InputFile *file)
 	return index_manifest_read(file);
 }
 
-static const char *
-manifest_uri(const TableVersion *version, ManifestRef ref)
+const char *
+version_manifest_uri(const TableVersion *version, ManifestRef ref)
 {
 	require_intact(!strchr(ref.name, '/'), "manifest name \"%s\" contains a slash", ref.name);
 	return string_format("%s/manifest/%s", version->table->dir.root, ref.name);
@@ -57,7 +57,7 @@ static const char *
 cache_key(const TableVersion *version, ManifestRef ref, Decoder decode)
 {
 	return string_format("%s %" PRIxPTR " %" PRId64 " %s", version->context.cache_scope,
-						 (uintptr_t) decode, ref.size, manifest_uri(version, ref));
+						 (uintptr_t) decode, ref.size, version_manifest_uri(version, ref));
 }
 
 static void
@@ -78,7 +78,8 @@ load_window(const TableVersion *version, const ManifestRef *refs, int count, Dec
 		if (objects[i])
 			continue;
 		arena_switch(scratch);
-		files[i] = file_open(version->table->dir.io, manifest_uri(version, refs[i]), refs[i].size);
+		files[i] =
+			file_open(version->table->dir.io, version_manifest_uri(version, refs[i]), refs[i].size);
 		if (files[i]->size <= MAX_PREFETCHED_MANIFEST)
 			file_prefetch(files[i], &(ByteRange){0, files[i]->size}, 1);
 	}
@@ -124,6 +125,20 @@ version_index_manifest(const TableVersion *version)
 	if (!version->snapshot || !version->snapshot->index_manifest.name)
 		return NULL;
 	return load_all(version, &version->snapshot->index_manifest, 1, decode_index)[0];
+}
+
+DataFileList
+version_manifest_records(const TableVersion *version, ManifestRef manifest)
+{
+	const Manifest *loaded = load_all(version, &manifest, 1, decode_manifest)[0];
+	DataFileList records = {0};
+
+	for (int i = 0; i < loaded->npartitions; i++)
+	{
+		for (int j = 0; j < loaded->partitions[i]->nfiles; j++)
+			*array_push(records.items, records.count) = loaded->partitions[i]->files[j];
+	}
+	return records;
 }
 
 static ColumnStats
@@ -286,17 +301,34 @@ group_additions(PartitionList partitions, const HashMap *deleted)
 	return buckets;
 }
 
+static void
+add_pending_records(const TableVersion *version, PartitionTest *test, PartitionList *partitions)
+{
+	for (int i = 0; i < version->pending.count; i++)
+	{
+		ManifestPartition record = {version->pending.items[i]->partition,
+									(DataFile **) &version->pending.items[i], 1};
+
+		test->partition = record.partition;
+		if (predicate_may_match(test->predicate, stats_of_partition, test))
+			*array_push(partitions->items, partitions->count) = mem_copy(&record, sizeof(record));
+	}
+}
+
 BucketList
 version_live_files(const TableVersion *version, const DataType *row_type,
 				   const Predicate *predicate)
 {
-	if (!version->snapshot)
-		return (BucketList){0};
-
-	ManifestRef lists[] = {version->snapshot->base_list, version->snapshot->delta_list};
 	PartitionTest test = partition_test(version->schema, row_type, predicate);
-	PartitionList partitions = read_records(version, lists, COUNT_OF(lists), &test);
+	PartitionList partitions = {0};
 
+	if (version->snapshot)
+	{
+		ManifestRef lists[] = {version->snapshot->base_list, version->snapshot->delta_list};
+
+		partitions = read_records(version, lists, COUNT_OF(lists), &test);
+	}
+	add_pending_records(version, &test, &partitions);
 	return group_additions(partitions, find_deleted(partitions));
 }
 

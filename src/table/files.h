@@ -8,6 +8,9 @@
 #include "spec/manifest.h"
 #include "table/version.h"
 
+/* Pending files are numbered from here, above any committed record. */
+#define PENDING_SEQUENCE_BASE (INT64_MAX / 4 * 3)
+
 /* The live files of one bucket, in the order in which they were added. */
 typedef struct BucketFiles
 {
@@ -26,6 +29,9 @@ typedef struct BucketList
 /* Results may point into the metadata cache, and stay valid as long as the current arena. */
 extern const ManifestList *version_manifest_list(const TableVersion *version, ManifestRef list);
 extern const IndexManifest *version_index_manifest(const TableVersion *version); /* or NULL */
+extern DataFileList version_manifest_records(const TableVersion *version, ManifestRef manifest);
+
+extern const char *version_manifest_uri(const TableVersion *version, ManifestRef file);
 
 /*
  * Files at every level and of every bucket, visible to a read or not.  If there

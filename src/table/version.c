@@ -144,6 +144,7 @@ resolve_branch(const CatalogTable *table, VersionRequest request, const ReadCont
 		.context = *context,
 		.snapshot = pin.snapshot,
 		.schema = pin.schema,
+		.is_latest = request.kind == VERSION_LATEST,
 		.arena = arena_current(),
 		.schemas = hash_map_create(),
 	};

@@ -9,6 +9,7 @@
 #include "base/hash_map.h"
 #include "base/memory.h"
 #include "catalog/catalog.h"
+#include "spec/manifest.h"
 #include "table/pins.h"
 #include "table/read_rules.h"
 
@@ -41,6 +42,9 @@ typedef struct TableVersion
 	ReadContext context;
 	const TableSnapshot *snapshot; /* NULL if nothing was committed */
 	const TableSchema *schema;	   /* the version's columns, with the table's current options */
+
+	bool is_latest;		  /* no other version was asked for */
+	DataFileList pending; /* what the reader's own transaction has added */
 
 	/* Under scan.fallback-branch or scan.primary-branch, the other branch. */
 	const struct TableVersion *other_branch;

@@ -225,7 +225,7 @@ report(const Failure *failure)
 		[FAIL_MISSING_FILE] = "58P01", [FAIL_DAMAGED] = "XX001",
 		[FAIL_UNSUPPORTED] = "0A000",  [FAIL_LIMIT] = "54000",
 		[FAIL_CONFLICT] = "40001",	   [FAIL_OUT_OF_RANGE] = "22003",
-		[FAIL_BAD_VALUE] = "22000",
+		[FAIL_BAD_VALUE] = "22000",	   [FAIL_IN_DOUBT] = "08007",
 	};
 
 	fprintf(stderr, "ERROR %s: %s\n", sqlstates[failure->kind], failure->message);

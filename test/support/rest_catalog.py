@@ -42,6 +42,11 @@ class DirectoryFiles:
     def read(self, name):
         return Path(self.location, name).read_bytes()
 
+    def write(self, name, contents):
+        path = Path(self.location, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(contents)
+
 
 class BucketFiles:
     def __init__(self, bucket, prefix="warehouse"):
@@ -56,6 +61,9 @@ class BucketFiles:
 
     def read(self, name):
         return self._bucket.get(f"{self._prefix}/{name}")
+
+    def write(self, name, contents):
+        self._bucket.put(f"{self._prefix}/{name}", contents)
 
 
 class RefusalError(Exception):
@@ -318,6 +326,28 @@ class RestCatalog(Server):
         if latest is None:
             raise RefusalError(404, "No Snapshot", "SNAPSHOT")
         return {"snapshot": {"snapshot": self._read(directory, "snapshot", latest), "fileCount": 0}}
+
+    @route(
+        "POST",
+        "databases/{database}/tables/{table}/commit",
+        body=["tableId", "baseSnapshotUuid", "snapshot", "statistics"],
+    )
+    def commit(self, call, database, name):
+        key, _, directory = self._find_table(database, name)
+        require(key not in self.external, "an external table's commits go to its files")
+        require(call.body["tableId"] == self.get_table(call, database, name)["id"], "wrong table")
+        snapshot = call.body["snapshot"]
+        latest = max(self._ids(directory, "snapshot"), default=0)
+        if snapshot["id"] != latest + 1:
+            return {"success": False}
+        base = self._read(directory, "snapshot", latest).get("uuid") if latest else None
+        require(call.body["baseSnapshotUuid"] == base, "wrong base snapshot")
+        added = sum(partition["recordCount"] for partition in call.body["statistics"])
+        require(added == snapshot["deltaRecordCount"], "statistics do not add up")
+        self.files.write(
+            f"{directory}/snapshot/snapshot-{latest + 1}", json.dumps(snapshot).encode()
+        )
+        return {"success": True}
 
     @route("GET", "databases/{database}/tables/{table}/token")
     def get_token(self, call, database, name):

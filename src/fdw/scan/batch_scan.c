@@ -21,6 +21,7 @@
 #include "fdw/scan/planner.h"
 #include "fdw/settings.h"
 #include "fdw/statement.h"
+#include "fdw/write/pending.h"
 
 void
 batch_scan_begin(BatchScan *scan, ForeignScanState *node, List *clauses)
@@ -55,6 +56,7 @@ batch_scan_bind(BatchScan *scan, PinSet *pins)
 
 	scan->binding =
 		binding_create(source_open(name, scan->userid, pins, NULL), scan->relation, scan->attnums);
+	pending_reveal(scan->binding->source);
 	batch_scan_count_io(scan, mark);
 	arena_switch(caller);
 }

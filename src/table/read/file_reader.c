@@ -159,6 +159,8 @@ system_source(FileReader *self, const Field *field)
 	}
 	if (!keyed)
 		return stored_source(self, SOURCE_TRACKED, *field);
+	if (self->file->is_pending)
+		return constant_source(value_of_integer(self->file->min_sequence));
 	if (!rules->sequence_by_snapshot)
 		return stored_source(self, SOURCE_STORED, *field);
 

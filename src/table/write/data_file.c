@@ -1,0 +1,195 @@
+/*
+ * data_file.c
+ *	  Writing one data file, and the manifest record that describes it.
+ */
+#include "table/write/data_file.h"
+
+#include "base/error.h"
+#include "format/format.h"
+#include "io/crypto.h"
+#include "spec/binary_row.h"
+#include "spec/manifest_write.h"
+#include "table/files.h"
+
+#define DEFAULT_BOUND_LENGTH 16
+
+static const char *
+new_name(void)
+{
+	return string_format("data-%s-0.parquet", random_uuid());
+}
+
+DataFile *
+data_file_create(const WriteLayout *layout, Bytes partition, int bucket)
+{
+	Bytes empty_row = binary_row_encode(type_row(NULL, 0), NULL);
+	int64_t now = clock_millis();
+	int64_t offset =
+		timezone_offset_at(layout->version->context.writer_zone, now / MILLIS_PER_SECOND);
+	DataFile file = {
+		.partition = partition,
+		.bucket = bucket,
+		.total_buckets = layout->total_buckets,
+		.name = new_name(),
+		.min_key = empty_row,
+		.max_key = empty_row,
+		.schema_id = layout->version->schema->id,
+		.creation_millis = now + offset * MILLIS_PER_SECOND,
+		.embedded_index = bytes_of_string(""),
+		.source = FILE_FROM_APPEND,
+		.first_row_id = NOT_RECORDED,
+	};
+
+	return mem_copy(&file, sizeof(file));
+}
+
+const char *
+data_file_uri(const WriteLayout *layout, const DataFile *file)
+{
+	StringList locations = data_file_locations(layout->version, file, file->name);
+
+	require_intact(locations.count > 0, "a partition has no usable directory name");
+	return locations.items[0];
+}
+
+FileWriter *
+data_file_open(const WriteLayout *layout, const DataFile *file)
+{
+	OutputFile *output =
+		file_create(layout->version->table->dir.io, data_file_uri(layout, file), WRITE_NEW);
+
+	return parquet_writer_open(output, layout->file_type, layout->options);
+}
+
+static bool
+continues_character(const DataType *type, uint8_t byte)
+{
+	return type_is_string(type) && (byte & 0xC0) == 0x80;
+}
+
+/* The first characters of a string, or bytes of a binary value. */
+static Bytes
+prefix_of(const DataType *type, Bytes bytes, int64_t length)
+{
+	size_t end = 0;
+
+	while (end < bytes.length && (continues_character(type, bytes.data[end]) || length-- > 0))
+		end++;
+	return bytes_of(bytes.data, end);
+}
+
+/* A short value that is no less than the given one; NULL if there is none. */
+static Value
+upper_bound(const DataType *type, Bytes bytes, int64_t length)
+{
+	Bytes prefix = prefix_of(type, bytes, length);
+
+	if (prefix.length == bytes.length)
+		return value_of_bytes(bytes);
+
+	uint8_t *bound = mem_copy(prefix.data, prefix.length);
+
+	for (size_t end = prefix.length; end > 0; end--)
+	{
+		uint8_t last = bound[end - 1];
+
+		/* Raising the last byte of a character leaves valid UTF-8, but for these two. */
+		if (type_is_string(type) ? last != 0x7F && last != 0xBF : last != 0xFF)
+		{
+			bound[end - 1]++;
+			return value_of_bytes(bytes_of(bound, end));
+		}
+		while (end > 1 && continues_character(type, bound[end - 1]))
+			end--;
+	}
+	return NULL_VALUE;
+}
+
+/* Keeps as much as the column's mode says: none, counts, truncate(n) or full. */
+static ColumnStats
+reduce_stats(const Properties *options, const Field *field, ColumnStats stats)
+{
+	const char *mode = string_lower(
+		string_trim(properties_get(options, string_format("fields.%s.stats-mode", field->name),
+								   properties_get(options, "metadata.stats-mode", ""))));
+	const char *argument = string_after(mode, "truncate(");
+	int64_t length = DEFAULT_BOUND_LENGTH;
+
+	if (string_equal(mode, "none"))
+		return UNKNOWN_STATS;
+	if (string_equal(mode, "counts"))
+		stats.min = stats.max = NULL_VALUE;
+	if (stats.min.is_null || field->type->storage != STORAGE_BYTES || string_equal(mode, "full"))
+		return stats;
+	if (argument &&
+		!text_parse_integer(string_of_bytes(bytes_of(argument, strcspn(argument, ")"))), &length))
+		fail(FAIL_BAD_OPTION, "invalid statistics mode \"%s\"", mode);
+	stats.max = upper_bound(field->type, stats.max.bytes, length);
+	stats.min = stats.max.is_null ? NULL_VALUE
+								  : value_of_bytes(prefix_of(field->type, stats.min.bytes, length));
+	return stats;
+}
+
+void
+data_file_finish(const WriteLayout *layout, DataFile *file, FileWriter *writer)
+{
+	const TableSchema *schema = layout->version->schema;
+	const DataType *row_type = schema->row_type;
+	Arena *scratch = arena_create("paimon file statistics");
+	Arena *caller = arena_switch(scratch);
+	WrittenFile written = writer_finish(writer);
+	ColumnStats *values = mem_new_array(ColumnStats, row_type->nfields);
+
+	for (int i = 0; i < row_type->nfields; i++)
+		values[i] = reduce_stats(&schema->options, &row_type->fields[i],
+								 written.stats[layout->first_value_column + i]);
+	arena_switch(caller);
+	file->size = written.size;
+	file->row_count = written.row_count;
+	file->key_stats = stored_stats_encode(schema->key_type, written.stats);
+	file->value_stats = stored_stats_encode(row_type, values);
+	arena_delete(scratch);
+}
+
+DataFile *
+data_file_renumbered(const DataFile *file, int64_t shift)
+{
+	DataFile *copy = mem_copy(file, sizeof(DataFile));
+
+	copy->name = new_name();
+	copy->min_sequence += shift;
+	copy->max_sequence += shift;
+	return copy;
+}
+
+void
+data_file_write_renumbered(const WriteLayout *layout, const DataFile *original, DataFile *copy)
+{
+	Arena *scratch = arena_create("paimon renumbering");
+	Arena *caller = arena_switch(scratch);
+	const DataType *file_type = layout->file_type;
+	InputFile *input =
+		file_open(layout->version->table->dir.io, data_file_uri(layout, original), original->size);
+	BatchReader *reader = parquet_format.open(input, &(ReadRequest){.row_type = file_type});
+	FileWriter *writer = data_file_open(layout, copy);
+	const Vector **columns = mem_new_array(const Vector *, file_type->nfields);
+	Vector *numbers = vector_create(file_type->fields[layout->sequence_column].type, BATCH_ROWS);
+	int64_t shift = copy->min_sequence - original->min_sequence;
+
+	while (batch_next(reader))
+	{
+		for (int i = 0; i < file_type->nfields; i++)
+			columns[i] = batch_column(reader, i);
+		vector_clear(numbers);
+
+		int64_t *slots = vector_extend(numbers, reader->nrows);
+
+		for (int row = 0; row < reader->nrows; row++)
+			slots[row] = VECTOR_AT(int64_t, columns[layout->sequence_column], row) + shift;
+		columns[layout->sequence_column] = numbers;
+		writer_append(writer, columns, reader->selection);
+	}
+	copy->size = writer_finish(writer).size;
+	arena_switch(caller);
+	arena_delete(scratch);
+}

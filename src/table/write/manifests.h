@@ -1,0 +1,28 @@
+/*
+ * manifests.h
+ *	  The manifest lists of a new snapshot.
+ */
+#ifndef PAIMON_MANIFESTS_H
+#define PAIMON_MANIFESTS_H
+
+#include "spec/manifest_write.h"
+#include "table/version.h"
+
+/* Files that nothing refers to until a snapshot is published. */
+typedef struct Leftovers
+{
+	Arena *arena;
+	StringList uris;
+} Leftovers;
+
+/* To be called before the file is created. */
+extern void leftovers_add(Leftovers *leftovers, const char *uri);
+
+/* The list of a manifest that adds the files. */
+extern ManifestRef delta_list_write(const TableVersion *latest, DataFileList files,
+									Leftovers *leftovers);
+
+/* The list of all that the version has, with small manifests merged. */
+extern ManifestRef base_list_write(const TableVersion *latest, Leftovers *leftovers);
+
+#endif /* PAIMON_MANIFESTS_H */

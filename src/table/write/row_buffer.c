@@ -1,0 +1,276 @@
+/*
+ * row_buffer.c
+ *	  Rows that wait in memory for their files, in order of arrival.
+ *
+ * Hashing and sorting wait until the rows are written, so that one buffer
+ * serves any number of partitions and buckets.
+ */
+#include "table/write/row_buffer.h"
+
+#include "base/error.h"
+#include "spec/binary_row.h"
+#include "table/write/sequences.h"
+#include "vector/gather.h"
+
+#define SLAB_SIZE ((size_t) 32 * 1024)
+
+/* Some of the buffer's columns, with room for one row of them. */
+typedef struct Projection
+{
+	const DataType *type;
+	const Vector **columns;
+	Value *values;
+} Projection;
+
+static const TableSchema *
+schema_of(const RowBuffer *buffer)
+{
+	return buffer->layout->version->schema;
+}
+
+RowBuffer *
+row_buffer_create(const WriteLayout *layout)
+{
+	RowBuffer *buffer = mem_new(RowBuffer);
+
+	buffer->layout = layout;
+	buffer->arena = arena_create("paimon row buffer");
+	return buffer;
+}
+
+void
+row_buffer_clear(RowBuffer *buffer)
+{
+	arena_reset(buffer->arena);
+	*buffer = (RowBuffer){.layout = buffer->layout, .arena = buffer->arena};
+}
+
+static void
+create_columns(RowBuffer *buffer)
+{
+	const DataType *row_type = schema_of(buffer)->row_type;
+
+	buffer->kinds = vector_create(type_scalar(TYPE_TINYINT), 1);
+	buffer->columns = mem_new_array(Vector *, row_type->nfields);
+	for (int i = 0; i < row_type->nfields; i++)
+		buffer->columns[i] = vector_create(row_type->fields[i].type, 1);
+}
+
+static inline Bytes
+keep_bytes(RowBuffer *buffer, Bytes bytes)
+{
+	if (bytes.length == 0 || bytes.length > SLAB_SIZE / 8)
+		return bytes_copy(bytes);
+	if (bytes.length > buffer->slab_remaining)
+	{
+		buffer->slab = mem_alloc(SLAB_SIZE);
+		buffer->slab_remaining = SLAB_SIZE;
+	}
+	bytes.data = memcpy(buffer->slab, bytes.data, bytes.length);
+	buffer->slab += bytes.length;
+	buffer->slab_remaining -= bytes.length;
+	return bytes;
+}
+
+/* The usual case, a common type with room to spare and no NULL so far, costs no call. */
+static inline void
+add_value(RowBuffer *buffer, Vector *column, const Value *value)
+{
+	Storage storage = column->type->storage;
+	bool is_plain = !value->is_null && !column->nulls && column->length < column->capacity;
+
+	if (is_plain && storage == STORAGE_INT32)
+		((int32_t *) column->values)[column->length++] = (int32_t) value->integer;
+	else if (is_plain && storage == STORAGE_INT64)
+		((int64_t *) column->values)[column->length++] = (int64_t) value->integer;
+	else if (is_plain && storage == STORAGE_BYTES)
+		((Bytes *) column->values)[column->length++] = keep_bytes(buffer, value->bytes);
+	else
+		vector_append(column, value_copy(column->type, *value));
+}
+
+void
+row_buffer_add(RowBuffer *buffer, RowKind kind, const Value *values)
+{
+	Arena *caller = arena_switch(buffer->arena);
+	int ncolumns = schema_of(buffer)->row_type->nfields;
+	Value kind_value = value_of_integer(kind);
+
+	if (buffer->nrows == 0)
+		create_columns(buffer);
+	add_value(buffer, buffer->kinds, &kind_value);
+	for (int i = 0; i < ncolumns; i++)
+		add_value(buffer, buffer->columns[i], &values[i]);
+	buffer->nrows++;
+	arena_switch(caller);
+}
+
+static Projection
+project(const RowBuffer *buffer, const DataType *type)
+{
+	int *positions = type_positions(type, schema_of(buffer)->row_type);
+	Projection projection = {type, mem_new_array(const Vector *, type->nfields),
+							 mem_new_array(Value, type->nfields)};
+
+	for (int i = 0; i < type->nfields; i++)
+		projection.columns[i] = buffer->columns[positions[i]];
+	return projection;
+}
+
+static const Value *
+projected_row(const Projection *projection, int row)
+{
+	for (int i = 0; i < projection->type->nfields; i++)
+		projection->values[i] = vector_get(projection->columns[i], row);
+	return projection->values;
+}
+
+static BucketRows *
+find_bucket(BucketRowsList *buckets, Bytes identity, Bytes partition, int bucket)
+{
+	void **slot = hash_map_slot(buckets->by_identity, identity);
+
+	if (!*slot)
+	{
+		BucketRows added = {.partition = bytes_copy(partition), .bucket = bucket};
+
+		*slot = *array_push(buckets->items, buckets->count) = mem_copy(&added, sizeof(added));
+	}
+	return *slot;
+}
+
+void
+row_buffer_distribute(const RowBuffer *buffer, int start, int end, BucketRowsList *buckets)
+{
+	const WriteLayout *layout = buffer->layout;
+	const BucketFunction *function = layout->bucket_function;
+	Arena *scratch = arena_create("paimon bucket hashing");
+	Projection partition_key = project(buffer, schema_of(buffer)->partition_type);
+	Projection bucket_key =
+		project(buffer, function ? bucket_key_type(function) : type_row(NULL, 0));
+	BucketRows *target = NULL;
+
+	if (!buckets->by_identity)
+		buckets->by_identity = hash_map_create();
+	for (int row = start; row < end; row++)
+	{
+		if (!target || function || partition_key.type->nfields > 0)
+		{
+			Arena *caller = arena_switch(scratch);
+			Bytes partition =
+				binary_row_encode(partition_key.type, projected_row(&partition_key, row));
+			int bucket = function ? bucket_of_key(function, projected_row(&bucket_key, row),
+												  layout->total_buckets)
+								  : 0;
+			Bytes identity = bucket_identity_of(partition, bucket);
+
+			arena_switch(caller);
+			target = find_bucket(buckets, identity, partition, bucket);
+			arena_reset(scratch);
+			check_interrupts();
+		}
+		*array_push(target->rows, target->nrows) = row;
+	}
+	arena_delete(scratch);
+}
+
+static int
+compare_keys(const void *first, const void *second, void *arg)
+{
+	const Projection *key = arg;
+	int32_t a = *(const int32_t *) first;
+	int32_t b = *(const int32_t *) second;
+	int order = 0;
+
+	for (int i = 0; order == 0 && i < key->type->nfields; i++)
+	{
+		const Vector *column = key->columns[i];
+
+		if (column->type->storage == STORAGE_INT32 && !column->nulls)
+			order = THREE_WAY(VECTOR_AT(int32_t, column, a), VECTOR_AT(int32_t, column, b));
+		else if (column->type->storage == STORAGE_INT64 && !column->nulls)
+			order = THREE_WAY(VECTOR_AT(int64_t, column, a), VECTOR_AT(int64_t, column, b));
+		else
+			order = value_compare(column->type, vector_get(column, a), vector_get(column, b));
+	}
+	return order;
+}
+
+void
+row_buffer_sort(const RowBuffer *buffer, BucketRows *bucket)
+{
+	Projection key = project(buffer, schema_of(buffer)->key_type);
+	int32_t *rows = bucket->rows;
+	int kept = 0;
+
+	sort_stably(rows, bucket->nrows, sizeof(int32_t), compare_keys, &key);
+	for (int i = 0; i < bucket->nrows; i++)
+	{
+		if (i + 1 == bucket->nrows || compare_keys(&rows[i], &rows[i + 1], &key) != 0)
+			rows[kept++] = rows[i];
+	}
+	bucket->nrows = kept;
+}
+
+RowKind
+row_buffer_kind(const RowBuffer *buffer, int row)
+{
+	return VECTOR_AT(int32_t, buffer->kinds, row);
+}
+
+Bytes
+row_buffer_key(const RowBuffer *buffer, int row)
+{
+	Projection key = project(buffer, schema_of(buffer)->key_type);
+
+	return binary_row_encode(key.type, projected_row(&key, row));
+}
+
+/* NULL if the rows follow one another, and so need no gathering. */
+static const RowOrigin *
+origins_of(const int32_t *rows, int count)
+{
+	RowOrigin *origins = mem_new_array(RowOrigin, count);
+	bool is_run = true;
+
+	for (int i = 0; i < count; i++)
+	{
+		origins[i].row = rows[i];
+		is_run &= rows[i] == rows[0] + i;
+	}
+	return is_run ? NULL : origins;
+}
+
+static const Vector *
+take_rows(const Vector *column, const RowOrigin *origins, int first, int count)
+{
+	return origins ? vector_gather(column->type, &column, origins, count, (Selection){NULL, count})
+				   : vector_slice(column, first);
+}
+
+const Vector *const *
+row_buffer_batch(const RowBuffer *buffer, const int32_t *rows, int count, int64_t first_sequence)
+{
+	const WriteLayout *layout = buffer->layout;
+	const TableSchema *schema = schema_of(buffer);
+	const Vector **columns = mem_new_array(const Vector *, layout->file_type->nfields);
+	const Vector **values = columns + layout->first_value_column;
+	const RowOrigin *origins = origins_of(rows, count);
+
+	for (int i = 0; i < schema->row_type->nfields; i++)
+		values[i] = take_rows(buffer->columns[i], origins, rows[0], count);
+	if (!layout->is_keyed)
+		return columns;
+
+	const int *key_positions = type_positions(schema->key_type, schema->row_type);
+	Vector *numbers = vector_create(layout->file_type->fields[layout->sequence_column].type, count);
+	int64_t *slots = vector_extend(numbers, count);
+
+	for (int i = 0; i < schema->key_type->nfields; i++)
+		columns[i] = values[key_positions[i]];
+	for (int i = 0; i < count; i++)
+		slots[i] = first_sequence + i;
+	columns[layout->sequence_column] = numbers;
+	columns[layout->kind_column] = take_rows(buffer->kinds, origins, rows[0], count);
+	return columns;
+}

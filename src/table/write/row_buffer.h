@@ -1,0 +1,61 @@
+/*
+ * row_buffer.h
+ *	  Rows that wait in memory for their files, in order of arrival.
+ */
+#ifndef PAIMON_ROW_BUFFER_H
+#define PAIMON_ROW_BUFFER_H
+
+#include "spec/row_kind.h"
+#include "table/write/layout.h"
+
+typedef struct RowBuffer
+{
+	const WriteLayout *layout;
+	Arena *arena;
+	int nrows;
+	Vector **columns; /* the table's */
+	Vector *kinds;
+
+	uint8_t *slab; /* what is left of a block from which strings are cut */
+	size_t slab_remaining;
+} RowBuffer;
+
+/* Some of a buffer's rows, which all belong to one bucket. */
+typedef struct BucketRows
+{
+	Bytes partition;
+	int bucket;
+	int32_t *rows;
+	int nrows;
+} BucketRows;
+
+typedef struct BucketRowsList
+{
+	BucketRows **items;
+	int count;
+	HashMap *by_identity;
+} BucketRowsList;
+
+extern RowBuffer *row_buffer_create(const WriteLayout *layout);
+extern void row_buffer_clear(RowBuffer *buffer);
+
+/* Copies a value for each of the table's columns.  After an error, it can only be cleared. */
+extern void row_buffer_add(RowBuffer *buffer, RowKind kind, const Value *values);
+
+/* Adds the rows from start to before end to a list, which began zeroed. */
+extern void row_buffer_distribute(const RowBuffer *buffer, int start, int end,
+								  BucketRowsList *buckets);
+
+/* Puts the rows in key order, and keeps only the last to arrive for each key. */
+extern void row_buffer_sort(const RowBuffer *buffer, BucketRows *bucket);
+
+extern RowKind row_buffer_kind(const RowBuffer *buffer, int row);
+
+/* As a binary row. */
+extern Bytes row_buffer_key(const RowBuffer *buffer, int row);
+
+/* At most BATCH_ROWS rows as columns of the file type, numbered from that sequence number. */
+extern const Vector *const *row_buffer_batch(const RowBuffer *buffer, const int32_t *rows,
+											 int count, int64_t first_sequence);
+
+#endif /* PAIMON_ROW_BUFFER_H */
