@@ -121,6 +121,8 @@ def aggregates(generator, java):
     stamps = mapping("STRING", row(value="INT", at="STRING"))
     null_keys = list_of(lambda: element(keys=(1, 2, None)))
     return result + [
+        Aggregate("collect", nested, elements, retracts=True),
+        Aggregate("collect", array("BYTES"), list_of(one_of("", "01", "02")), retracts=True),
         Aggregate("listagg", "STRING", one_of("a", "", " ", "b")),
         Aggregate("listagg", "STRING", words, {"distinct": "true"}),
         Aggregate("merge_map_with_keytime", stamps, map_of(stamped)),

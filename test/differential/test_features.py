@@ -7,6 +7,7 @@ import json
 
 import pytest
 
+from differential.compare import java_scalar
 from differential.datatypes import mapping, row
 from differential.histories import DATA_EVOLUTION, DELETION_VECTORS
 from differential.java import OLD, JavaError, change
@@ -323,6 +324,16 @@ def test_renamed_primary_key(java, ours):
     table.alter("rename", "k", to="id")
     table.write([[2, 2]])
     ours.check(*table.read_all_versions())
+
+
+def test_as_of(java, ours):
+    table = keyed(java, {}, [[1, 1]], [[1, 2]], [[1, 3]])
+    second = table.column("snapshots", "commit_time")[1] // 10**6
+    readings = []
+    for milliseconds in (second - 1, second, second + 10**9):
+        readings.append(table.read(**{"scan.timestamp-millis": milliseconds}))
+        readings[-1].options = {"as_of": java_scalar(milliseconds * 10**6, "LTZ")}
+    ours.check(*readings)
 
 
 def test_rollback_reuses_snapshot_ids(java, ours):

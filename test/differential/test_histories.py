@@ -41,6 +41,9 @@ def name(request, seed):
 def check(ours, history, steps=STEPS):
     readings = history.run(steps)
     readings += [history.table.read("audit_log"), history.table.read("ro")]
+    # 1.x fails to read its own $row_tracking in some histories.
+    if "row-tracking.enabled" in history.options and history.java.release == NEWEST:
+        readings.append(history.table.read("row_tracking"))
     ours.check(*readings, unordered=history.definition.unordered)
 
 
