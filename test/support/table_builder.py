@@ -96,7 +96,7 @@ class TableBuilder:
 
     def forget_snapshots(self):
         """Makes the next commit the first."""
-        self.snapshot_id, self._manifests, self._vectors = 0, [], []
+        self.snapshot_id, self._manifests, self._vectors, self._record_count = 0, [], [], 0
 
     def _numbered(self, node):
         """Gives an id to each field in a field or type."""
@@ -274,12 +274,16 @@ class TableBuilder:
         ]
         self._manifests.append(delta)
         self.snapshot_id += 1
+        added = sum(entry["_FILE"]["_ROW_COUNT"] * (1 - 2 * entry["_KIND"]) for entry in entries)
+        self._record_count += added
         snapshot = {
             "version": 3,
             "id": self.snapshot_id,
             "schemaId": self.schema_id,
             "baseManifestList": lists[0],
             "deltaManifestList": lists[1],
+            "totalRecordCount": self._record_count,
+            "deltaRecordCount": added,
             "commitUser": "builder",
             "commitIdentifier": 2**63 - 1,
             "commitKind": "APPEND",
