@@ -3,13 +3,15 @@
  *	  Decoding of manifest lists, manifests and index manifests.
  *
  * All three are Avro or ORC files, read by field name through the ordinary
- * batch readers, so a field that an older writer lacked is NULL.
+ * batch readers, so a field that an older writer lacked is NULL.  The results
+ * are cached, so they are packed tightly.
  */
 #include "spec/manifest.h"
 
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/hash_map.h"
+#include "base/slab.h"
 #include "format/format.h"
 #include "spec/binary_row.h"
 #include "spec/manifest_types.h"
@@ -20,7 +22,7 @@ struct IndexManifest
 };
 
 /* Runs in the result's arena, on a record that it may not keep. */
-typedef void (*RecordHandler)(void *state, const Value *record);
+typedef void (*RecordHandler)(void *state, Slab *slab, const Value *record);
 
 static Value
 required(Value value)
@@ -51,48 +53,73 @@ take_optional(Value value)
 }
 
 static Bytes
-take_bytes(Value value)
+take_bytes(Slab *slab, Value value)
 {
-	return value.is_null || value.bytes.length == 0 ? bytes_of("", 0) : bytes_copy(value.bytes);
+	/* Most of a file's rows are the empty one, when it has no key or no statistics. */
+	static const uint8_t empty_row[12] = {0};
+	Bytes bytes = value.is_null ? bytes_of(empty_row, 0) : value.bytes;
+
+	if (bytes_start_with(bytes_of(empty_row, sizeof(empty_row)), bytes))
+		return bytes_of(empty_row, bytes.length);
+	return bytes_of(slab_copy(slab, bytes.data, bytes.length), bytes.length);
 }
 
 static const char *
-take_string(Value value)
+take_string(Slab *slab, Value value)
 {
-	return value.is_null ? NULL : string_of_bytes(value.bytes);
+	if (value.is_null)
+		return NULL;
+
+	char *string = string_of_bytes(value.bytes);
+	const char *packed = slab_copy(slab, string, value.bytes.length + 1);
+
+	mem_free(string);
+	return packed;
 }
 
 static StringList
-take_strings(Value array)
+take_strings(Slab *slab, Value array)
 {
-	StringList strings = {0};
+	StringList strings = {.count = array.is_null ? 0 : array.count};
 
-	for (int i = 0; !array.is_null && i < array.count; i++)
-		string_list_add(&strings, take_string(required(array.items[i])));
+	strings.items = slab_alloc(slab, strings.count * sizeof(char *));
+	for (int i = 0; i < strings.count; i++)
+		strings.items[i] = take_string(slab, required(array.items[i]));
 	return strings;
 }
 
+/* One file's list of columns is usually that of the file before, which may be NULL. */
 static const StringList *
-take_optional_strings(Value array)
+take_columns(Slab *slab, Value array, const StringList *before)
 {
-	StringList strings = take_strings(array);
+	if (array.is_null)
+		return NULL;
 
-	return array.is_null ? NULL : mem_copy(&strings, sizeof(strings));
+	bool same = before && before->count == array.count;
+
+	for (int i = 0; same && i < array.count; i++)
+		same = bytes_equal(required(array.items[i]).bytes, bytes_of_string(before->items[i]));
+	if (same)
+		return before;
+
+	StringList names = take_strings(slab, array);
+
+	return slab_copy(slab, &names, sizeof(names));
 }
 
 static StoredStats
-take_stats(Value record)
+take_stats(Slab *slab, Value record)
 {
 	const Value *fields = required(record).items;
 	Value counts = fields[STATS_NULL_COUNTS];
 	StoredStats stats = {
-		.min_values = take_bytes(fields[STATS_MIN_VALUES]),
-		.max_values = take_bytes(fields[STATS_MAX_VALUES]),
+		.min_values = take_bytes(slab, fields[STATS_MIN_VALUES]),
+		.max_values = take_bytes(slab, fields[STATS_MAX_VALUES]),
 	};
 
 	if (!counts.is_null && counts.count > 0)
 	{
-		int64_t *null_counts = mem_new_array(int64_t, counts.count);
+		int64_t *null_counts = slab_alloc(slab, counts.count * sizeof(int64_t));
 
 		for (int i = 0; i < counts.count; i++)
 			null_counts[i] = GREATER(take_optional(counts.items[i]), UNKNOWN_COUNT);
@@ -123,19 +150,22 @@ read_records(InputFile *file, const DataType *(*record_type)(void), int version,
 	ReadRequest request = {.row_type = record_type()};
 	BatchReader *reader = format_for_contents(file)->open(file, &request);
 	Value *record = mem_new_array(Value, request.row_type->nfields);
+	Arena *record_arena = arena_create("paimon manifest record");
+	Slab slab = {0};
 
 	while (batch_next(reader))
 	{
 		for (int row = 0; row < reader->nrows; row++)
 		{
-			arena_switch(reader->batch_arena);
+			arena_reset(record_arena);
+			arena_switch(record_arena);
 			for (int i = 0; i < request.row_type->nfields; i++)
 				record[i] = vector_get(batch_column(reader, i), row);
 			if (take_integer(record[RECORD_VERSION]) != version)
 				fail(FAIL_UNSUPPORTED, "manifest _VERSION %d is not supported",
 					 (int) record[RECORD_VERSION].integer);
 			arena_switch(result);
-			handle(state, record);
+			handle(state, &slab, record);
 		}
 	}
 	error_scope_leave(&scope);
@@ -144,15 +174,16 @@ read_records(InputFile *file, const DataType *(*record_type)(void), int version,
 }
 
 static void
-add_manifest_meta(void *state, const Value *record)
+add_manifest_meta(void *state, Slab *slab, const Value *record)
 {
 	ManifestList *list = state;
 
 	*array_push(list->items, list->count) = (ManifestMeta){
-		.file = {take_string(required(record[LIST_FILE_NAME])), take_count(record[LIST_FILE_SIZE])},
+		.file = {take_string(slab, required(record[LIST_FILE_NAME])),
+				 take_count(record[LIST_FILE_SIZE])},
 		.added_files = take_count(record[LIST_ADDED_FILES]),
 		.deleted_files = take_count(record[LIST_DELETED_FILES]),
-		.partition_stats = take_stats(record[LIST_PARTITION_STATS]),
+		.partition_stats = take_stats(slab, record[LIST_PARTITION_STATS]),
 		.schema_id = take_integer(record[LIST_SCHEMA_ID]),
 		.min_bucket = take_optional(record[LIST_MIN_BUCKET]),
 		.max_bucket = take_optional(record[LIST_MAX_BUCKET]),
@@ -174,70 +205,107 @@ manifest_list_read(InputFile *file)
 
 typedef struct ManifestBuilder
 {
-	Manifest *manifest;
-	HashMap *partitions;
+	Arena *arena; /* for what follows, which is not part of the result */
+	HashMap *by_partition;
+	ManifestPartition **partitions;
+	int npartitions;
+	DataFile previous;
 } ManifestBuilder;
 
-static ManifestPartition *
-find_partition(const ManifestBuilder *builder, Value partition)
+static void
+add_to_partition(ManifestBuilder *builder, Bytes key, DataFile *file)
 {
-	Manifest *manifest = builder->manifest;
-	void **slot = hash_map_slot(builder->partitions, required(partition).bytes);
+	Arena *caller = arena_switch(builder->arena);
+	void **slot = hash_map_slot(builder->by_partition, key);
+	ManifestPartition *partition = *slot;
 
-	if (!*slot)
+	if (!partition)
 	{
-		ManifestPartition *added = mem_new(ManifestPartition);
-
-		added->partition = take_bytes(partition);
-		*array_push(manifest->partitions, manifest->npartitions) = added;
-		*slot = added;
+		*slot = partition = mem_new(ManifestPartition);
+		partition->partition = bytes_copy(key);
+		*array_push(builder->partitions, builder->npartitions) = partition;
 	}
-	return *slot;
+	*array_push(partition->files, partition->nfiles) = file;
+	arena_switch(caller);
 }
 
 static void
-add_data_file(void *state, const Value *record)
+add_data_file(void *state, Slab *slab, const Value *record)
 {
-	ManifestPartition *partition = find_partition(state, record[ENTRY_PARTITION]);
+	ManifestBuilder *builder = state;
 	const Value *meta = required(record[ENTRY_FILE]).items;
 	Value created = meta[FILE_CREATION_TIME];
 	DataFile file = {
 		.is_deletion = take_is_deletion(record[ENTRY_KIND]),
-		.partition = partition->partition,
 		.bucket = (int32_t) take_integer(record[ENTRY_BUCKET]),
 		.total_buckets = (int32_t) take_integer(record[ENTRY_TOTAL_BUCKETS]),
-		.name = take_string(required(meta[FILE_NAME])),
+		.name = take_string(slab, required(meta[FILE_NAME])),
 		.size = take_count(meta[FILE_SIZE]),
 		.row_count = take_count(meta[FILE_ROW_COUNT]),
-		.min_key = take_bytes(meta[FILE_MIN_KEY]),
-		.max_key = take_bytes(meta[FILE_MAX_KEY]),
-		.key_stats = take_stats(meta[FILE_KEY_STATS]),
-		.value_stats = take_stats(meta[FILE_VALUE_STATS]),
+		.min_key = take_bytes(slab, meta[FILE_MIN_KEY]),
+		.max_key = take_bytes(slab, meta[FILE_MAX_KEY]),
+		.key_stats = take_stats(slab, meta[FILE_KEY_STATS]),
+		.value_stats = take_stats(slab, meta[FILE_VALUE_STATS]),
 		.min_sequence = take_integer(meta[FILE_MIN_SEQUENCE]),
 		.max_sequence = take_integer(meta[FILE_MAX_SEQUENCE]),
 		.schema_id = take_integer(meta[FILE_SCHEMA_ID]),
 		.level = (int32_t) take_integer(meta[FILE_LEVEL]),
-		.extra_files = take_strings(meta[FILE_EXTRA_FILES]),
+		.extra_files = take_strings(slab, meta[FILE_EXTRA_FILES]),
 		.creation_millis = created.is_null ? NOT_RECORDED : floor_div(take_integer(created), 1000),
 		.retraction_count = take_optional(meta[FILE_DELETE_ROW_COUNT]),
-		.embedded_index = take_bytes(meta[FILE_EMBEDDED_INDEX]),
+		.embedded_index = take_bytes(slab, meta[FILE_EMBEDDED_INDEX]),
 		.source = take_optional(meta[FILE_SOURCE]),
-		.value_stats_columns = take_optional_strings(meta[FILE_VALUE_STATS_COLUMNS]),
-		.external_path = take_string(meta[FILE_EXTERNAL_PATH]),
+		.value_stats_columns = take_columns(slab, meta[FILE_VALUE_STATS_COLUMNS],
+											builder->previous.value_stats_columns),
+		.external_path = take_string(slab, meta[FILE_EXTERNAL_PATH]),
 		.first_row_id = take_optional(meta[FILE_FIRST_ROW_ID]),
-		.written_columns = take_optional_strings(meta[FILE_WRITE_COLUMNS]),
+		.written_columns =
+			take_columns(slab, meta[FILE_WRITE_COLUMNS], builder->previous.written_columns),
 	};
 
-	*array_push(partition->files, partition->nfiles) = mem_copy(&file, sizeof(file));
+	builder->previous = file;
+	add_to_partition(builder, required(record[ENTRY_PARTITION]).bytes,
+					 slab_copy(slab, &file, sizeof(file)));
+}
+
+/* Puts the partitions side by side, since every scan goes through all of them. */
+static Manifest *
+pack_partitions(const ManifestBuilder *builder)
+{
+	Manifest *manifest = mem_new(Manifest);
+	Slab keys = {0};
+	Slab lists = {0};
+
+	manifest->npartitions = builder->npartitions;
+	manifest->partitions = mem_new_array(ManifestPartition, builder->npartitions);
+	for (int i = 0; i < builder->npartitions; i++)
+	{
+		ManifestPartition *partition = &manifest->partitions[i];
+
+		*partition = *builder->partitions[i];
+		partition->partition = take_bytes(&keys, value_of_bytes(partition->partition));
+		partition->files =
+			slab_copy(&lists, partition->files, partition->nfiles * sizeof(DataFile *));
+		for (int j = 0; j < partition->nfiles; j++)
+			partition->files[j]->partition = partition->partition;
+	}
+	return manifest;
 }
 
 Manifest *
 manifest_read(InputFile *file)
 {
-	ManifestBuilder builder = {mem_new(Manifest), hash_map_create()};
+	ManifestBuilder builder = {.arena = arena_create("paimon manifest grouping")};
+	Arena *result = arena_switch(builder.arena);
 
+	builder.by_partition = hash_map_create();
+	arena_switch(result);
 	read_records(file, manifest_entry_type, MANIFEST_VERSION, add_data_file, &builder);
-	return builder.manifest;
+
+	Manifest *manifest = pack_partitions(&builder);
+
+	arena_delete(builder.arena);
+	return manifest;
 }
 
 static ByteBuffer
@@ -252,7 +320,7 @@ deletion_key(Bytes partition, int32_t bucket, Bytes file_name)
 }
 
 static void
-add_index_file(void *state, const Value *record)
+add_index_file(void *state, Slab *slab, const Value *record)
 {
 	IndexManifest *index = state;
 	Value ranges = record[INDEX_DELETION_RANGES];
@@ -262,8 +330,8 @@ add_index_file(void *state, const Value *record)
 		return;
 
 	DeletionRef ref = {
-		.index_name = take_string(required(record[INDEX_FILE_NAME])),
-		.external_path = take_string(record[INDEX_EXTERNAL_PATH]),
+		.index_name = take_string(slab, required(record[INDEX_FILE_NAME])),
+		.external_path = take_string(slab, record[INDEX_EXTERNAL_PATH]),
 		.index_size = take_count(record[INDEX_FILE_SIZE]),
 	};
 
@@ -276,7 +344,7 @@ add_index_file(void *state, const Value *record)
 		void **slot = hash_map_slot(index->deletions, buffer_bytes(&key));
 
 		require_intact(!*slot, "data file \"%s\" has two deletion vectors",
-					   take_string(range[RANGE_DATA_FILE]));
+					   take_string(slab, range[RANGE_DATA_FILE]));
 		ref.range = (ByteRange){take_count(range[RANGE_OFFSET]), take_count(range[RANGE_LENGTH])};
 		ref.cardinality = take_optional(range[RANGE_CARDINALITY]);
 		*slot = mem_copy(&ref, sizeof(ref));

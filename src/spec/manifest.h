@@ -95,7 +95,7 @@ typedef struct ManifestPartition
 
 typedef struct Manifest
 {
-	ManifestPartition **partitions;
+	ManifestPartition *partitions;
 	int npartitions;
 } Manifest;
 

@@ -25,6 +25,7 @@ typedef struct PartitionTest
 	const Predicate *predicate;
 	const StoredStats *stats;
 	Bytes partition;
+	HashMap *verdicts; /* a partition recurs in many manifests */
 } PartitionTest;
 
 static void *
@@ -135,8 +136,8 @@ version_manifest_records(const TableVersion *version, ManifestRef manifest)
 
 	for (int i = 0; i < loaded->npartitions; i++)
 	{
-		for (int j = 0; j < loaded->partitions[i]->nfiles; j++)
-			*array_push(records.items, records.count) = loaded->partitions[i]->files[j];
+		for (int j = 0; j < loaded->partitions[i].nfiles; j++)
+			*array_push(records.items, records.count) = loaded->partitions[i].files[j];
 	}
 	return records;
 }
@@ -159,10 +160,26 @@ stats_of_partition(void *arg, int column)
 	return column_stats_of_constant(binary_row_get(test->partition, column, type), 1);
 }
 
+static bool
+partition_may_match(PartitionTest *test, Bytes partition)
+{
+	static bool verdicts[] = {false, true};
+
+	if (!test->predicate)
+		return true;
+
+	void **verdict = hash_map_slot(test->verdicts, partition);
+
+	test->partition = partition;
+	if (!*verdict)
+		*verdict = &verdicts[predicate_may_match(test->predicate, stats_of_partition, test)];
+	return *(const bool *) *verdict;
+}
+
 static PartitionTest
 partition_test(const TableSchema *schema, const DataType *row_type, const Predicate *predicate)
 {
-	PartitionTest test = {.partition_type = schema->partition_type};
+	PartitionTest test = {.partition_type = schema->partition_type, .verdicts = hash_map_create()};
 
 	if (predicate)
 		test.predicate =
@@ -205,9 +222,8 @@ read_records(const TableVersion *version, const ManifestRef *lists, int nlists, 
 
 		for (int j = 0; j < manifest->npartitions; j++)
 		{
-			test->partition = manifest->partitions[j]->partition;
-			if (predicate_may_match(test->predicate, stats_of_partition, test))
-				*array_push(partitions.items, partitions.count) = manifest->partitions[j];
+			if (partition_may_match(test, manifest->partitions[j].partition))
+				*array_push(partitions.items, partitions.count) = &manifest->partitions[j];
 		}
 	}
 	return partitions;

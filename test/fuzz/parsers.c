@@ -150,9 +150,9 @@ read_manifest(void *input)
 
 	for (int i = 0; i < manifest->npartitions; i++)
 	{
-		for (int k = 0; k < manifest->partitions[i]->nfiles; k++)
+		for (int k = 0; k < manifest->partitions[i].nfiles; k++)
 		{
-			const DataFile *file = manifest->partitions[i]->files[k];
+			const DataFile *file = manifest->partitions[i].files[k];
 
 			touch_bytes(bytes_of_string(file->name));
 			touch_bytes(file->partition);

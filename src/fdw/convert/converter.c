@@ -13,23 +13,14 @@
 #include "parser/parse_coerce.h"
 
 #include "base/compat.h"
-#include "base/memory.h"
 #include "base/pg_encoding.h"
+#include "base/slab.h"
 #include "fdw/convert/converter.h"
 #include "fdw/convert/numeric.h"
 #include "fdw/temporal.h"
 
-#define SLAB_SIZE ((size_t) 32 * 1024)
-
 /* The entries of a larger dictionary recur too seldom, and too far apart, to be worth keeping. */
 #define MAX_KEPT_DICTIONARY 8192
-
-/* What is left of a block from which small Datums are cut. */
-typedef struct Slab
-{
-	char *next;
-	size_t remaining;
-} Slab;
 
 struct DatumConverter
 {
@@ -87,43 +78,23 @@ datum_converter_is_faithful(const DatumConverter *converter)
 	return !converter->cast && converter->invalid == INVALID_TEXT_ERROR;
 }
 
-static inline char *
-slab_reserve(Slab *slab, size_t size)
-{
-	if (unlikely(size > slab->remaining))
-	{
-		slab->remaining = Max(INTALIGN(size), SLAB_SIZE);
-		slab->next = mem_alloc(slab->remaining);
-	}
-	return slab->next;
-}
-
-static inline Datum
-slab_take(Slab *slab, size_t size)
-{
-	Datum datum = PointerGetDatum(slab->next);
-
-	slab->next += INTALIGN(size);
-	slab->remaining -= INTALIGN(size);
-	return datum;
-}
-
 static inline Datum
 pack_bytes(Slab *slab, Bytes bytes)
 {
-	char *target = slab_reserve(slab, VARHDRSZ + bytes.length);
+	char *target = slab_alloc(slab, VARHDRSZ + bytes.length);
 
 	SET_VARSIZE(target, VARHDRSZ + bytes.length);
 	if (bytes.length > 0)
 		memcpy(target + VARHDRSZ, bytes.data, bytes.length);
-	return slab_take(slab, VARHDRSZ + bytes.length);
+	return PointerGetDatum(target);
 }
 
 static inline Datum
 pack_numeric(Slab *slab, Int128 unscaled, int scale)
 {
-	return slab_take(slab,
-					 numeric_build(unscaled, scale, slab_reserve(slab, MAX_BUILT_NUMERIC_SIZE)));
+	size_t size = numeric_build(unscaled, scale, slab_reserve(slab, MAX_BUILT_NUMERIC_SIZE));
+
+	return PointerGetDatum(slab_alloc(slab, size));
 }
 
 static pg_noinline Datum
