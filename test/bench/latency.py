@@ -20,7 +20,7 @@ MANIFESTS = 50
 FILES_PER_MANIFEST = 4
 RUNS = 3
 
-# A small file takes one request. One of over 1 MB takes more, as filler parts the two columns.
+# A small file takes one request. One of over 1 MB takes more: its footer, then its columns.
 ROWS_PER_FILE = {"small": 100, "large": 11000}
 COLUMNS = [("part", pa.int32()), ("id", pa.int64()), ("filler", pa.binary()), ("n", pa.int64())]
 
