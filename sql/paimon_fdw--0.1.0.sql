@@ -105,6 +105,13 @@ CREATE FUNCTION paimon.scan(
 COMMENT ON FUNCTION paimon.scan IS
     'the rows of a foreign table, given as NULL::table, at a snapshot, tag or time, or on a branch';
 
+CREATE FUNCTION paimon.changes(
+    foreign_table anyelement, after_snapshot bigint, to_snapshot bigint DEFAULT NULL)
+    RETURNS TABLE (snapshot_id bigint, row_kind text, data anyelement)
+    AS 'MODULE_PATHNAME', 'paimon_changes' LANGUAGE C STABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION paimon.changes IS
+    'the changes to a foreign table, given as NULL::table, after one snapshot and up to another';
+
 CREATE FUNCTION paimon.current_snapshot(foreign_table regclass) RETURNS bigint
     AS 'MODULE_PATHNAME', 'paimon_current_snapshot' LANGUAGE C STRICT PARALLEL RESTRICTED;
 COMMENT ON FUNCTION paimon.current_snapshot IS 'the snapshot that a query on the foreign table reads';

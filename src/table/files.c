@@ -236,7 +236,7 @@ append_sized(ByteBuffer *key, Bytes bytes)
 	buffer_append(key, bytes);
 }
 
-static Bytes
+Bytes
 bucket_identity(ByteBuffer *key, const DataFile *file)
 {
 	key->length = 0;
@@ -346,6 +346,36 @@ version_live_files(const TableVersion *version, const DataType *row_type,
 	}
 	add_pending_records(version, &test, &partitions);
 	return group_additions(partitions, find_deleted(partitions));
+}
+
+BucketList
+version_added_files(const TableVersion *version, const ManifestRef *lists, int nlists)
+{
+	PartitionList partitions = read_records(version, lists, nlists, &(PartitionTest){0});
+
+	return group_additions(partitions, find_deleted(partitions));
+}
+
+BucketList
+version_deleted_files(const TableVersion *version, ManifestRef list)
+{
+	PartitionList partitions = read_records(version, &list, 1, &(PartitionTest){0});
+	ManifestPartition undone = {0};
+
+	for (int i = 0; i < partitions.count; i++)
+	{
+		for (int j = 0; j < partitions.items[i]->nfiles; j++)
+		{
+			if (!partitions.items[i]->files[j]->is_deletion)
+				continue;
+
+			DataFile *file = mem_copy(partitions.items[i]->files[j], sizeof(DataFile));
+
+			file->is_deletion = false;
+			*array_push(undone.files, undone.nfiles) = file;
+		}
+	}
+	return group_additions((PartitionList){(const ManifestPartition *[]){&undone}, 1}, NULL);
 }
 
 StringList

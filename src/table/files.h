@@ -5,6 +5,7 @@
 #ifndef PAIMON_FILES_H
 #define PAIMON_FILES_H
 
+#include "base/buffer.h"
 #include "spec/manifest.h"
 #include "table/version.h"
 
@@ -40,6 +41,14 @@ extern const char *version_manifest_uri(const TableVersion *version, ManifestRef
  */
 extern BucketList version_live_files(const TableVersion *version, const DataType *row_type,
 									 const Predicate *predicate);
+
+/* The files that the manifest lists add and do not delete again; and those that one deletes. */
+extern BucketList version_added_files(const TableVersion *version, const ManifestRef *lists,
+									  int nlists);
+extern BucketList version_deleted_files(const TableVersion *version, ManifestRef list);
+
+/* Tells the file's bucket from all others of the table.  The result is in the buffer. */
+extern Bytes bucket_identity(ByteBuffer *key, const DataFile *file);
 
 /*
  * The URIs that a file in a data file's directory may have, Java's first.  They

@@ -257,6 +257,13 @@ table_scan_plan(const TableScan *scan)
 	return splits;
 }
 
+void
+table_scan_plan_bucket(const TableScan *scan, const BucketFiles *bucket, const IndexManifest *index,
+					   SplitList *splits)
+{
+	plan_bucket(&(Planner){&scan->branches[0], 0, index, NULL, splits}, bucket);
+}
+
 static int
 compare_largest_first(const void *a, const void *b, void *arg)
 {

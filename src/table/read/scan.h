@@ -6,6 +6,7 @@
 #define PAIMON_SCAN_H
 
 #include "format/format.h"
+#include "table/files.h"
 #include "table/read/split.h"
 #include "table/version.h"
 
@@ -62,6 +63,10 @@ extern TableScan *table_scan_create(const ScanRequest *request);
 
 /* The splits that may hold a matching row. */
 extern SplitList table_scan_plan(const TableScan *scan);
+
+/* Adds those of some files of one bucket, for a scan of one branch.  The index may be NULL. */
+extern void table_scan_plan_bucket(const TableScan *scan, const BucketFiles *bucket,
+								   const IndexManifest *index, SplitList *splits);
 
 /* Divides large splits, and puts the largest first, so that the processes finish together. */
 extern SplitList table_scan_divide(const TableScan *scan, SplitList splits, int nprocesses);
