@@ -1,0 +1,411 @@
+"""The commit protocol: races, conflicts, crashes, lost replies, and the growth of manifests."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import fastavro
+import psycopg
+import pyarrow as pa
+import pytest
+
+from support.cluster import wait_until
+from support.loopback import RESET, Proxy, after_acting, answer, reset
+from support.rest_catalog import json_reply, refuse
+
+COLUMNS = [pa.field("id", pa.int32(), False), ("n", pa.int32())]
+ROWS = "SELECT * FROM t ORDER BY 1, 2"
+SNAPSHOT_PUT = r"PUT .*/snapshot-\d"
+COMMIT_POST = "POST .*/commit"
+
+
+def snapshot_ids(db):
+    db.import_schema("db", into="system", system_tables="snapshots")
+    return db.column('SELECT snapshot_id FROM system."t$snapshots" ORDER BY 1')
+
+
+def read_back(warehouse):
+    return sorted(tuple(row.values()) for row in warehouse.read("db.t").to_pylist())
+
+
+def avro_records(path):
+    with path.open("rb") as file:
+        return list(fastavro.reader(file))
+
+
+def manifests_of(table, snapshot_id):
+    snapshot = json.loads((table / f"snapshot/snapshot-{snapshot_id}").read_text())
+    lists = (table / "manifest" / snapshot[f"{kind}ManifestList"] for kind in ("base", "delta"))
+    return [table / "manifest" / r["_FILE_NAME"] for path in lists for r in avro_records(path)]
+
+
+@pytest.fixture(params=["local", "s3", "rest"])
+def attach(request, db, warehouse):
+    """A function that imports the warehouse's tables from one of the three kinds of place."""
+
+    def attach():
+        if request.param == "s3":
+            bucket = request.getfixturevalue("bucket")
+            bucket.upload_tree(warehouse.path)
+            bucket.create_server(db)
+        elif request.param == "rest":
+            request.getfixturevalue("rest").create_server(db)
+        else:
+            db.create_server("lake", warehouse=warehouse.path)
+        db.import_schema("db")
+
+    return attach
+
+
+@pytest.fixture
+def keyed(lake, warehouse):
+    """`lake` with a table whose ids are spread over two buckets by their parity."""
+    options = {"bucket": "2", "bucket-function.type": "mod"}
+    warehouse.create_table("db.t", COLUMNS, ["id"], options=options)
+    lake.import_schema("db")
+    lake.run("INSERT INTO t VALUES (1, 0), (2, 0)")
+    return lake
+
+
+def in_eight_connections(connect, work):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(work, [connect() for _ in range(8)], range(8)))
+
+
+def test_concurrent_appends_all_land_once(db, connect, warehouse, attach):
+    warehouse.create_table("db.t", COLUMNS)
+    attach()
+
+    def work(connection, number):
+        for n in range(4):
+            connection.run("INSERT INTO t VALUES (%s, %s)", number, n)
+
+    in_eight_connections(connect, work)
+    assert db.rows(ROWS) == [(number, n) for number in range(8) for n in range(4)]
+    assert snapshot_ids(db) == list(range(1, 33))
+
+
+def test_concurrent_increments_are_not_lost(db, connect, warehouse, attach):
+    warehouse.create_table("db.t", COLUMNS, ["id"])
+    attach()
+    db.run("INSERT INTO t VALUES (1, 0)")
+
+    def work(connection, number):
+        done = 0
+        while done < 2:
+            try:
+                done += connection.run("UPDATE t SET n = n + 1").rowcount
+            except psycopg.errors.SerializationFailure:
+                continue
+
+    in_eight_connections(connect, work)
+    assert db.rows(ROWS) == [(1, 16)]
+    assert snapshot_ids(db) == list(range(1, 18))
+
+
+def test_an_insert_outranks_what_was_committed_meanwhile(keyed, connect, warehouse):
+    other = connect()
+    keyed.run("BEGIN; INSERT INTO t VALUES (1, 10), (2, 10)")
+    assert keyed.rows(ROWS) == [(1, 10), (2, 10)]
+    keyed.run("INSERT INTO t VALUES (2, 11)")
+    for n in range(5):
+        other.run("INSERT INTO t VALUES (1, %s), (2, %s), (4, %s)", n, n, n)
+    assert keyed.rows(ROWS) == [(1, 10), (2, 11), (4, 4)]
+    keyed.run("COMMIT")
+    assert other.rows(ROWS) == read_back(warehouse) == [(1, 10), (2, 11), (4, 4)]
+    other.run("INSERT INTO t VALUES (1, 12)")
+    assert read_back(warehouse)[0] == (1, 12)
+
+
+@pytest.mark.parametrize("change", ["UPDATE t SET n = n + 1", "DELETE FROM t"])
+def test_changes_conflict_by_bucket(keyed, connect, warehouse, change):
+    keyed.run(f"BEGIN; {change} WHERE id = 1")
+    connect().run("INSERT INTO t VALUES (3, 3)")
+    files = set(warehouse.path.rglob("*"))
+    keyed.fails("40001", "Snapshot 2 changed a bucket", "COMMIT")
+    assert set(warehouse.path.rglob("*")) == files
+
+    keyed.run(f"BEGIN; {change} WHERE id = 1; INSERT INTO t VALUES (4, 5)")
+    connect().run("INSERT INTO t VALUES (4, 4)")
+    keyed.run("COMMIT")
+    first = [(1, 1)] if "UPDATE" in change else []
+    assert read_back(warehouse) == [*first, (2, 0), (3, 3), (4, 5)]
+
+
+def test_repeatable_read_conflicts_from_its_first_read(keyed, connect):
+    keyed.run("BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE t")
+    connect().run("UPDATE t SET n = 5")
+    assert keyed.rows("UPDATE t SET n = n + 1 WHERE id = 1 RETURNING n") == [(1,)]
+    keyed.fails("40001", "changed a bucket", "COMMIT")
+
+
+@pytest.mark.parametrize("is_recreated", [False, True])
+def test_a_dropped_table_is_a_conflict(keyed, warehouse, is_recreated):
+    keyed.run("BEGIN; INSERT INTO t VALUES (7, 7)")
+    shutil.rmtree(warehouse.table_path("db.t"))
+    if is_recreated:
+        warehouse.create_table("db.t", COLUMNS, ["id"], options={"bucket": "2"})
+    keyed.fails("40001", "replaced" if is_recreated else "dropped", "COMMIT")
+    assert not list(warehouse.path.rglob("*.parquet"))
+
+
+def test_a_changed_bucket_count_is_refused(keyed, warehouse):
+    keyed.run("BEGIN; INSERT INTO t VALUES (7, 7)")
+    directory = warehouse.table_path("db.t") / "schema"
+    schema = json.loads((directory / "schema-0").read_text())
+    schema |= {"id": 1, "options": schema["options"] | {"bucket": "3"}}
+    (directory / "schema-1").write_text(json.dumps(schema))
+    keyed.fails("40001", "number of buckets", "COMMIT")
+    keyed.fails("0A000", "was written with 2", "INSERT INTO t VALUES (7, 7)")
+
+
+def test_other_engines_need_shared_writes(lake, warehouse):
+    warehouse.create_table("db.t", COLUMNS)
+    lake.import_schema("db")
+    insert = "INSERT INTO t VALUES (1, 1)"
+    lake.run("BEGIN; " + insert)
+    warehouse.write("db.t", [(2, 2)])
+    lake.fails("0A000", "can overwrite this commit(.|\n)*shared_writes", "COMMIT")
+    lake.run("ALTER FOREIGN TABLE t OPTIONS (ADD shared_writes 'true'); " + insert)
+    lake.run("ALTER FOREIGN TABLE t OPTIONS (DROP shared_writes)")
+    lake.fails("0A000", "another engine", insert)
+    assert read_back(warehouse) == [(1, 1), (2, 2)]
+
+
+def test_two_servers_on_one_location_make_one_snapshot(keyed, warehouse):
+    keyed.create_server("again", warehouse=f"file:{warehouse.path}/")
+    keyed.import_schema("db", server="again", into="again")
+    keyed.run("BEGIN; UPDATE t SET n = n + 1; UPDATE again.t SET n = n + 1; COMMIT")
+    assert read_back(warehouse) == [(1, 2), (2, 2)]
+    assert snapshot_ids(keyed) == [1, 2]
+
+
+@pytest.fixture
+def proxy(serve, s3, bucket, warehouse):
+    """In front of a bucket that has an empty append table."""
+    warehouse.create_table("db.t", COLUMNS)
+    bucket.upload_tree(warehouse.path)
+    return serve(Proxy(s3.url))
+
+
+@pytest.fixture(params=["s3", "rest"])
+def commit_point(request, db, warehouse):
+    """The server that takes the request to commit, and that request's pattern."""
+    if request.param == "s3":
+        server, pattern = request.getfixturevalue("proxy"), SNAPSHOT_PUT
+        request.getfixturevalue("bucket").create_server(db, s3_endpoint=server.url, max_retries=0)
+    else:
+        warehouse.create_table("db.t", COLUMNS)
+        server, pattern = request.getfixturevalue("rest"), COMMIT_POST
+        server.create_server(db, max_retries=0)
+    db.import_schema("db")
+    return server, pattern
+
+
+def test_a_lost_request_or_reply_commits_once(db, connect, commit_point):
+    server, pattern = commit_point
+    other = connect()
+
+    def overtaken(server, request):
+        server.respond(request)
+        other.run("INSERT INTO t VALUES (9, 9)")
+        return RESET
+
+    faults = [reset, after_acting(reset), answer(500), after_acting(answer(504)), overtaken]
+    for n, fault in enumerate(faults):
+        rule = server.inject(fault, pattern)
+        db.run("INSERT INTO t VALUES (1, %s)", n)
+        assert rule.count == 1
+    assert db.rows(ROWS) == [(1, n) for n in range(5)] + [(9, 9)]
+    assert snapshot_ids(db) == list(range(1, 7))
+
+
+def test_an_unknown_outcome_is_reported_and_nothing_is_removed(db, commit_point):
+    server, pattern = commit_point
+
+    def vanish(server, request):
+        server.respond(request)
+        server.inject(reset, times=None)
+        return RESET
+
+    server.inject(vanish, pattern)
+    db.fails("08007", "outcome.*unknown(.|\n)*snapshot 1 with", "INSERT INTO t VALUES (1, 1)")
+    assert not server.seen("DELETE .*/(data|manifest)-")
+    server.heal()
+    assert db.rows(ROWS) == [(1, 1)]
+
+
+def test_a_store_that_ignores_conditions_is_refused(db, proxy, bucket):
+    def unconditional(server, request):
+        bucket.put(request.path.split("/", 2)[2], request.body)
+        return answer(200)(server, request)
+
+    bucket.create_server(db, s3_endpoint=proxy.url)
+    db.import_schema("db")
+    before = bucket.keys()
+    proxy.inject(unconditional, "PUT", times=None)
+    db.fails("0A000", "ignores conditional writes", "INSERT INTO t VALUES (1, 1)")
+    assert bucket.keys() == before
+
+
+def test_a_catalog_that_refuses(db, rest, warehouse):
+    warehouse.create_table("db.t", [*COLUMNS, ("p", pa.string())], partitioned_by=["p"])
+    rest.create_server(db)
+    db.import_schema("db")
+    insert = "INSERT INTO t VALUES (1, 1, 'a/b=c'), (2, 2, NULL), (3, 3, 'a/b=c')"
+    rest.inject(refuse(403, "not yours"), COMMIT_POST)
+    db.fails("42501", "not yours", insert)
+    rest.inject(lambda *_: json_reply({"success": False}), COMMIT_POST, times=None)
+    db.fails("58030", "no rival", insert)
+    rest.heal()
+    db.run(insert)
+    statistics = json.loads(rest.seen(COMMIT_POST)[-1].body)["statistics"]
+    assert [(s["spec"], s["recordCount"]) for s in statistics] == [
+        ({"p": "a/b=c"}, 2),
+        ({"p": "__DEFAULT_PARTITION__"}, 1),
+    ]
+    assert db.value("SELECT count(*) FROM t") == 3
+
+
+def test_a_partial_commit_is_not_retryable(db, connect, rest, warehouse):
+    for name in ("first", "t"):
+        warehouse.create_table(f"db.{name}", COLUMNS, ["id"])
+    rest.create_server(db)
+    db.import_schema("db")
+    db.run("INSERT INTO t VALUES (1, 0)")
+    other = connect()
+    both = "BEGIN; INSERT INTO first VALUES (1, 1); UPDATE t SET n = n + 1"
+
+    db.run(both)
+    other.run("UPDATE t SET n = 10")
+    db.fails("40001", "changed a bucket", "COMMIT")
+    assert db.rows("TABLE first") == []
+
+    def interfere(server, request):
+        other.run("UPDATE t SET n = 20")
+        return server.respond(request)
+
+    db.run(both)
+    rest.inject(interfere, "POST .*/first/commit")
+    db.fails("58030", 'partly committed.*\n.*"db.first" were published', "COMMIT")
+    assert (db.rows("TABLE first"), db.rows(ROWS)) == ([(1, 1)], [(1, 20)])
+
+
+def test_a_killed_backend_leaves_all_rows_or_none(start_cluster, proxy, bucket):
+    cluster = start_cluster()
+    with cluster.new_database() as db:
+        name = db.info.dbname
+        bucket.create_server(db, s3_endpoint=proxy.url)
+        db.import_schema("db")
+
+    def kill(server, request):
+        os.kill(victim, signal.SIGKILL)
+        return RESET
+
+    steps = [
+        (kill, "PUT .*/data-", 0, False),
+        (kill, r"PUT .*/manifest-\w{8}-", 0, False),
+        (kill, "PUT .*/manifest-list-", 0, False),
+        (kill, "PUT .*/manifest-list-", 1, False),
+        (kill, SNAPSHOT_PUT, 0, False),
+        (after_acting(kill), SNAPSHOT_PUT, 0, True),
+        (kill, "PUT .*/LATEST", 0, True),
+        (after_acting(kill), "PUT .*/LATEST", 0, True),
+    ]
+    expected = []
+    for n, (fault, pattern, after, is_committed) in enumerate(steps):
+        proxy.inject(fault, pattern, after=after)
+        with cluster.connect(name) as db, pytest.raises(psycopg.OperationalError):
+            victim = db.info.backend_pid
+            db.run("INSERT INTO t VALUES (%s, 1), (%s, 2)", n, n)
+        wait_until(lambda n=n: cluster.log().count("ready to accept") == n + 2)
+        with pytest.raises(pytest.fail.Exception, match="signal 9"):
+            cluster.check_for_crash()
+        expected += [(n, 1), (n, 2)] * is_committed
+        with cluster.connect(name) as db:
+            assert db.rows(ROWS) == expected, pattern
+
+
+def limit_file_size(pid, size):
+    """As the process's own user, which needs no privilege."""
+    owner = Path(f"/proc/{pid}").stat()
+    code = f"import resource as r; r.prlimit({pid}, r.RLIMIT_FSIZE, ({size}, r.RLIM_INFINITY))"
+    if os.geteuid() == 0:
+        code = f"import os, resource; os.setgid({owner.st_gid}); os.setuid({owner.st_uid}); {code}"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_full_disk_leaves_the_table_as_it_was(lake, connect, warehouse):
+    warehouse.create_table("db.t", COLUMNS)
+    lake.import_schema("db")
+    lake.run("INSERT INTO t VALUES (1, 1)")
+    files = {path for path in warehouse.path.rglob("*") if path.is_file()}
+    (data_size,) = [path.stat().st_size for path in files if path.suffix == ".parquet"]
+    writer = connect()
+    for size, pattern in [(data_size // 2, "/data-"), (data_size + 16, "/manifest-")]:
+        limit_file_size(writer.info.backend_pid, size)
+        writer.fails("58030", f"could not write.*{pattern}", "INSERT INTO t VALUES (2, 2)")
+        assert {path for path in warehouse.path.rglob("*") if path.is_file()} == files
+    limit_file_size(writer.info.backend_pid, -1)
+    writer.run("INSERT INTO t VALUES (3, 3)")
+    assert read_back(warehouse) == [(1, 1), (3, 3)]
+
+
+def commit_many(db, count):
+    db.run(
+        f"DO 'BEGIN FOR i IN 1..{count} LOOP INSERT INTO t VALUES (i, i % 5); COMMIT; END LOOP; END'"
+    )
+
+
+def test_manifests_are_merged(lake, warehouse):
+    warehouse.create_table("db.t", COLUMNS, partitioned_by=["n"])
+    warehouse.write("db.t", [(-1, 1)])
+    warehouse.write("db.t", [(0, 1)], overwrite=True)
+    lake.run("ALTER SERVER lake OPTIONS (ADD shared_writes 'true')")
+    lake.import_schema("db")
+    commit_many(lake, 200)
+    assert len(manifests_of(warehouse.table_path("db.t"), 202)) < 25
+    assert lake.rows(ROWS) == read_back(warehouse) == [(0, 1)] + [(i, i % 5) for i in range(1, 201)]
+    assert lake.value("SELECT count(*) FROM t WHERE n = 4") == 40
+
+
+def test_a_manifest_with_unknown_fields_is_left_alone(lake, warehouse):
+    warehouse.create_table("db.t", COLUMNS)
+    table = warehouse.table_path("db.t")
+    lake.import_schema("db")
+    lake.run("INSERT INTO t VALUES (0, 0)")
+
+    def rewrite(path, change):
+        with path.open("rb") as file:
+            reader = fastavro.reader(file)
+            schema, records = json.loads(reader.metadata["avro.schema"]), list(reader)
+        change(schema, records[0])
+        path.unlink()
+        with path.open("wb") as file:
+            fastavro.writer(file, schema, records)
+        return path.stat().st_size
+
+    def add_field(schema, record):
+        schema["fields"][-1]["type"]["fields"].append({"name": "_FUTURE", "type": "int"})
+        record["_FILE"]["_FUTURE"] = 7
+
+    (manifest,) = manifests_of(table, 1)
+    size = rewrite(manifest, add_field)
+    first = table / "snapshot/snapshot-1"
+    snapshot = json.loads(first.read_text())
+    snapshot["deltaManifestListSize"] = rewrite(
+        table / "manifest" / snapshot["deltaManifestList"],
+        lambda _, record: record.update(_FILE_SIZE=size),
+    )
+    first.unlink()
+    first.write_text(json.dumps(snapshot))
+
+    commit_many(lake, 40)
+    manifests = manifests_of(table, 41)
+    assert manifests[0] == manifest and len(manifests) < 20
+    assert lake.value("SELECT count(*) FROM t") == 41
