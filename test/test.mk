@@ -83,11 +83,14 @@ format:
 	$(VENV) ruff check --quiet --select I --fix test
 	$(VENV) ruff format --quiet test
 
-.PHONY: bench bench-scans bench-deps
-bench: bench-scans
+.PHONY: bench bench-write bench-scans bench-deps
+bench: bench-scans bench-write
 
 bench-deps: deps
 	@$(VENV) pip install --quiet --disable-pip-version-check -r test/bench/requirements.txt
 
 bench-scans: all bench-deps
 	PYTHONPATH=test $(VENV) python -m bench.scans $(ARGS)
+
+bench-write: all bench-deps
+	PYTHONPATH=test $(VENV) python -m bench.write

@@ -37,10 +37,17 @@ typedef struct TextRow
 	const char *values[RESOURCE_COLUMN_COUNT];
 } TextRow;
 
+static void
+publish_resources(void)
+{
+	resource_changes_publish();
+	transaction_note_published("sys.resources");
+}
+
 static const TransactionParticipant participant = {
 	.has_work = resource_changes_exist,
 	.check = resource_changes_check,
-	.publish = resource_changes_publish,
+	.publish = publish_resources,
 	.end_level = resource_changes_end_level,
 	.end = resource_changes_forget,
 };

@@ -16,8 +16,7 @@
 #include "base/text.h"
 #include "fdw/transaction.h"
 
-static List *participants = NIL; /* in TopTransactionContext */
-static bool has_published = false;
+static List *participants = NIL;   /* in TopTransactionContext */
 static StringList published = {0}; /* in TopTransactionContext too */
 
 static List *
@@ -89,7 +88,6 @@ publish(void)
 				report_partial_commit(&failure);
 			failure_raise(&failure);
 		}
-		has_published = true;
 	}
 }
 
@@ -98,14 +96,13 @@ end_transaction(bool committed)
 {
 	ListCell *cell;
 
-	if (has_published && !committed)
+	if (published.count > 0 && !committed)
 		ereport(WARNING,
-				errmsg("the transaction was aborted after its changes to Paimon were published"),
+				errmsg("the transaction was aborted after changes to Paimon were published"),
 				errdetail("Those changes remain."));
 	foreach (cell, participants)
 		((const TransactionParticipant *) lfirst(cell))->end();
 	participants = NIL;
-	has_published = false;
 	published = (StringList){0};
 }
 

@@ -118,6 +118,7 @@ def test_an_insert_outranks_what_was_committed_meanwhile(keyed, connect, warehou
     assert keyed.rows(ROWS) == [(1, 10), (2, 11), (4, 4)]
     keyed.run("COMMIT")
     assert other.rows(ROWS) == read_back(warehouse) == [(1, 10), (2, 11), (4, 4)]
+    assert len(list(warehouse.path.rglob("*.parquet"))) == 2 + 3 + 5 * 2
     other.run("INSERT INTO t VALUES (1, 12)")
     assert read_back(warehouse)[0] == (1, 12)
 
@@ -357,9 +358,8 @@ def test_a_full_disk_leaves_the_table_as_it_was(lake, connect, warehouse):
 
 
 def commit_many(db, count):
-    db.run(
-        f"DO 'BEGIN FOR i IN 1..{count} LOOP INSERT INTO t VALUES (i, i % 5); COMMIT; END LOOP; END'"
-    )
+    for i in range(1, count + 1):
+        db.run("INSERT INTO t VALUES (%s, %s)", i, i % 5)
 
 
 def test_manifests_are_merged(lake, warehouse):

@@ -347,7 +347,7 @@ def test_files_roll_at_the_target_size(db, create, warehouse, key):
     create(key=key, options={"target-file-size": "256 kb"})
     db.run("INSERT INTO t SELECT g, md5(g::text) FROM generate_series(1, 100000) g")
     sizes = sorted(path.stat().st_size for path in data_files(warehouse))
-    assert len(sizes) > 4 and 2**16 < sizes[1] and sizes[-1] < 2**19
+    assert len(sizes) > 4 and sizes[1] > 2**16 and sizes[-1] < 2**19
     assert db.row("SELECT count(*), count(DISTINCT v) FROM t") == (100000, 100000)
 
 

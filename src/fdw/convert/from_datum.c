@@ -59,7 +59,7 @@ fail_inexact(const DataType *type)
 	pg_unreachable();
 }
 
-static Value
+static inline Value
 decimal_from_numeric(const DataType *type, Datum numeric)
 {
 	NumericParts parts;
@@ -121,7 +121,7 @@ character_count(Bytes utf8)
 	return count;
 }
 
-static Value
+static inline Value
 bytes_from_varlena(const DataType *type, Datum datum)
 {
 	const struct varlena *plain = PG_DETOAST_DATUM_PACKED(datum);
@@ -174,8 +174,9 @@ list_from_array(const DataType *type, ArrayType *array)
 	return list_of(type, items, count);
 }
 
-Value
-value_from_datum(const DataType *type, Datum datum)
+/* Inlined, so that a row's values are built in place. */
+static ALWAYS_INLINE Value
+convert_natural(const DataType *type, Datum datum)
 {
 	switch (type->kind)
 	{
@@ -218,6 +219,12 @@ value_from_datum(const DataType *type, Datum datum)
 	if (type->storage == STORAGE_LIST && !type_is_nested(type->element))
 		return list_from_array(type, DatumGetArrayTypeP(datum));
 	return value_from_jsonb(type, datum);
+}
+
+Value
+value_from_datum(const DataType *type, Datum datum)
+{
+	return convert_natural(type, datum);
 }
 
 static Expr *
@@ -278,12 +285,9 @@ apply_cast(const ValueConverter *converter, ExprState *cast, Datum datum)
 	return datum;
 }
 
-Value
-value_converter_convert(ValueConverter *converter, Datum datum)
+static Datum
+cast_exactly(const ValueConverter *converter, Datum datum)
 {
-	if (likely(!converter->cast))
-		return value_from_datum(converter->type, datum);
-
 	Datum natural = apply_cast(converter, converter->cast, datum);
 
 	if (converter->cast_back &&
@@ -291,5 +295,12 @@ value_converter_convert(ValueConverter *converter, Datum datum)
 										converter->declared->typcollation, datum,
 										apply_cast(converter, converter->cast_back, natural))))
 		fail_inexact(converter->type);
-	return value_from_datum(converter->type, natural);
+	return natural;
+}
+
+void
+value_converter_convert(const ValueConverter *converter, Datum datum, Value *value)
+{
+	*value =
+		convert_natural(converter->type, converter->cast ? cast_exactly(converter, datum) : datum);
 }

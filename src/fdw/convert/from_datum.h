@@ -18,7 +18,7 @@ typedef struct ValueConverter ValueConverter;
 extern ValueConverter *value_converter_create(const Field *field, SqlType declared);
 
 /* The Datum is of the declared type, and not NULL. */
-extern Value value_converter_convert(ValueConverter *converter, Datum datum);
+extern void value_converter_convert(const ValueConverter *converter, Datum datum, Value *value);
 
 /* The Datum is of the natural type, and not NULL. */
 extern Value value_from_datum(const DataType *type, Datum datum);

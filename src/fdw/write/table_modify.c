@@ -69,7 +69,7 @@ static bool
 type_is_lossless(const DataType *type)
 {
 	if (type_is_timestamp(type))
-		return type->precision == 6 || type->precision == 3;
+		return type->precision <= 6;
 	if (type->storage == STORAGE_LIST)
 		return !type_is_nested(type->element) && type_is_lossless(type->element);
 	return !type_is_nested(type);
@@ -145,12 +145,8 @@ require_addressable_rows(const TableModify *modify)
 	for (int i = 0; i < modify->ncolumns; i++)
 	{
 		const TargetColumn *column = &modify->columns[i];
-		const DataType *type = column->field->type;
-		bool is_coarse_time = type_is_timestamp(type) && type->precision < 6 && column->attribute &&
-							  column->attribute->atttypid == natural_type(type).oid &&
-							  column->attribute->atttypmod < 0;
 
-		if (column->is_key && !column->is_lossless && !is_coarse_time)
+		if (column->is_key && !column->is_lossless)
 			fail_with(
 				FAIL_UNSUPPORTED,
 				string_format(
@@ -240,8 +236,8 @@ convert_row(TableModify *modify, TupleTableSlot *row, const bool *is_missing)
 		if (is_missing && is_missing[i])
 			modify->values[i] = NULL_VALUE;
 		else if (attribute >= 0 && !row->tts_isnull[attribute])
-			modify->values[i] =
-				value_converter_convert(column->converter, row->tts_values[attribute]);
+			value_converter_convert(column->converter, row->tts_values[attribute],
+									&modify->values[i]);
 		else if (column->field->type->not_null)
 			fail_null(modify, column);
 		else
@@ -323,8 +319,10 @@ require_same_key(const TableModify *modify, TupleTableSlot *old_row)
 			continue;
 
 		Datum datum = slot_getattr(old_row, column->attribute->attnum, &is_null);
-		Value old = is_null ? NULL_VALUE : value_converter_convert(column->converter, datum);
+		Value old = NULL_VALUE;
 
+		if (!is_null)
+			value_converter_convert(column->converter, datum, &old);
 		if (value_compare(column->field->type, old, modify->values[i]) != 0)
 			fail_with(FAIL_UNSUPPORTED, NULL, "Delete the row, and insert it with the new key.",
 					  "cannot update key column \"%s\" of Paimon table \"%s\"", column->field->name,

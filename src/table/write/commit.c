@@ -104,6 +104,8 @@ renumber(TableCommit *commit, const DataFile *file, int64_t shift)
 	{
 		leftovers_add(&commit->leftovers, data_file_uri(layout, copy));
 		data_file_write_renumbered(layout, file, copy);
+		if (commit->state == COMMIT_UNSENT)
+			file_delete(layout->version->table->dir.io, data_file_uri(layout, file));
 	}
 	return copy;
 }

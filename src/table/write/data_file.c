@@ -62,47 +62,53 @@ data_file_open(const WriteLayout *layout, const DataFile *file)
 }
 
 static bool
-continues_character(const DataType *type, uint8_t byte)
+continues_character(uint8_t byte)
 {
-	return type_is_string(type) && (byte & 0xC0) == 0x80;
+	return (byte & 0xC0) == 0x80;
 }
 
-/* The first characters of a string, or bytes of a binary value. */
 static Bytes
-prefix_of(const DataType *type, Bytes bytes, int64_t length)
+first_characters(Bytes text, int64_t count)
 {
 	size_t end = 0;
 
-	while (end < bytes.length && (continues_character(type, bytes.data[end]) || length-- > 0))
+	while (end < text.length && (continues_character(text.data[end]) || count-- > 0))
 		end++;
-	return bytes_of(bytes.data, end);
+	return bytes_of(text.data, end);
 }
 
-/* A short value that is no less than the given one; NULL if there is none. */
+/* A short string that is no less than the given one; NULL if there is none. */
 static Value
-upper_bound(const DataType *type, Bytes bytes, int64_t length)
+upper_bound(Bytes text, int64_t length)
 {
-	Bytes prefix = prefix_of(type, bytes, length);
+	Bytes prefix = first_characters(text, length);
 
-	if (prefix.length == bytes.length)
-		return value_of_bytes(bytes);
+	if (prefix.length == text.length)
+		return value_of_bytes(text);
 
 	uint8_t *bound = mem_copy(prefix.data, prefix.length);
 
 	for (size_t end = prefix.length; end > 0; end--)
 	{
-		uint8_t last = bound[end - 1];
-
 		/* Raising the last byte of a character leaves valid UTF-8, but for these two. */
-		if (type_is_string(type) ? last != 0x7F && last != 0xBF : last != 0xFF)
+		if (bound[end - 1] != 0x7F && bound[end - 1] != 0xBF)
 		{
 			bound[end - 1]++;
 			return value_of_bytes(bytes_of(bound, end));
 		}
-		while (end > 1 && continues_character(type, bound[end - 1]))
+		while (end > 1 && continues_character(bound[end - 1]))
 			end--;
 	}
 	return NULL_VALUE;
+}
+
+/* Paimon 1.3 does not order binary values as Parquet does, and would skip files that match. */
+static ColumnStats
+without_binary_bounds(const DataType *type, ColumnStats stats)
+{
+	if (type_is_binary(type))
+		stats.min = stats.max = NULL_VALUE;
+	return stats;
 }
 
 /* Keeps as much as the column's mode says: none, counts, truncate(n) or full. */
@@ -119,14 +125,14 @@ reduce_stats(const Properties *options, const Field *field, ColumnStats stats)
 		return UNKNOWN_STATS;
 	if (string_equal(mode, "counts"))
 		stats.min = stats.max = NULL_VALUE;
-	if (stats.min.is_null || field->type->storage != STORAGE_BYTES || string_equal(mode, "full"))
+	if (stats.min.is_null || !type_is_string(field->type) || string_equal(mode, "full"))
 		return stats;
 	if (argument &&
 		!text_parse_integer(string_of_bytes(bytes_of(argument, strcspn(argument, ")"))), &length))
 		fail(FAIL_BAD_OPTION, "invalid statistics mode \"%s\"", mode);
-	stats.max = upper_bound(field->type, stats.max.bytes, length);
-	stats.min = stats.max.is_null ? NULL_VALUE
-								  : value_of_bytes(prefix_of(field->type, stats.min.bytes, length));
+	stats.max = upper_bound(stats.max.bytes, length);
+	stats.min =
+		stats.max.is_null ? NULL_VALUE : value_of_bytes(first_characters(stats.min.bytes, length));
 	return stats;
 }
 
@@ -138,15 +144,17 @@ data_file_finish(const WriteLayout *layout, DataFile *file, FileWriter *writer)
 	Arena *scratch = arena_create("paimon file statistics");
 	Arena *caller = arena_switch(scratch);
 	WrittenFile written = writer_finish(writer);
-	ColumnStats *values = mem_new_array(ColumnStats, row_type->nfields);
+	ColumnStats *stats = mem_new_array(ColumnStats, layout->file_type->nfields);
+	ColumnStats *values = stats + layout->first_value_column;
 
+	for (int i = 0; i < layout->file_type->nfields; i++)
+		stats[i] = without_binary_bounds(layout->file_type->fields[i].type, written.stats[i]);
 	for (int i = 0; i < row_type->nfields; i++)
-		values[i] = reduce_stats(&schema->options, &row_type->fields[i],
-								 written.stats[layout->first_value_column + i]);
+		values[i] = reduce_stats(&schema->options, &row_type->fields[i], values[i]);
 	arena_switch(caller);
 	file->size = written.size;
 	file->row_count = written.row_count;
-	file->key_stats = stored_stats_encode(schema->key_type, written.stats);
+	file->key_stats = stored_stats_encode(schema->key_type, stats);
 	file->value_stats = stored_stats_encode(row_type, values);
 	arena_delete(scratch);
 }

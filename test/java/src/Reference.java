@@ -20,6 +20,7 @@ import org.apache.paimon.consumer.Consumer;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.options.ExpireConfig;
 import org.apache.paimon.options.Options;
+import org.apache.paimon.predicate.PredicateBuilder;
 import org.apache.paimon.reader.RecordReader;
 import org.apache.paimon.schema.Schema;
 import org.apache.paimon.schema.SchemaChange;
@@ -85,6 +86,9 @@ public final class Reference {
         switch (text("op")) {
             case "read" -> {
                 return read(catalog.getTable(name).copy(options()));
+            }
+            case "find" -> {
+                return find();
             }
             case "fields" -> {
                 return fields(table().rowType());
@@ -215,14 +219,32 @@ public final class Reference {
         return JSON.readTree(JsonSerdeUtil.toFlatJson(type.getFields()));
     }
 
+    /** For each pair of a column and a value, the rows that survive skipping by that equality. */
+    private List<Object> find() throws Exception {
+        Table table = table();
+        RowType type = table.rowType();
+        List<Object> results = new ArrayList<>();
+        for (JsonNode probe : request.get("probes")) {
+            int column = probe.get(0).asInt();
+            Object value = Values.fromJson(probe.get(1), type.getTypeAt(column));
+            ReadBuilder builder =
+                    table.newReadBuilder().withFilter(new PredicateBuilder(type).equal(column, value));
+            results.add(rows(builder, type));
+        }
+        return results;
+    }
+
     private static Map<String, Object> read(Table table) throws IOException {
         RowType type = table.rowType();
-        ReadBuilder builder = table.newReadBuilder();
+        return Map.of("fields", fields(type), "rows", rows(table.newReadBuilder(), type));
+    }
+
+    private static List<Object> rows(ReadBuilder builder, RowType type) throws IOException {
         List<Object> rows = new ArrayList<>();
         try (RecordReader<InternalRow> reader =
                 builder.newRead().createReader(builder.newScan().plan())) {
             reader.forEachRemaining(row -> rows.add(Values.toJson(row, type)));
         }
-        return Map.of("fields", fields(type), "rows", rows);
+        return rows;
     }
 }
