@@ -39,6 +39,8 @@ ifdef PGXS
 include $(PGXS)
 -include $(OBJS:.o=.d)
 $(shlib): src/exports.map
+# The kernels are written for the compiler to vectorize.
+src/vector/aggregate/%.o: CFLAGS += $(CFLAGS_VECTORIZE)
 else
 all install installcheck:
 	$(error PostgreSQL's development files were not found: run "make deps", or set PG_CONFIG)

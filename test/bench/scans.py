@@ -139,9 +139,16 @@ def merge(bench):
         "ours": bench.ours(query, "merged"),
         "DuckDB": bench.duck(query.format(newest), "merged"),
     }
-    times = median_times(runners | {"pypaimon": pypaimon}, rounds=3)
+    times = median_times(runners, rounds=5)
     report("ours / DuckDB", times["ours"] / times["DuckDB"], at_most=0.5)
-    report("pypaimon / ours", times["pypaimon"] / times["ours"], at_least=10)
+
+    # Only once, since it takes minutes.
+    start = time.perf_counter()
+    answer = pypaimon()
+    seconds = time.perf_counter() - start
+    assert answer == runners["ours"]()
+    print(f"    pypaimon {seconds:.1f} s")
+    report("pypaimon / ours", seconds / times["ours"], at_least=10)
 
 
 def two_cores(bench):
