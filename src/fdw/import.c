@@ -162,33 +162,70 @@ read_statement(const ImportForeignSchemaStmt *statement, Oid serverid)
 	return import;
 }
 
+static StringList
+list_tables(const Import *import, const char *prefix)
+{
+	if (string_equal(import->database, SYSTEM_DATABASE))
+		return catalog_listing_names();
+	return catalog_list_tables(server_catalog(import->serverid, GetUserId()), import->database,
+							   prefix);
+}
+
+static void
+import_only(Import *import, List *identifiers)
+{
+	StringList imported = {0};
+	ListCell *cell;
+
+	foreach (cell, identifiers)
+	{
+		const char *table = string_from_server(lfirst_node(RangeVar, cell)->relname);
+
+		/* Listing a whole database can take a request for each table. */
+		if (!strchr(table, '$') && string_list_find(list_tables(import, table), table) < 0)
+		{
+			StringList all = list_tables(import, NULL);
+			int index = find_named(all, table);
+
+			table = index >= 0 ? all.items[index] : table;
+		}
+		if (string_list_find(imported, table) < 0)
+			import_with_system_tables(import, table, true);
+		string_list_add(&imported, table);
+	}
+}
+
+static void
+import_all_but(Import *import, List *identifiers)
+{
+	StringList tables = list_tables(import, NULL);
+	bool is_system = string_equal(import->database, SYSTEM_DATABASE);
+	bool *is_excepted = mem_new_array(bool, tables.count);
+	ListCell *cell;
+
+	foreach (cell, identifiers)
+	{
+		int index = find_named(tables, string_from_server(lfirst_node(RangeVar, cell)->relname));
+
+		if (index >= 0)
+			is_excepted[index] = true;
+	}
+	for (int i = 0; i < tables.count; i++)
+	{
+		/* A listing whose rows are costly is imported only by name. */
+		if (!is_excepted[i] && !(is_system && catalog_listing_find(tables.items[i])->fetch_last))
+			import_with_system_tables(import, tables.items[i], false);
+	}
+}
+
 List *
 fdw_import_schema(ImportForeignSchemaStmt *statement, Oid serverid)
 {
 	Import import = read_statement(statement, serverid);
-	bool is_system = string_equal(import.database, SYSTEM_DATABASE);
-	StringList tables = is_system ? catalog_listing_names()
-								  : catalog_list_tables(server_catalog(serverid, GetUserId()),
-														import.database, NULL);
-	bool *is_named = mem_new_array(bool, tables.count);
-	ListCell *cell;
 
-	foreach (cell, statement->table_list)
-	{
-		const char *identifier = string_from_server(lfirst_node(RangeVar, cell)->relname);
-		int index = find_named(tables, identifier);
-
-		if (statement->list_type == FDW_IMPORT_SCHEMA_LIMIT_TO && (index < 0 || !is_named[index]))
-			import_with_system_tables(&import, index < 0 ? identifier : tables.items[index], true);
-		if (index >= 0)
-			is_named[index] = true;
-	}
-
-	for (int i = 0; statement->list_type != FDW_IMPORT_SCHEMA_LIMIT_TO && i < tables.count; i++)
-	{
-		/* A listing whose rows are costly is imported only by name. */
-		if (!is_named[i] && !(is_system && catalog_listing_find(tables.items[i])->fetch_last))
-			import_with_system_tables(&import, tables.items[i], false);
-	}
+	if (statement->list_type == FDW_IMPORT_SCHEMA_LIMIT_TO)
+		import_only(&import, statement->table_list);
+	else
+		import_all_but(&import, statement->table_list);
 	return NIL;
 }

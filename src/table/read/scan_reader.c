@@ -4,7 +4,7 @@
  *
  * On a remote store the next splits are started early, in two stages: first
  * their files' metadata is requested, and later they are opened, which requests
- * their first rows.  The look-ahead starts at nothing and doubles with each
+ * their first rows.  The look-ahead starts small and doubles with each
  * split, so that a query with a LIMIT wastes little.
  */
 #include "base/bounds.h"
@@ -12,6 +12,7 @@
 #include "table/read/prune.h"
 #include "table/read/slices.h"
 
+#define FIRST_SPLITS_AHEAD 8
 #define MAX_SPLITS_AHEAD 32
 #define MAX_BYTES_AHEAD (64 * MIB)
 
@@ -191,6 +192,6 @@ table_scan_open(TableScan *scan, SplitSource source, void *arg)
 	self->scan = scan;
 	self->source = source;
 	self->source_arg = arg;
-	self->window = 1;
+	self->window = FIRST_SPLITS_AHEAD;
 	return &self->reader;
 }
