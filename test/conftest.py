@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import signal
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -21,6 +22,10 @@ def pytest_configure():
         if leads_away and name != "PG_CONFIG":
             del os.environ[name]
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+    # Like Ctrl-C, these must unwind the fixtures, or the servers would be left running.
+    for number in (signal.SIGHUP, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
 
     # Root's server runs as another user, and must be able to write in the directories that tests
     # make. The cluster's directory, which holds them, keeps everyone else out.

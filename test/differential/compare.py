@@ -170,7 +170,7 @@ class Comparison:
         return identifier(schema, name)
 
     def check(self, *readings, unordered=()):
-        """`unordered` names the arrays, and JSON objects as text, whose order Java leaves undefined."""
+        """`unordered` names arrays, and JSON objects as text, that Java leaves in any order."""
         for reading in readings:
             table = self.foreign_table(reading.table, **reading.options)
             columns = [Column(i, field, unordered) for i, field in enumerate(reading.fields)]
