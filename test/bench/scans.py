@@ -111,9 +111,7 @@ class Bench:
 
     def against_duckdb(self, query, target):
         runners = {"ours": self.ours(query, "lineitem"), "DuckDB": self.duck(query, "lineitem")}
-        times = median_times(
-            runners | {"heap": self.heap(query)}, rounds=5
-        )
+        times = median_times(runners | {"heap": self.heap(query)}, rounds=5)
         report("ours / DuckDB", times["ours"] / times["DuckDB"], at_most=target)
 
 

@@ -3,6 +3,8 @@
 The heap is filled from a model of the table, never through the wrapper. PAIMON_SEEDS=1-50 runs more.
 """
 
+import itertools
+import math
 import os
 import random
 import re
@@ -203,3 +205,22 @@ def test_answers_equal_the_heaps(lake, warehouse, kind, seed):
 
     assert len(features) == 3, features
     assert min(features.values()) >= 10, features
+
+
+@pytest.mark.parametrize("file_format", ["parquet", "orc"])
+def test_values_that_statistics_leave_out(lake, warehouse, file_format):
+    """Random conditions seldom single out the one NaN or zero of a row group."""
+    options = {"file.format": file_format, "metadata.stats-mode": "full"}
+    warehouse.create_table("db.lake_table", [("x", pa.float64())], options=options)
+    files = [[1.0, math.nan], [math.nan, 2.0], [-0.0], [0.0], [math.nan]]
+    for values in files:
+        warehouse.write("db.lake_table", [(value,) for value in values])
+    lake.import_schema("db")
+    lake.run(
+        "CREATE TABLE heap AS SELECT unnest(%s::float8[]) x", [x for file in files for x in file]
+    )
+    for operator, operand in itertools.product(["=", "<>", "<", ">", ">="], ["NaN", 5, 1, 0, "-0"]):
+        query = f"SELECT x FROM {{}} WHERE x {operator} '{operand}'"
+        assert outcome(lake, query.format("lake_table")) == outcome(lake, query.format("heap")), (
+            query
+        )
