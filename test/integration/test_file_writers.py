@@ -232,7 +232,7 @@ def test_page_indexes_let_a_reader_skip(rewrite):
     result = rewrite({"id": range(70000)})
     assert result.chunk().has_column_index and result.chunk().has_offset_index
     for wanted in (0, 20479, 20480, 69999):
-        found = dump.rows(result.path, where=f"id = {wanted}")
+        found = dump.rows(result.path, where=f"id:eq:{wanted}")
         assert {"id": wanted} in found and len(found) <= 20480
 
 

@@ -15,6 +15,9 @@
 /* A collision is a mispredicted branch, so the table is kept sparse. */
 #define SLOTS_PER_VALUE 4
 
+/* Multiplying by it spreads consecutive keys evenly over the high bits. */
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
 #define LENGTH_BYTES sizeof(uint32_t)
 
 Dictionary *
@@ -42,17 +45,37 @@ value_at(const Dictionary *dictionary, size_t width, uint32_t code)
 	return bytes_of(entry + LENGTH_BYTES, load_le32(entry));
 }
 
+/* A word that tells apart any two values of one length, up to 8 bytes. */
+static ALWAYS_INLINE uint64_t
+short_key(Bytes value)
+{
+	const uint8_t *data = value.data;
+	size_t length = value.length;
+
+	if (length >= 4)
+		return load_le32(data) | (uint64_t) load_le32(data + length - 4) << 32;
+	return length == 0 ? 0 : data[0] | data[length / 2] << 8 | data[length - 1] << 16;
+}
+
 /* The slot that has the value, or the empty one where it belongs. */
 static ALWAYS_INLINE uint32_t *
 find_slot(const Dictionary *dictionary, size_t width, Bytes value)
 {
-	uint32_t mask = (1U << dictionary->slot_bits) - 1;
+	bool is_short = value.length <= sizeof(uint64_t);
+	uint64_t key = is_short ? short_key(value) : XXH3_64bits(value.data, value.length);
+	uint64_t mask = (1U << dictionary->slot_bits) - 1;
 
-	for (uint32_t i = (uint32_t) XXH3_64bits(value.data, value.length);; i++)
+	for (uint64_t i = key * GOLDEN_RATIO >> (64 - dictionary->slot_bits);; i++)
 	{
 		uint32_t *slot = &dictionary->slots[i & mask];
 
-		if (*slot == 0 || bytes_equal(value_at(dictionary, width, *slot - 1), value))
+		if (*slot == 0)
+			return slot;
+
+		Bytes other = value_at(dictionary, width, *slot - 1);
+
+		if (other.length == value.length &&
+			(is_short ? short_key(other) == key : bytes_equal(other, value)))
 			return slot;
 	}
 }
