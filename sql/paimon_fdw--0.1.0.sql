@@ -95,6 +95,44 @@ CREATE FUNCTION paimon.check_server(server text, as_role text = NULL)
     AS 'MODULE_PATHNAME', 'paimon_check_server' LANGUAGE C ROWS 5;
 COMMENT ON FUNCTION paimon.check_server IS 'tries a server step by step, and says which step fails and why';
 
+CREATE FUNCTION paimon.import_catalog(server text) RETURNS TABLE (relation text, action text)
+    AS 'MODULE_PATHNAME', 'paimon_import_catalog' LANGUAGE C;
+COMMENT ON FUNCTION paimon.import_catalog IS
+    'imports every database into a schema of its name, or follows changes since; returns what it changed';
+
+CREATE FUNCTION paimon.refresh_table(foreign_table regclass)
+    RETURNS TABLE (column_name text, action text)
+    AS 'MODULE_PATHNAME', 'paimon_refresh_table' LANGUAGE C ROWS 10;
+COMMENT ON FUNCTION paimon.refresh_table IS
+    'gives a foreign table the columns that its Paimon table has now; returns what it changed';
+
+CREATE FUNCTION paimon.create_database(server text, database text, if_not_exists boolean = false)
+    RETURNS boolean AS 'MODULE_PATHNAME', 'paimon_create_database' LANGUAGE C;
+COMMENT ON FUNCTION paimon.create_database IS 'creates a Paimon database, at once';
+
+CREATE FUNCTION paimon.drop_database(server text, database text, if_exists boolean = false,
+        cascade boolean = false)
+    RETURNS boolean AS 'MODULE_PATHNAME', 'paimon_drop_database' LANGUAGE C;
+COMMENT ON FUNCTION paimon.drop_database IS 'drops a Paimon database for good, and with cascade all that is in it';
+
+CREATE FUNCTION paimon.create_table(server text, database text, name text, like_table regclass,
+        primary_key text[] = NULL, partitioned_by text[] = NULL, options jsonb = NULL,
+        if_not_exists boolean = false)
+    RETURNS boolean AS 'MODULE_PATHNAME', 'paimon_create_table' LANGUAGE C;
+COMMENT ON FUNCTION paimon.create_table IS 'creates a Paimon table with the columns of a table or view, at once';
+
+CREATE FUNCTION paimon.drop_table(server text, database text, name text, if_exists boolean = false)
+    RETURNS boolean AS 'MODULE_PATHNAME', 'paimon_drop_table' LANGUAGE C;
+COMMENT ON FUNCTION paimon.drop_table IS 'drops a Paimon table and its files for good';
+
+CREATE FUNCTION paimon.create_tag(foreign_table regclass, tag text, snapshot_id bigint = NULL)
+    RETURNS bigint AS 'MODULE_PATHNAME', 'paimon_create_tag' LANGUAGE C;
+COMMENT ON FUNCTION paimon.create_tag IS 'names a snapshot, by default the latest, at once; returns its id';
+
+CREATE FUNCTION paimon.drop_tag(foreign_table regclass, tag text, if_exists boolean = false)
+    RETURNS boolean AS 'MODULE_PATHNAME', 'paimon_drop_tag' LANGUAGE C;
+COMMENT ON FUNCTION paimon.drop_tag IS 'drops a tag, at once';
+
 -- Versions of a table
 
 CREATE FUNCTION paimon.scan(

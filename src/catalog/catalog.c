@@ -49,8 +49,8 @@ catalog_check_name(const char *kind, const char *name)
 }
 
 /* A REST catalog would take what follows a dollar sign for a branch or a system table. */
-static void
-check_object_name(const char *kind, const char *name)
+void
+catalog_check_object_name(const char *kind, const char *name)
 {
 	catalog_check_name(kind, name);
 	if (strchr(name, '$'))
@@ -102,9 +102,9 @@ catalog_load_table(Catalog *catalog, TableName name)
 	table->name = (TableName){string_copy(name.database), string_copy(name.table),
 							  string_copy(branch_normalize(name.branch))};
 	catalog_check_name("database", name.database);
-	check_object_name("table", name.table);
+	catalog_check_object_name("table", name.table);
 	if (table->name.branch)
-		check_object_name("branch", name.branch);
+		catalog_check_object_name("branch", name.branch);
 	catalog->ops->load_table(table);
 	return table;
 }

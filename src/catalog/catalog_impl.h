@@ -10,11 +10,13 @@
 #include "base/error.h"
 #include "catalog/catalog.h"
 
+typedef struct AdminOps AdminOps;
 typedef struct ResourceStore ResourceStore;
 
 typedef struct CatalogOps
 {
 	const ResourceStore *resources;
+	const AdminOps *admin;
 
 	/* In any order. */
 	StringList (*list_databases)(Catalog *catalog, const char *prefix);
@@ -43,9 +45,13 @@ extern Catalog *rest_catalog_open(const CatalogConfig *config);
 /* A path or a URL would read some names as something else.  The second form raises. */
 extern bool catalog_name_is_usable(const char *name);
 extern void catalog_check_name(const char *kind, const char *name);
+extern void catalog_check_object_name(const char *kind, const char *name); /* table or branch */
 
 /* The filesystem catalog's own rule, for a name that becomes part of a path. */
 extern const char *path_segment(const char *kind, const char *name);
+
+/* The filesystem catalog's directory for a database, which need not exist. */
+extern const char *database_path(const Catalog *catalog, const char *database);
 
 /* The detail may be NULL. */
 extern NORETURN void fail_no_database(const char *database, const char *detail);

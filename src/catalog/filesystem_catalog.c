@@ -8,6 +8,7 @@
 #include "catalog/catalog_impl.h"
 
 #include "base/memory.h"
+#include "catalog/admin_ops.h"
 #include "catalog/resource_store.h"
 #include "io/uri.h"
 
@@ -21,7 +22,7 @@ path_segment(const char *kind, const char *name)
 	return name;
 }
 
-static const char *
+const char *
 database_path(const Catalog *catalog, const char *database)
 {
 	return uri_join(catalog->config.policy.warehouse,
@@ -161,6 +162,7 @@ filesystem_catalog_open(const CatalogConfig *config)
 {
 	static const CatalogOps ops = {
 		.resources = &filesystem_resources,
+		.admin = &filesystem_admin,
 		.list_databases = filesystem_list_databases,
 		.list_tables = filesystem_list_tables,
 		.load_database = filesystem_load_database,

@@ -10,6 +10,7 @@
 
 #include "base/calendar.h"
 #include "base/memory.h"
+#include "catalog/admin_ops.h"
 #include "catalog/reply_cache.h"
 #include "catalog/resource_store.h"
 #include "catalog/rest_options.h"
@@ -321,6 +322,7 @@ rest_catalog_open(const CatalogConfig *config)
 {
 	static const CatalogOps ops = {
 		.resources = &rest_resources,
+		.admin = &rest_admin,
 		.list_databases = rest_list_databases,
 		.list_tables = rest_list_tables,
 		.load_database = rest_load_database,

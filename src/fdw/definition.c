@@ -38,28 +38,45 @@ local_name(const char *name, StringList *taken)
 	}
 }
 
-static const char *
-literal(const char *utf8)
+StringList
+system_column_names(void)
+{
+	return string_split("tableoid cmax xmax cmin xmin ctid", ' ');
+}
+
+const char *
+sql_literal(const char *utf8)
 {
 	return quote_literal_cstr(string_to_server(utf8));
 }
 
-static void
-append_column(StringInfo sql, const Field *field, const char *name)
+const char *
+sql_type(const DataType *type)
 {
-	SqlType type = natural_type(field->type);
+	SqlType natural = natural_type(type);
 
-	appendStringInfo(sql, "%s %s", quote_identifier(name),
-					 format_type_extended(type.oid, type.typmod,
-										  FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY));
-	if (!string_equal(name, string_to_server(field->name)))
-		appendStringInfo(sql, " OPTIONS (column_name %s)", literal(field->name));
-	if (field->type->not_null)
-		appendStringInfoString(sql, " NOT NULL");
+	return format_type_extended(natural.oid, natural.typmod,
+								FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY);
 }
 
-static void
-execute(const char *sql)
+const char *
+sql_column(const Field *field, const char *name)
+{
+	bool is_renamed = !string_equal(name, string_to_server(field->name));
+
+	return psprintf("%s %s%s%s", quote_identifier(name), sql_type(field->type),
+					is_renamed ? psprintf(" OPTIONS (column_name %s)", sql_literal(field->name)) : "",
+					field->type->not_null ? " NOT NULL" : "");
+}
+
+const char *
+source_comment(const Source *source)
+{
+	return source->version && !source->name.listing ? source->version->schema->comment : NULL;
+}
+
+void
+sql_execute(const char *sql)
 {
 	SPI_connect();
 	if (SPI_execute(sql, false, 0) != SPI_OK_UTILITY)
@@ -72,9 +89,8 @@ foreign_table_create(const Source *source, const char *schema, const char *name,
 					 const Properties *options)
 {
 	const char *table = quote_qualified_identifier(schema, name);
-	const char *comment =
-		source->version && !source->name.listing ? source->version->schema->comment : NULL;
-	StringList taken = string_split("tableoid cmax xmax cmin xmin ctid", ' ');
+	const char *comment = source_comment(source);
+	StringList taken = system_column_names();
 	StringInfoData sql;
 	StringInfoData comments;
 
@@ -87,19 +103,19 @@ foreign_table_create(const Source *source, const char *schema, const char *name,
 		const char *column = local_name(field->name, &taken);
 
 		appendStringInfoString(&sql, i > 0 ? ", " : "");
-		append_column(&sql, field, column);
+		appendStringInfoString(&sql, sql_column(field, column));
 		if (field->description)
 			appendStringInfo(&comments, "; COMMENT ON COLUMN %s.%s IS %s", table,
-							 quote_identifier(column), literal(field->description));
+							 quote_identifier(column), sql_literal(field->description));
 	}
 
 	appendStringInfo(&sql, ") SERVER %s OPTIONS (",
 					 quote_identifier(GetForeignServer(source->name.serverid)->servername));
 	for (int i = 0; i < options->count; i++)
 		appendStringInfo(&sql, "%s%s %s", i > 0 ? ", " : "",
-						 quote_identifier(options->items[i].key), literal(options->items[i].value));
+						 quote_identifier(options->items[i].key), sql_literal(options->items[i].value));
 	appendStringInfo(&sql, ")%s", comments.data);
 	if (comment)
-		appendStringInfo(&sql, "; COMMENT ON FOREIGN TABLE %s IS %s", table, literal(comment));
-	execute(sql.data);
+		appendStringInfo(&sql, "; COMMENT ON FOREIGN TABLE %s IS %s", table, sql_literal(comment));
+	sql_execute(sql.data);
 }

@@ -33,8 +33,8 @@ typedef struct Import
 
 typedef struct Attempt
 {
-	const Import *import;
-	Properties options;
+	Oid serverid;
+	const Properties *options;
 	const Source *source;
 } Attempt;
 
@@ -42,7 +42,7 @@ static void
 open_source(void *arg)
 {
 	Attempt *attempt = arg;
-	SourceName name = source_name_from_options(attempt->import->serverid, &attempt->options);
+	SourceName name = source_name_from_options(attempt->serverid, attempt->options);
 
 	/* The columns are those of the table's own version, whatever paimon_fdw.as_of says. */
 	attempt->source = source_open_named(name, GetUserId(), NULL);
@@ -59,32 +59,44 @@ is_particular(FailureKind kind)
 	return kind != FAIL_UNREACHABLE && kind != FAIL_UNAUTHENTICATED && kind != FAIL_IO;
 }
 
+const Source *
+import_try_open(Oid serverid, const Properties *options, Failure *failure)
+{
+	Attempt attempt = {.serverid = serverid, .options = options};
+
+	if (failure_catch(open_source, &attempt, failure))
+		return attempt.source;
+	if (!is_particular(failure->kind))
+		failure_raise(failure);
+	return NULL;
+}
+
 static bool
 import_table(Import *import, const char *table, bool is_required)
 {
 	const char *name = local_name(table, &import->taken);
 	Arena *scratch = arena_create("paimon import");
 	Arena *caller = arena_switch(scratch);
-	Attempt attempt = {.import = import};
+	Properties options = {0};
 	Failure failure;
 
-	properties_set(&attempt.options, "database", import->database);
-	properties_set(&attempt.options, "table", table);
+	properties_set(&options, "database", import->database);
+	properties_set(&options, "table", table);
 	for (int i = 0; i < import->version_options.count; i++)
-		properties_set(&attempt.options, import->version_options.items[i].key,
+		properties_set(&options, import->version_options.items[i].key,
 					   import->version_options.items[i].value);
 
-	bool opened = failure_catch(open_source, &attempt, &failure);
+	const Source *source = import_try_open(import->serverid, &options, &failure);
 
-	if (opened)
-		foreign_table_create(attempt.source, import->schema, name, &attempt.options);
-	else if (is_required || !is_particular(failure.kind))
+	if (source)
+		foreign_table_create(source, import->schema, name, &options);
+	else if (is_required)
 		failure_raise(&failure);
 	else
 		warn_with(failure.detail, "skipping table \"%s\": %s", table, failure.message);
 	arena_switch(caller);
 	arena_delete(scratch);
-	return opened;
+	return source != NULL;
 }
 
 static void

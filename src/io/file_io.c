@@ -133,3 +133,19 @@ file_delete(FileIO *io, const char *uri)
 
 	return store_of(location)->remove(location);
 }
+
+bool
+file_create_directory(FileIO *io, const char *uri)
+{
+	const Location *location = location_admit(io, uri, INTENT_WRITE);
+
+	return store_of(location)->create_directory(location);
+}
+
+void
+file_delete_tree(FileIO *io, const char *uri, StringList spared)
+{
+	const Location *location = location_admit(io, uri, INTENT_WRITE);
+
+	store_of(location)->remove_tree(location, spared);
+}

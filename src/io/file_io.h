@@ -12,7 +12,7 @@
 #ifndef PAIMON_FILE_IO_H
 #define PAIMON_FILE_IO_H
 
-#include "base/base.h"
+#include "base/text.h"
 
 #define UNKNOWN_SIZE (-1)
 
@@ -110,6 +110,16 @@ extern bool file_store(FileIO *io, const char *uri, Bytes contents, WriteMode mo
 
 /* False if the store knows that there was no such file. */
 extern bool file_delete(FileIO *io, const char *uri);
+
+/* With its parents; false if it exists.  An object store gets an empty marker object. */
+extern bool file_create_directory(FileIO *io, const char *uri);
+
+/*
+ * Removes a directory with all that is in it; or, if some of its entries are to
+ * be spared, only the others.  A symbolic link is removed and never followed,
+ * be it the directory itself.
+ */
+extern void file_delete_tree(FileIO *io, const char *uri, StringList spared);
 
 /* Running totals for this process; EXPLAIN shows their growth. */
 typedef struct IoCounters

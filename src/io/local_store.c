@@ -46,9 +46,8 @@ typedef struct LocalOutput
 	int64_t size;
 } LocalOutput;
 
-/* Reports errno. */
-static NORETURN void
-fail_to(const char *action, const Location *location)
+void
+local_fail(const char *action, const Location *location)
 {
 	int error = errno;
 	bool is_denied = error == EACCES || error == EPERM || error == EROFS;
@@ -88,7 +87,7 @@ read_range(InputFile *file, ByteRange range, uint8_t *target)
 							   range.offset + done, PG_WAIT_EXTENSION);
 
 		if (got < 0)
-			fail_to("read file", input->location);
+			local_fail("read file", input->location);
 		require_intact(got > 0, "file \"%s\" became shorter while it was read", file->uri);
 		io_counters.bytes_read += got;
 		done += got;
@@ -113,7 +112,7 @@ try_open(const Location *location)
 	if (input->descriptor == CLOSED && errno_says_absent())
 		return NULL;
 	if (input->descriptor == CLOSED || fstat(FileGetRawDesc(input->descriptor), &entry) != 0)
-		fail_to("open file", location);
+		local_fail("open file", location);
 	if (!S_ISREG(entry.st_mode))
 		fail(FAIL_IO, "\"%s\" is %s", location->text,
 			 S_ISDIR(entry.st_mode) ? "a directory" : "not a regular file");
@@ -172,7 +171,7 @@ local_stat(const Location *location, FileStatus *status)
 	{
 		if (errno_says_absent())
 			return false;
-		fail_to("examine", location);
+		local_fail("examine", location);
 	}
 	describe(&entry, status);
 	return true;
@@ -197,14 +196,14 @@ list_entry(const Location *location, DIR *directory, const char *name, FileList 
 	{
 		if (errno == ENOENT)
 			return; /* removed just now */
-		fail_to("list directory", location);
+		local_fail("list directory", location);
 	}
 
 	/* A link that leads outside is listed, but tells nothing of its target. */
 	if (S_ISLNK(entry.st_mode) &&
 		local_path_is_allowed(location->io, uri_join(location->uri.path, name)) &&
 		fstatat(dirfd(directory), name, &entry, 0) != 0)
-		fail_to("list directory", location);
+		local_fail("list directory", location);
 
 	FileStatus *status = array_push(list->items, list->count);
 
@@ -225,7 +224,7 @@ local_list(const Location *location)
 	if (*directory == NULL && errno_says_absent())
 		return list;
 	if (*directory == NULL)
-		fail_to("list directory", location);
+		local_fail("list directory", location);
 
 	while (errno = 0, (entry = readdir(*directory)) != NULL)
 	{
@@ -234,7 +233,7 @@ local_list(const Location *location)
 			list_entry(location, *directory, entry->d_name, &list);
 	}
 	if (errno != 0)
-		fail_to("list directory", location);
+		local_fail("list directory", location);
 	close_directory(directory);
 	return list;
 }
@@ -257,7 +256,7 @@ sync_directory(const Location *location, const char *path)
 
 	/* Not every file system can. */
 	if (!is_synced && error != EINVAL && error != EBADF)
-		fail_to("synchronize the directory of", location);
+		local_fail("synchronize the directory of", location);
 }
 
 /*
@@ -272,13 +271,13 @@ ensure_directory(const Location *location, const char *path)
 	if (stat(path, &entry) == 0)
 		return entry.st_mode & 07777;
 	if (errno != ENOENT)
-		fail_to("create the directory of", location);
+		local_fail("create the directory of", location);
 
 	const char *parent = parent_of(path);
 	mode_t mode = ensure_directory(location, parent);
 
 	if (mkdir(path, mode) == 0 ? chmod(path, mode) != 0 : errno != EEXIST)
-		fail_to("create the directory of", location);
+		local_fail("create the directory of", location);
 	sync_directory(location, parent);
 	return mode;
 }
@@ -305,7 +304,7 @@ write_bytes(OutputFile *file, Bytes bytes)
 									output->size, PG_WAIT_EXTENSION);
 
 		if (written <= 0)
-			fail_to("write file", output->location);
+			local_fail("write file", output->location);
 		output->size += written;
 		done += written;
 		check_interrupts();
@@ -320,14 +319,14 @@ finish_output(OutputFile *file)
 
 	io_counters.requests++;
 	if (FileSync(output->descriptor, PG_WAIT_EXTENSION) != 0)
-		fail_to("synchronize file", location);
+		local_fail("synchronize file", location);
 
 	/* Unlike rename(), link() never replaces its target. */
 	bool is_placed = (output->mode == WRITE_NEW ? link : rename)(output->temporary_path,
 																 location->uri.path) == 0;
 
 	if (!is_placed && (output->mode != WRITE_NEW || errno != EEXIST))
-		fail_to("create file", location);
+		local_fail("create file", location);
 	remove_temporary(output);
 	if (is_placed)
 		sync_directory(location, output->directory);
@@ -355,7 +354,7 @@ local_create(const Location *location, WriteMode mode)
 		PathNameOpenFile(output->temporary_path, O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW);
 	if (output->descriptor == CLOSED ||
 		fchmod(FileGetRawDesc(output->descriptor), permissions) != 0)
-		fail_to("create file", location);
+		local_fail("create file", location);
 	return &output->file;
 }
 
@@ -367,10 +366,24 @@ local_remove(const Location *location)
 	{
 		if (errno_says_absent())
 			return false;
-		fail_to("remove file", location);
+		local_fail("remove file", location);
 	}
 	sync_directory(location, parent_of(location->uri.path));
 	return true;
+}
+
+static bool
+local_create_directory(const Location *location)
+{
+	const char *path = location->uri.path;
+	mode_t mode = ensure_directory(location, parent_of(path));
+	bool is_new = mkdir(path, mode) == 0;
+
+	io_counters.requests++;
+	if (is_new ? chmod(path, mode) != 0 : errno != EEXIST)
+		local_fail("create directory", location);
+	sync_directory(location, parent_of(path));
+	return is_new;
 }
 
 const Store local_store = {
@@ -380,4 +393,6 @@ const Store local_store = {
 	.list = local_list,
 	.create = local_create,
 	.remove = local_remove,
+	.create_directory = local_create_directory,
+	.remove_tree = local_remove_tree,
 };

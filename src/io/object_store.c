@@ -257,4 +257,6 @@ const Store object_store = {
 	.list = object_list,
 	.create = object_create,
 	.remove = object_remove,
+	.create_directory = object_create_directory,
+	.remove_tree = object_remove_tree,
 };

@@ -68,11 +68,24 @@ typedef struct Store
 	FileList (*list)(const Location *location);
 	OutputFile *(*create)(const Location *location, WriteMode mode);
 	bool (*remove)(const Location *location);
+	bool (*create_directory)(const Location *location);
+	void (*remove_tree)(const Location *location, StringList spared);
 } Store;
 
 extern const Store local_store;
 extern const Store object_store;
 extern const Store web_store; /* cannot create or remove */
+
+/* In local_tree.c and object_tree.c. */
+extern void local_remove_tree(const Location *location, StringList spared);
+extern bool object_create_directory(const Location *location);
+extern void object_remove_tree(const Location *location, StringList spared);
+
+/* Directories below one that is being removed. */
+#define MAX_TREE_DEPTH 64
+
+/* Reports errno, as in "could not <action> <location>". */
+extern NORETURN void local_fail(const char *action, const Location *location);
 
 extern NORETURN void fail_missing_file(const Location *location);
 

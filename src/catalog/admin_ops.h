@@ -1,0 +1,32 @@
+/*
+ * admin_ops.h
+ *	  How each kind of catalog creates and drops things.  For files in catalog/ only.
+ *
+ * admin.c has checked the names, and that writing is allowed.
+ */
+#ifndef PAIMON_ADMIN_OPS_H
+#define PAIMON_ADMIN_OPS_H
+
+#include "catalog/admin.h"
+#include "catalog/catalog_impl.h"
+
+/* Each returns false if what it should create exists, or what it should drop does not. */
+struct AdminOps
+{
+	bool (*create_database)(Catalog *catalog, const char *name);
+	bool (*drop_database)(Catalog *catalog, const char *name, bool cascade);
+	bool (*create_table)(Catalog *catalog, TableName name, const TableSchema *schema);
+	bool (*drop_table)(Catalog *catalog, TableName name);
+	bool (*create_tag)(const CatalogTable *table, const char *tag, const TableSnapshot *snapshot,
+					   TimeZone zone);
+	bool (*drop_tag)(const CatalogTable *table, const char *tag);
+};
+
+extern const AdminOps filesystem_admin;
+extern const AdminOps rest_admin;
+
+/* The kind is "table" or "resource". */
+extern NORETURN void fail_database_not_empty(const char *database, const char *kind,
+											 const char *name);
+
+#endif /* PAIMON_ADMIN_OPS_H */

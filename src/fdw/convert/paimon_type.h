@@ -1,0 +1,13 @@
+/*
+ * paimon_type.h
+ *	  The Paimon type that a new table gets for each of PostgreSQL's.
+ */
+#ifndef PAIMON_PAIMON_TYPE_H
+#define PAIMON_PAIMON_TYPE_H
+
+#include "vector/type.h"
+
+/* The relation's columns, with NOT NULL and comments but no field ids. */
+extern const DataType *paimon_row_type(Oid relid);
+
+#endif /* PAIMON_PAIMON_TYPE_H */

@@ -1,0 +1,38 @@
+/*
+ * refresh.h
+ *	  Altering a foreign table to match what it stands for.
+ */
+#ifndef PAIMON_REFRESH_H
+#define PAIMON_REFRESH_H
+
+#include "fdw/source.h"
+
+/* What was done to a column or a relation, in the database's encoding. */
+typedef struct Change
+{
+	const char *object; /* NULL for a foreign table's own comment */
+	const char *action;
+} Change;
+
+typedef struct ChangeList
+{
+	Change *items;
+	int count;
+} ChangeList;
+
+extern void change_list_add(ChangeList *changes, const char *object, const char *action);
+
+/*
+ * Runs the statement, and adds the action to the list.  If what depends on the
+ * relation rules it out, adds "not <action>: <reason>" and returns false.
+ */
+extern bool change_try(ChangeList *changes, const char *object, const char *action,
+					   const char *sql);
+
+/* Whether the current user may alter and drop the relation. */
+extern bool relation_is_owned(Oid relid);
+
+/* The caller holds ShareUpdateExclusiveLock.  Only a change takes a lock that stops readers. */
+extern ChangeList foreign_table_refresh(Oid relid, const Source *source);
+
+#endif /* PAIMON_REFRESH_H */

@@ -1,0 +1,25 @@
+/*
+ * table_definition.h
+ *	  From what is asked of a new table to its first schema.
+ */
+#ifndef PAIMON_TABLE_DEFINITION_H
+#define PAIMON_TABLE_DEFINITION_H
+
+#include "spec/schema.h"
+
+typedef struct TableDefinition
+{
+	const DataType *row_type; /* of scalars, ARRAYs, ROWs and VARIANTs; field ids are ignored */
+	StringList primary_keys;
+	StringList partition_keys;
+	Properties options;
+	const char *comment; /* may be NULL */
+} TableDefinition;
+
+/*
+ * FAIL_BAD_ARGUMENT for a table that Java would refuse.  The schema's JSON has
+ * the members that a REST catalog takes.
+ */
+extern const TableSchema *table_definition_schema(TableDefinition definition);
+
+#endif /* PAIMON_TABLE_DEFINITION_H */
