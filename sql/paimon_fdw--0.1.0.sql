@@ -133,6 +133,24 @@ CREATE FUNCTION paimon.drop_tag(foreign_table regclass, tag text, if_exists bool
     RETURNS boolean AS 'MODULE_PATHNAME', 'paimon_drop_tag' LANGUAGE C;
 COMMENT ON FUNCTION paimon.drop_tag IS 'drops a tag, at once';
 
+-- Iceberg-style metadata.  Snapshot ids are numeric, because DataShard's may exceed bigint.
+
+CREATE FUNCTION paimon.iceberg_metadata(server text, location text)
+    RETURNS jsonb AS 'MODULE_PATHNAME', 'paimon_iceberg_metadata' LANGUAGE C;
+COMMENT ON FUNCTION paimon.iceberg_metadata IS
+    'the current metadata file of an Iceberg or DataShard table: schemas, partition specs, sort orders, properties';
+
+CREATE FUNCTION paimon.iceberg_snapshots(server text, location text)
+    RETURNS TABLE (snapshot_id numeric, parent_id numeric, committed_at timestamptz, operation text,
+        schema_id bigint, manifest_list text, summary jsonb, is_current boolean)
+    AS 'MODULE_PATHNAME', 'paimon_iceberg_snapshots' LANGUAGE C ROWS 100;
+COMMENT ON FUNCTION paimon.iceberg_snapshots IS 'the snapshots of an Iceberg or DataShard table';
+
+CREATE FUNCTION paimon.iceberg_history(server text, location text)
+    RETURNS TABLE (made_current_at timestamptz, snapshot_id numeric)
+    AS 'MODULE_PATHNAME', 'paimon_iceberg_history' LANGUAGE C ROWS 100;
+COMMENT ON FUNCTION paimon.iceberg_history IS 'when each snapshot of an Iceberg or DataShard table became current';
+
 -- Versions of a table
 
 CREATE FUNCTION paimon.scan(

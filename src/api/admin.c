@@ -68,8 +68,9 @@ paimon_drop_database(PG_FUNCTION_ARGS)
 static Oid
 arg_like_table(FunctionCallInfo fcinfo, int position)
 {
-	static const char kinds[] = {RELKIND_RELATION, RELKIND_PARTITIONED_TABLE, RELKIND_VIEW,
-								 RELKIND_MATVIEW,  RELKIND_FOREIGN_TABLE,	  RELKIND_COMPOSITE_TYPE};
+	static const char kinds[] = {RELKIND_RELATION,		RELKIND_PARTITIONED_TABLE,
+								 RELKIND_VIEW,			RELKIND_MATVIEW,
+								 RELKIND_FOREIGN_TABLE, RELKIND_COMPOSITE_TYPE};
 	Oid relid = PG_GETARG_OID(position);
 
 	arg_require(fcinfo, position);

@@ -124,10 +124,10 @@ import_table(Oid serverid, const Placement *placement)
 	{
 		Change change = changes.items[i];
 
-		string_list_add(&actions, change.object ? psprintf("column %s %s",
-														   quote_identifier(change.object),
-														   change.action)
-												: change.action);
+		string_list_add(
+			&actions, change.object
+						  ? psprintf("column %s %s", quote_identifier(change.object), change.action)
+						  : change.action);
 	}
 	return actions;
 }
@@ -167,8 +167,8 @@ import_database(CatalogImport *import, const char *database, const char *schema)
 		const char *table = tables.items[i];
 
 		*hash_map_slot(known, bytes_of_string(table)) = import;
-		import_in_own_arena(import,
-							&(Placement){{database, table, NULL}, schema, local_name(table, &taken)});
+		import_in_own_arena(
+			import, &(Placement){{database, table, NULL}, schema, local_name(table, &taken)});
 	}
 }
 

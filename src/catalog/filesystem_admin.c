@@ -64,7 +64,7 @@ filesystem_drop_database(Catalog *catalog, const char *name, bool cascade)
 	if (resources.count > 0 && !cascade)
 		fail_database_not_empty(name, "resource", resources.items[0]);
 	for (int i = 0; i < resources.count; i++)
-		DROP_RESOURCE;
+		resource_purge(catalog, (ResourceName){name, resources.items[i]});
 	file_delete_tree(catalog->io, database_path(catalog, name), (StringList){0});
 	return true;
 }
@@ -149,8 +149,8 @@ refuse_tag_callbacks(const CatalogTable *table)
 static Json *
 wall_clock_json(TimeZone zone)
 {
-	CivilTime now =
-		civil_time_from_nanos(wall_clock_of_instant(zone, (Int128) clock_millis() * NANOS_PER_MILLI));
+	CivilTime now = civil_time_from_nanos(
+		wall_clock_of_instant(zone, (Int128) clock_millis() * NANOS_PER_MILLI));
 	int64_t parts[] = {now.date.year, now.date.month, now.date.day, now.hour,
 					   now.minute,	  now.second,	  now.nanos};
 	Json *json = json_new_array();
@@ -178,7 +178,8 @@ filesystem_create_tag(const CatalogTable *table, const char *tag, const TableSna
 	return store_new(&table->dir, "tag", tag, json);
 }
 
-/* A branch made from a tag has a copy of it, and only the original keeps their files from expiry. */
+/* A branch made from a tag has a copy of it, and only the original keeps their files from expiry.
+ */
 static void
 require_no_branch_from(const CatalogTable *table, const char *tag)
 {

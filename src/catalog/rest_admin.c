@@ -99,7 +99,8 @@ rest_create_tag(const CatalogTable *table, const char *tag, const TableSnapshot 
 				TimeZone zone)
 {
 	TableName name = table->name;
-	const char *retained = properties_get(&table->schema->options, "tag.default-time-retained", NULL);
+	const char *retained =
+		properties_get(&table->schema->options, "tag.default-time-retained", NULL);
 	Json *body = json_new_object();
 
 	json_put(body, "tagName", json_new_string(tag));
@@ -118,9 +119,10 @@ rest_drop_tag(const CatalogTable *table, const char *tag)
 {
 	TableName name = table->name;
 
-	return drop(table->catalog,
-				REST_PATH("databases", name.database, "tables", rest_object_name(name), "tags", tag),
-				rest_action_on(string_format("drop tag \"%s\" of", tag), name));
+	return drop(
+		table->catalog,
+		REST_PATH("databases", name.database, "tables", rest_object_name(name), "tags", tag),
+		rest_action_on(string_format("drop tag \"%s\" of", tag), name));
 }
 
 const AdminOps rest_admin = {

@@ -21,16 +21,16 @@
 /* A handshake can carry storage keys, and does not say when they expire. */
 #define HANDSHAKE_LIFE_MILLIS (15 * 60 * MILLIS_PER_SECOND)
 
-static const char *
-object_name(TableName name)
+const char *
+rest_object_name(TableName name)
 {
 	return name.branch ? string_format("%s$branch_%s", name.table, name.branch) : name.table;
 }
 
-static const char *
-action_on(const char *verb, TableName name)
+const char *
+rest_action_on(const char *verb, TableName name)
 {
-	return string_format("%s Paimon table \"%s.%s\"", verb, name.database, object_name(name));
+	return string_format("%s Paimon table \"%s.%s\"", verb, name.database, rest_object_name(name));
 }
 
 static void
@@ -142,7 +142,7 @@ data_token(void *arg, bool was_rejected)
 
 	/* The id and the path tell a table from an earlier one of its name. */
 	const char *key = string_format("token %s/%s/%s/%s", percent_encode(name.database),
-									percent_encode(object_name(name)),
+									percent_encode(rest_object_name(name)),
 									percent_encode(table->id ? table->id : ""), table->dir.root);
 	const Json *json = was_rejected ? NULL : reply_cache_get(config->cache_scope, key);
 	bool is_fresh = json == NULL;
@@ -151,8 +151,8 @@ data_token(void *arg, bool was_rejected)
 	if (is_fresh)
 		json = call_table(table, &(RestCall){
 									 .path = REST_PATH("databases", name.database, "tables",
-													   object_name(name), "token"),
-									 .action = action_on("get a data token for", name),
+													   rest_object_name(name), "token"),
+									 .action = rest_action_on("get a data token for", name),
 								 });
 	enter_reply(&scope, table->catalog);
 
@@ -176,7 +176,8 @@ require_branch(const CatalogTable *table)
 
 	RestCall call = {
 		.path = REST_PATH("databases", name.database, "tables", name.table, "branches"),
-		.action = action_on("list the branches of", (TableName){name.database, name.table, NULL}),
+		.action =
+			rest_action_on("list the branches of", (TableName){name.database, name.table, NULL}),
 	};
 
 	if (string_list_find(json_get_strings(call_table(table, &call), "branches"), name.branch) < 0)
@@ -189,8 +190,8 @@ rest_load_table(CatalogTable *table)
 	Catalog *catalog = table->catalog;
 	TableName name = table->name;
 	RestCall call = {
-		.path = REST_PATH("databases", name.database, "tables", object_name(name)),
-		.action = action_on("load", name),
+		.path = REST_PATH("databases", name.database, "tables", rest_object_name(name)),
+		.action = rest_action_on("load", name),
 	};
 	const Json *json = call_table(table, &call);
 	ErrorScope scope;
@@ -220,8 +221,8 @@ rest_latest_snapshot(const CatalogTable *table)
 
 	TableName name = table->name;
 	RestCall call = {
-		.path = REST_PATH("databases", name.database, "tables", object_name(name), "snapshot"),
-		.action = action_on("get the latest snapshot of", name),
+		.path = REST_PATH("databases", name.database, "tables", rest_object_name(name), "snapshot"),
+		.action = rest_action_on("get the latest snapshot of", name),
 	};
 	RestReply reply = rest_try(table->catalog, &call);
 	ErrorScope scope;
@@ -284,9 +285,9 @@ rest_authorize_read(const CatalogTable *table, const StringList *columns)
 
 	RestCall call = {
 		.method = "POST",
-		.path = REST_PATH("databases", name.database, "tables", object_name(name), "auth"),
+		.path = REST_PATH("databases", name.database, "tables", rest_object_name(name), "auth"),
 		.body = body,
-		.action = action_on("get permission to read", name),
+		.action = rest_action_on("get permission to read", name),
 	};
 	const Json *rules = call_table(table, &call);
 
@@ -301,7 +302,7 @@ rest_authorize_read(const CatalogTable *table, const StringList *columns)
 		fail_with(
 			FAIL_UNSUPPORTED, restriction,
 			"paimon_fdw does not apply the row filters and column masks of query-auth.enabled.",
-			"cannot %s", action_on("read", name));
+			"cannot %s", rest_action_on("read", name));
 }
 
 static const Json *

@@ -54,6 +54,10 @@ rest_reply_is_missing(RestReply reply)
 /* Narrows a listing to a superset of the names that start with the prefix. */
 extern void rest_call_add_pattern(RestCall *call, const char *parameter, const char *prefix);
 
+/* A table's name in a path, with its branch; and the action of a call about it. */
+extern const char *rest_object_name(TableName name);
+extern const char *rest_action_on(const char *verb, TableName name);
+
 typedef struct RestPager RestPager;
 
 /*

@@ -65,7 +65,8 @@ sql_column(const Field *field, const char *name)
 	bool is_renamed = !string_equal(name, string_to_server(field->name));
 
 	return psprintf("%s %s%s%s", quote_identifier(name), sql_type(field->type),
-					is_renamed ? psprintf(" OPTIONS (column_name %s)", sql_literal(field->name)) : "",
+					is_renamed ? psprintf(" OPTIONS (column_name %s)", sql_literal(field->name))
+							   : "",
 					field->type->not_null ? " NOT NULL" : "");
 }
 
@@ -113,7 +114,8 @@ foreign_table_create(const Source *source, const char *schema, const char *name,
 					 quote_identifier(GetForeignServer(source->name.serverid)->servername));
 	for (int i = 0; i < options->count; i++)
 		appendStringInfo(&sql, "%s%s %s", i > 0 ? ", " : "",
-						 quote_identifier(options->items[i].key), sql_literal(options->items[i].value));
+						 quote_identifier(options->items[i].key),
+						 sql_literal(options->items[i].value));
 	appendStringInfo(&sql, ")%s", comments.data);
 	if (comment)
 		appendStringInfo(&sql, "; COMMENT ON FOREIGN TABLE %s IS %s", table, sql_literal(comment));

@@ -154,8 +154,8 @@ static int
 find_renamed(const Source *source, const char *name)
 {
 	const TableVersion *version = source->named_version;
-	IdList ids = source->name.listing ? (IdList){0}
-									  : table_dir_list_ids(&version->table->dir, "schema");
+	IdList ids =
+		source->name.listing ? (IdList){0} : table_dir_list_ids(&version->table->dir, "schema");
 
 	for (int i = ids.count - 1; i >= 0; i--)
 	{

@@ -265,7 +265,8 @@ type_json(const DataType *type, bool not_null, int *next_id)
 
 	Json *json = json_new_object();
 
-	json_put(json, "type", json_new_string(string_format("%s%s", is_row ? "ROW" : "ARRAY", suffix)));
+	json_put(json, "type",
+			 json_new_string(string_format("%s%s", is_row ? "ROW" : "ARRAY", suffix)));
 	if (is_row)
 		json_put(json, "fields", fields_json(type, (StringList){0}, next_id));
 	else

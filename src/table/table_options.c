@@ -28,22 +28,31 @@ typedef struct OptionGroup
 } OptionGroup;
 
 static const OptionGroup groups[] = {
-	{VALUE_TEXT, "primary-key partition bucket-key sequence.field rowkind.field path "
-				 "record-level.time-field fields.default-aggregate-function", NULL},
-	{VALUE_BOOLEAN, "deletion-vectors.enabled deletion-vectors.bitmap64 ignore-delete write-only "
-					"force-lookup row-tracking.enabled data-evolution.enabled query-auth.enabled "
-					"streaming-read-overwrite partial-update.remove-record-on-delete "
-					"aggregation.remove-record-on-delete metastore.partitioned-table "
-					"partition.legacy-name", NULL},
+	{VALUE_TEXT,
+	 "primary-key partition bucket-key sequence.field rowkind.field path "
+	 "record-level.time-field fields.default-aggregate-function",
+	 NULL},
+	{VALUE_BOOLEAN,
+	 "deletion-vectors.enabled deletion-vectors.bitmap64 ignore-delete write-only "
+	 "force-lookup row-tracking.enabled data-evolution.enabled query-auth.enabled "
+	 "streaming-read-overwrite partial-update.remove-record-on-delete "
+	 "aggregation.remove-record-on-delete metastore.partitioned-table "
+	 "partition.legacy-name",
+	 NULL},
 	{VALUE_INTEGER, "bucket file.compression.zstd-level commit.max-retries", NULL},
-	{VALUE_POSITIVE, "snapshot.num-retained.min snapshot.num-retained.max "
-					 "changelog.num-retained.min changelog.num-retained.max num-levels "
-					 "num-sorted-run.compaction-trigger num-sorted-run.stop-trigger "
-					 "full-compaction.delta-commits manifest.merge-min-count", NULL},
-	{VALUE_SIZE, "target-file-size file.block-size write-buffer-size manifest.target-file-size "
-				 "source.split.target-size", NULL},
-	{VALUE_DURATION, "snapshot.time-retained changelog.time-retained tag.default-time-retained "
-					 "partition.expiration-time consumer.expiration-time record-level.expire-time",
+	{VALUE_POSITIVE,
+	 "snapshot.num-retained.min snapshot.num-retained.max "
+	 "changelog.num-retained.min changelog.num-retained.max num-levels "
+	 "num-sorted-run.compaction-trigger num-sorted-run.stop-trigger "
+	 "full-compaction.delta-commits manifest.merge-min-count",
+	 NULL},
+	{VALUE_SIZE,
+	 "target-file-size file.block-size write-buffer-size manifest.target-file-size "
+	 "source.split.target-size",
+	 NULL},
+	{VALUE_DURATION,
+	 "snapshot.time-retained changelog.time-retained tag.default-time-retained "
+	 "partition.expiration-time consumer.expiration-time record-level.expire-time",
 	 NULL},
 	{VALUE_CHOICE, "type", "table"},
 	{VALUE_CHOICE, "file.format", "parquet orc avro"},

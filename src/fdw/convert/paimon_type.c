@@ -31,8 +31,8 @@ decimal_type(const char *column, int32 typmod)
 {
 	if (typmod < 0)
 	{
-		ereport(NOTICE, errmsg("column \"%s\" has no precision, and becomes DECIMAL(%d, %d)", column,
-							   MAX_DECIMAL_PRECISION, DEFAULT_SCALE));
+		ereport(NOTICE, errmsg("column \"%s\" has no precision, and becomes DECIMAL(%d, %d)",
+							   column, MAX_DECIMAL_PRECISION, DEFAULT_SCALE));
 		return type_decimal(MAX_DECIMAL_PRECISION, DEFAULT_SCALE);
 	}
 
