@@ -40,18 +40,19 @@ def test_java_writes_to_our_table_and_reads_our_tag(java, ours, db):
 
 
 @pytest.mark.parametrize("release", [NEWEST, OLD])
-def test_iceberg_export(java, ours, db):
+def test_iceberg_export(java, ours, db, release):
     options = {"metadata.iceberg.storage": "table-location"}
     table = java.create({"k": "INT", "p": "STRING"}, partitioned_by=["p"], options=options)
     for k in range(3):
         table.write([[k, "a"]])
 
     location = str(table.path)
+    parents = [None, 1, 2] if release == NEWEST else [None] * 3  # the old one records none
     assert db.rows(
         """SELECT snapshot_id, parent_id, operation, is_current
            FROM paimon.iceberg_snapshots('lake', %s)""",
         location,
-    ) == [(1, None, "append", False), (2, 1, "append", False), (3, 2, "append", True)]
+    ) == [(i + 1, parent, "append", i == 2) for i, parent in enumerate(parents)]
     history = "SELECT snapshot_id FROM paimon.iceberg_history('lake', %s)"
     assert db.column(history, location) == table.column("snapshots", "snapshot_id")
     metadata = db.value("SELECT paimon.iceberg_metadata('lake', %s)", location)
