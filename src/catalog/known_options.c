@@ -86,6 +86,7 @@ static const KnownOption known_options[] = {
 	{"as_of", ON_VERSION, .kind = OPTION_TIMESTAMP},
 	{"scan_timestamp_millis", ON_VERSION, OPTION_INTEGER, .min = 0, .max = MAX_TIMESTAMP_MILLIS},
 	{"branch", ON_VERSION, .kind = OPTION_NAME},
+	{"shard", ON_TABLE, .kind = OPTION_SHARD},
 	{"system_tables", ON_IMPORT, .kind = OPTION_TEXT},
 	{"column_name", ON_COLUMN, .kind = OPTION_NAME},
 	{"invalid_text", ON_COLUMN, OPTION_CHOICE, .choices = "error replace"},
@@ -358,6 +359,34 @@ read_locations(const char *spelling, const char *value)
 	return string_list_join(locations, ",");
 }
 
+bool
+shard_parse(const char *value, int *shard, int *nshards)
+{
+	char *before = string_copy(value);
+	char *after = strchr(before, '/');
+	int64_t i, n;
+
+	if (!after)
+		return false;
+	*after++ = '\0';
+	if (!text_parse_integer(before, &i) || !text_parse_integer(after, &n) || i < 0 || i >= n ||
+		n > INT32_MAX)
+		return false;
+	*shard = (int) i;
+	*nshards = (int) n;
+	return true;
+}
+
+static const char *
+read_shard(const char *spelling, const char *value)
+{
+	int shard, nshards;
+
+	if (!shard_parse(value, &shard, &nshards))
+		reject(spelling, value, "Use \"i/n\" for share i of n, counting from 0, as in \"0/4\".");
+	return string_format("%d/%d", shard, nshards);
+}
+
 static const char *
 read_text(const KnownOption *option, const char *spelling, const char *value)
 {
@@ -400,6 +429,8 @@ known_option_read(const KnownOption *option, const char *spelling, const char *v
 			return uri_format(read_location(spelling, value));
 		case OPTION_LOCATIONS:
 			return read_locations(spelling, value);
+		case OPTION_SHARD:
+			return read_shard(spelling, value);
 		case OPTION_FILE:
 			uri = read_location(spelling, value);
 			if (uri.scheme != SCHEME_FILE)

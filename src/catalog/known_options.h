@@ -36,6 +36,7 @@ typedef enum OptionKind
 	OPTION_LOCATIONS,
 	OPTION_FILE, /* on the database server */
 	OPTION_TIMESTAMP,
+	OPTION_SHARD,
 	OPTION_IGNORED, /* tunes other engines */
 } OptionKind;
 
@@ -65,6 +66,9 @@ extern const char *known_option_nearest(const char *spelling, OptionPlace place)
  */
 extern const char *known_option_read(const KnownOption *option, const char *spelling,
 									 const char *value);
+
+/* Takes apart the value of an OPTION_SHARD, "i/n"; false if it names no share. */
+extern bool shard_parse(const char *value, int *shard, int *nshards);
 
 /* The value of an OPTION_URL, with http:// if it names no scheme. */
 extern const char *url_with_scheme(const char *value);

@@ -41,6 +41,10 @@ require_methods(Oid relid)
 {
 	SourceName name = source_name_of(relid);
 
+	if (name.nshards > 0)
+		fail_with(FAIL_UNSUPPORTED, "The foreign table is one shard of it.",
+				  "Use a foreign table without the option \"shard\".",
+				  "cannot change Paimon table \"%s\"", source_label(&name));
 	for (int i = 0; i < COUNT_OF(all_methods); i++)
 	{
 		if (all_methods[i]->serves(&name))

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/pg_encoding.h"
+#include "catalog/known_options.h"
 #include "fdw/handler.h"
 #include "fdw/options.h"
 #include "fdw/server.h"
@@ -81,6 +82,14 @@ find_system_table(SourceName *name)
 	}
 }
 
+static void
+find_shard(SourceName *name, const char *shard)
+{
+	if (shard && shard_parse(shard, &name->shard, &name->nshards) && name->listing)
+		fail(FAIL_BAD_OPTION, "option \"shard\" does not apply to \"%s\", which is a listing",
+			 source_label(name));
+}
+
 SourceName
 source_name_from_options(Oid serverid, const Properties *options)
 {
@@ -96,6 +105,7 @@ source_name_from_options(Oid serverid, const Properties *options)
 
 	parse_object_name(&name, properties_get(options, "table", NULL));
 	find_system_table(&name);
+	find_shard(&name, properties_get(options, "shard", NULL));
 	return name;
 }
 

@@ -143,7 +143,9 @@ estimate_table(PlannerInfo *root, RelOptInfo *rel, RelationInfo *info)
 	arena_switch(caller);
 	arena_delete(scratch);
 
-	rel->tuples = Max(rows, snapshot ? (double) snapshot->total_record_count : 0);
+	double all_records = snapshot ? (double) snapshot->total_record_count : 0;
+
+	rel->tuples = Max(rows, all_records / Max(info->name.nshards, 1));
 	rel->pages = (BlockNumber) Min(ceil(info->bytes / BLCKSZ), MaxBlockNumber);
 	set_baserel_size_estimates(root, rel);
 

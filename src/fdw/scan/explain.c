@@ -78,6 +78,9 @@ fdw_explain_scan(ForeignScanState *node, ExplainState *explain)
 	ExplainPropertyText("Paimon Table", message_to_server(source_label(&source->name)), explain);
 	if (source->name.table.branch)
 		ExplainPropertyText("Paimon Branch", message_to_server(source->name.table.branch), explain);
+	if (source->name.nshards > 0)
+		ExplainPropertyText("Paimon Shard",
+							psprintf("%d/%d", source->name.shard, source->name.nshards), explain);
 	if (version && version->snapshot)
 		ExplainPropertyInteger("Paimon Snapshot", NULL, version->snapshot->id, explain);
 	if (scan->clauses != NIL)

@@ -45,20 +45,37 @@ is_visible(const BranchScan *scan, const DataFile *file)
 		   (!top_only || file->level == scan->rules.top_level);
 }
 
-/* A key stays in its bucket and a row in its file, so a share holds still as others commit. */
+/*
+ * A key stays in its bucket, a sliced row keeps its id and any other row stays in
+ * its file, so a share holds still as others commit.  Servers of all versions and
+ * byte orders must agree on this.
+ */
+static uint64_t
+shard_hash(const ReadRules *rules, const Split *split)
+{
+	const DataFile *file = split->files[0].file;
+	const char *identity = file->name;
+
+	if (rules->engine != ENGINE_NONE)
+		return XXH32(file->partition.data, file->partition.length, 0) + (uint64_t) file->bucket;
+	if (rules->slices_columns && file->first_row_id != NOT_RECORDED)
+	{
+		int64_t first_row_id = file->first_row_id;
+
+		for (int i = 1; i < split->nfiles; i++)
+			first_row_id = LESSER(first_row_id, split->files[i].file->first_row_id);
+		identity = string_format("%" PRId64, first_row_id);
+	}
+	return XXH32(identity, strlen(identity), 0);
+}
+
 static bool
-is_in_shard(const BranchScan *scan, const DataFile *file)
+is_in_shard(const BranchScan *scan, const Split *split)
 {
 	const ScanRequest *request = &scan->request;
-	uint64_t hash;
 
-	if (request->nshards <= 1)
-		return true;
-	if (scan->rules.engine != ENGINE_NONE)
-		hash = XXH32(file->partition.data, file->partition.length, 0) + (uint64_t) file->bucket;
-	else
-		hash = XXH32(file->name, strlen(file->name), 0);
-	return hash % request->nshards == (uint64_t) request->shard;
+	return request->nshards <= 1 ||
+		   shard_hash(&scan->rules, split) % request->nshards == (uint64_t) request->shard;
 }
 
 static void
@@ -67,7 +84,7 @@ add_split(const Planner *planner, SplitKind kind, SplitFile *files, int nfiles, 
 	Split split = {kind, planner->branch, files, nfiles, nruns, .piece = 0, .npieces = 1};
 	const DataFile *first = files[0].file;
 
-	if (!is_in_shard(planner->scan, first))
+	if (!is_in_shard(planner->scan, &split))
 		return;
 	if (bucket_test_allows(planner->bucket_test, first) && split_may_match(planner->scan, &split))
 		*array_push(planner->splits->items, planner->splits->count) = split;
