@@ -79,14 +79,19 @@ def test_shares_of_a_table_in_column_slices(lake, warehouse):
     check_shares(lake, dict.fromkeys(range(30), 1), replace_a_column)
 
 
-@pytest.mark.parametrize("shard", ["1", "3/3", "-1/3", "0/0", "a/b", "0//2", "1/2/3", "0/2147483648"])
+@pytest.mark.parametrize(
+    "shard", ["1", "3/3", "-1/3", "0/0", "a/b", "0//2", "1/2/3", "0/2147483648"]
+)
 def test_a_value_that_names_no_share(module_db, shard):
     module_db.run(
         "CREATE SERVER IF NOT EXISTS nowhere FOREIGN DATA WRAPPER paimon_fdw"
         " OPTIONS (warehouse '/nowhere')"
     )
     module_db.fails(
-        "HV024", "counting from 0", "CREATE FOREIGN TABLE t () SERVER nowhere OPTIONS (shard %s)", shard
+        "HV024",
+        "counting from 0",
+        "CREATE FOREIGN TABLE t () SERVER nowhere OPTIONS (shard %s)",
+        shard,
     )
 
 
@@ -110,10 +115,12 @@ def test_three_servers_answer_one_query(db, warehouse, start_cluster):
         worker.run("CREATE EXTENSION paimon_fdw")
         worker.create_server("lake", warehouse=warehouse.path)
         create_shard(worker, "share", f"{i}/2")
-        worker.run("CREATE VIEW totals AS SELECT v, count(*) AS n, sum(k) AS k FROM share GROUP BY v")
+        worker.run(
+            "CREATE VIEW totals AS SELECT v, count(*) AS n, sum(k) AS k FROM share GROUP BY v"
+        )
         address = {"host": worker.info.host, "dbname": "postgres", "async_capable": "true"}
         db.run(f"CREATE SERVER w{i} FOREIGN DATA WRAPPER postgres_fdw {options_clause(address)}")
-        db.run(f"CREATE USER MAPPING FOR CURRENT_USER SERVER w{i}")
+        db.run(f"CREATE USER MAPPING FOR CURRENT_USER SERVER w{i} OPTIONS (user 'postgres')")
         db.run(f"CREATE SCHEMA w{i}; IMPORT FOREIGN SCHEMA public FROM SERVER w{i} INTO w{i}")
     db.run("CREATE VIEW t AS TABLE w0.share UNION ALL TABLE w1.share")
     totals = (
