@@ -46,4 +46,4 @@ all install installcheck:
 	$(error PostgreSQL's development files were not found: run "make deps", or set PG_CONFIG)
 endif
 
-include test/test.mk
+include packaging/packaging.mk test/test.mk
