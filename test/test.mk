@@ -42,6 +42,28 @@ test-java: all $(TEST_PROGRAMS)
 	@test/scripts/deps python java
 	$(PYTEST) test/differential $(ARGS)
 
+# Every supported version must compile without a warning, and the newest pass the tests that lean
+# most on the server.  Optimising would take several times as long.
+MAJORS = 15 16 17 18
+MAJOR_TESTS = module shards versions large_tables sys_resources writing
+WITH_NEWEST = test/scripts/with-postgresql $(lastword $(MAJORS))
+
+.PHONY: test-majors test-packages test-clients
+test-majors: deps
+	for major in $(MAJORS); do \
+		test/scripts/with-postgresql $$major $(MAKE) -s -j$(JOBS) WERROR=1 COPT=-O0 all || exit; \
+	done
+	$(WITH_NEWEST) $(MAKE) -s regress
+	$(WITH_NEWEST) $(PYTEST) -m 'not shared' $(MAJOR_TESTS:%=test/integration/test_%.py) \
+		'test/integration/test_pushdown_property.py::test_answers_equal_the_heaps[parquet-1]'
+
+test-packages: deps
+	$(PYTEST) test/packages $(ARGS)
+
+test-clients: all
+	@test/scripts/deps python java
+	test/clients/with-drivers $(PYTEST) test/clients $(ARGS)
+
 conformance: all
 	$(WITH_CLUSTER) $(SHARED)/tools/conformance $(ARGS)
 
@@ -55,7 +77,7 @@ sample:
 # "make lint FILES=..." and "make format FILES=..." narrow the C files looked at.
 FILES = $(wildcard src/*/*.[ch] src/*/*/*.[ch] test/*/*.[ch])
 LINTED = $(patsubst %.c,build/lint/%.o,$(filter $(SOURCES),$(FILES)))
-SCRIPTS = $(wildcard .ci/run test/demo/run test/scripts/*)
+SCRIPTS = $(wildcard .ci/run packaging/build-deb test/clients/with-drivers test/demo/run test/scripts/*)
 
 lint:
 	@test/scripts/deps build python lint

@@ -28,7 +28,8 @@ def test_beside_postgres_fdw_and_pg_stat_statements(start_cluster, sample):
             " OPTIONS (host %s, dbname 'postgres')",
             db.info.host,
         )
-        db.run("CREATE USER MAPPING FOR CURRENT_USER SERVER self; CREATE SCHEMA far")
+        db.run("CREATE USER MAPPING FOR CURRENT_USER SERVER self OPTIONS (user 'postgres')")
+        db.run("CREATE SCHEMA far")
         db.run("IMPORT FOREIGN SCHEMA public LIMIT TO (orders) FROM SERVER self INTO far")
         query = "SELECT order_id FROM orders JOIN far.orders f USING (order_id)"
         assert len(db.rows(query)) == 8

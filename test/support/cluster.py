@@ -97,6 +97,7 @@ class Cluster:
         self._arguments += [f"-c{name}={value}" for name, value in (settings or {}).items()]
         if standby_of:
             self._arguments += ["-s", standby_of.directory]
+        self.port = (settings or {}).get("port", 5432)
         self._numbers = itertools.count(1)
         self._checked = 0
 
@@ -121,7 +122,7 @@ class Cluster:
 
     def conninfo(self, dbname="postgres", user="postgres"):
         return psycopg.conninfo.make_conninfo(
-            host=str(self.directory), port=5432, dbname=dbname, user=user
+            host=str(self.directory), port=self.port, dbname=dbname, user=user
         )
 
     def connect(self, dbname="postgres", user="postgres"):
