@@ -10,11 +10,18 @@
 #include "base/error.h"
 #include "base/memory.h"
 
+#ifdef __SANITIZE_ADDRESS__
+/* With blocks so small, every chunk above 128 bytes is a block, whose ends the sanitizer guards. */
+#define ARENA_SIZES 0, 1024, 1024
+#else
+/* Starts small, because a merge keeps several arenas for each open file. */
+#define ARENA_SIZES ALLOCSET_START_SMALL_SIZES
+#endif
+
 static Arena *
 create_under(MemoryContext parent, const char *name)
 {
-	/* Starts small, because a merge keeps several arenas for each open file. */
-	return AllocSetContextCreateInternal(parent, name, ALLOCSET_START_SMALL_SIZES);
+	return AllocSetContextCreateInternal(parent, name, ARENA_SIZES);
 }
 
 Arena *

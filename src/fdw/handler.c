@@ -26,6 +26,7 @@ paimon_fdw_handler(PG_FUNCTION_ARGS)
 	routine->GetForeignPlan = fdw_get_plan;
 	routine->BeginForeignScan = fdw_begin_scan;
 	routine->IterateForeignScan = fdw_iterate_scan;
+	routine->RecheckForeignScan = fdw_recheck_scan;
 	routine->ReScanForeignScan = fdw_rescan;
 	routine->EndForeignScan = fdw_end_scan;
 	routine->ExplainForeignScan = fdw_explain_scan;

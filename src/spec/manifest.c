@@ -383,10 +383,14 @@ bound_at(Bytes row, int position, const DataType *type)
 ColumnStats
 stored_stats_get(const StoredStats *stats, int position, const DataType *type, int64_t row_count)
 {
+	int64_t nulls = position < stats->nnull_counts ? stats->null_counts[position] : UNKNOWN_COUNT;
+
+	if (row_count != UNKNOWN_COUNT && nulls > row_count)
+		return UNKNOWN_STATS;
 	return (ColumnStats){
 		.min = bound_at(stats->min_values, position, type),
 		.max = bound_at(stats->max_values, position, type),
-		.null_count = position < stats->nnull_counts ? stats->null_counts[position] : UNKNOWN_COUNT,
+		.null_count = nulls,
 		.row_count = row_count,
 	};
 }

@@ -9,6 +9,7 @@
 #include "spec/type_parser.h"
 
 #define NEWEST_SCHEMA_VERSION 3
+#define FIRST_SYSTEM_FIELD_ID (INT32_MAX / 2)
 
 const DataType *
 schema_project(const TableSchema *schema, StringList names)
@@ -41,6 +42,11 @@ schema_from_catalog(const Json *json, int64_t id)
 	schema->comment = json_get_string(json, "comment", NULL);
 	schema->time_millis = json_get_integer(json, "timeMillis", 0);
 	schema->json = json;
+
+	for (int i = 0; i < schema->row_type->nfields; i++)
+		require_intact(schema->row_type->fields[i].id < FIRST_SYSTEM_FIELD_ID,
+					   "field id %d is reserved for a system column",
+					   schema->row_type->fields[i].id);
 
 	schema->partition_type = schema_project(schema, schema->partition_keys);
 	for (int i = 0; i < schema->primary_keys.count; i++)

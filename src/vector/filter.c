@@ -11,6 +11,7 @@
 #include <math.h>
 
 #include "base/cursor.h"
+#include "base/error.h"
 
 typedef enum Verdict
 {
@@ -74,11 +75,13 @@ set_range(Filter *filter, const Predicate *leaf)
 static bool
 intersect_with_sibling(const Filter *conjunction, const Filter *range)
 {
+	if (!range->is_range || range->inverted)
+		return false;
 	for (int i = 0; i < conjunction->nchildren; i++)
 	{
 		Filter *sibling = conjunction->children[i];
 
-		if (sibling->is_range && range->is_range && !sibling->inverted && !range->inverted &&
+		if (sibling->is_range && !sibling->inverted &&
 			sibling->predicate->column == range->predicate->column)
 		{
 			sibling->low = GREATER(sibling->low, range->low);
@@ -97,6 +100,7 @@ filter_create(const Predicate *predicate)
 
 	Filter *filter = mem_new(Filter);
 
+	check_interrupts();
 	filter->predicate = predicate;
 	if (predicate_is_leaf(predicate) && can_be_range(predicate))
 		set_range(filter, predicate);
@@ -225,6 +229,7 @@ select_rows(Filter *filter, BatchReader *reader, Selection selection)
 {
 	const Predicate *predicate = filter->predicate;
 
+	check_interrupts();
 	if (predicate_is_leaf(predicate))
 		return select_leaf(filter, batch_column(reader, predicate->column), selection);
 

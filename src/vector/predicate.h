@@ -83,7 +83,15 @@ extern Predicate *predicate_leaf(PredicateKind kind, int column, const DataType 
 /* An AND or an OR.  Either side may be NULL, and so may the result. */
 extern const Predicate *predicate_combine(PredicateKind kind, const Predicate *a,
 										  const Predicate *b);
+extern const Predicate *predicate_combine_all(PredicateKind kind, const Predicate *const *parts,
+											  int count);
 extern const Predicate *predicate_false(void);
+
+static inline bool
+predicate_is_false(const Predicate *predicate)
+{
+	return predicate && predicate->kind == PREDICATE_OR && predicate->nchildren == 0;
+}
 
 /*
  * Moves each column c to positions[c].  Conditions on a column whose position

@@ -50,17 +50,27 @@ adopt(Predicate *parent, const Predicate *child)
 }
 
 const Predicate *
+predicate_combine_all(PredicateKind kind, const Predicate *const *parts, int count)
+{
+	Predicate *whole = mem_new(Predicate);
+
+	whole->kind = kind;
+	for (int i = 0; i < count; i++)
+	{
+		if (parts[i])
+			adopt(whole, parts[i]);
+		else if (kind == PREDICATE_OR)
+			return NULL;
+	}
+	if (whole->nchildren == 0 && kind == PREDICATE_AND)
+		return NULL;
+	return whole->nchildren == 1 ? whole->children[0] : whole;
+}
+
+const Predicate *
 predicate_combine(PredicateKind kind, const Predicate *a, const Predicate *b)
 {
-	if (!a || !b)
-		return kind == PREDICATE_OR ? NULL : a ? a : b;
-
-	Predicate *both = mem_new(Predicate);
-
-	both->kind = kind;
-	adopt(both, a);
-	adopt(both, b);
-	return both->nchildren == 1 ? both->children[0] : both;
+	return predicate_combine_all(kind, (const Predicate *[]){a, b}, 2);
 }
 
 const Predicate *

@@ -32,7 +32,7 @@ typedef struct AggregateScan
 	AggregateFunction *functions;
 	ExprState **row_expressions; /* for each output, a key or an argument; NULL for count(*) */
 
-	bool started;
+	bool prepared;
 	bool input_ended;
 	const CompiledAggregation *compiled; /* NULL if no batch can be aggregated */
 	BatchAggregator *aggregator;
@@ -51,6 +51,27 @@ typedef struct SplitSubject
 	const Split *split;
 } SplitSubject;
 
+/* Waits for the first row, because it evaluates the constants in the arguments, which can fail. */
+static void
+prepare_aggregator(AggregateScan *scan)
+{
+	if (scan->prepared)
+		return;
+
+	ConditionContext context = {scan->batches.binding, 0, scan->batches.econtext};
+	Arena *caller = arena_switch(scan->batches.pass_arena);
+	const CompiledAggregation *compiled =
+		aggregation_compile(&context, scan->outputs, scan->periods);
+
+	scan->compiled = compiled;
+	scan->aggregator = compiled
+						   ? batch_aggregator_create(compiled->keys, compiled->nkeys,
+													 compiled->aggregates, compiled->naggregates)
+						   : NULL;
+	scan->prepared = true;
+	arena_switch(caller);
+}
+
 static ColumnStats
 exact_stats(void *arg, int column)
 {
@@ -64,12 +85,17 @@ absorb_split(BatchScan *batches, const BranchScan *branch, const Split *split)
 {
 	AggregateScan *scan = (AggregateScan *) batches;
 	SplitSubject subject = {branch, split};
-	int64_t nrows = scan->aggregator ? split_exact_count(branch, split) : UNKNOWN_COUNT;
+	int64_t nrows = split_exact_count(branch, split);
+
+	if (nrows == UNKNOWN_COUNT)
+		return false;
+	if (nrows > 0)
+		prepare_aggregator(scan);
 
 	/* Every piece comes to the same decision, and the first answers for all. */
-	if (nrows == UNKNOWN_COUNT ||
-		!batch_aggregator_absorb(scan->aggregator, split->piece == 0 ? nrows : 0, exact_stats,
-								 &subject))
+	if (nrows > 0 && (!scan->aggregator ||
+					  !batch_aggregator_absorb(scan->aggregator, split->piece == 0 ? nrows : 0,
+											   exact_stats, &subject)))
 		return false;
 	batches->statistics.files.files_summarized += split->piece == 0;
 	return true;
@@ -109,25 +135,9 @@ aggregate_restart(ForeignScanState *node)
 {
 	AggregateScan *scan = node->fdw_state;
 
-	scan->started = scan->input_ended = false;
+	scan->prepared = scan->input_ended = false;
+	scan->aggregator = NULL;
 	scan->next_row = scan->nrows = scan->next_group = scan->ngroups = scan->checked_groups = 0;
-}
-
-static void
-start_pass(AggregateScan *scan)
-{
-	ConditionContext context = {scan->batches.binding, 0, scan->batches.econtext};
-	Arena *caller = arena_switch(scan->batches.pass_arena);
-	const CompiledAggregation *compiled =
-		aggregation_compile(&context, scan->outputs, scan->periods);
-
-	scan->compiled = compiled;
-	scan->aggregator = compiled
-						   ? batch_aggregator_create(compiled->keys, compiled->nkeys,
-													 compiled->aggregates, compiled->naggregates)
-						   : NULL;
-	scan->started = true;
-	arena_switch(caller);
 }
 
 /* Raises the error for invalid text now, while it is known which file holds it. */
@@ -173,6 +183,7 @@ consume_input(AggregateScan *scan)
 		scan->input_ended = !batch_scan_next(batches);
 		if (scan->input_ended)
 			break;
+		prepare_aggregator(scan);
 		if (!scan->aggregator || !batch_aggregator_consume(scan->aggregator, batches->reader))
 		{
 			binding_convert(batches->binding, batches->reader);
@@ -227,8 +238,6 @@ aggregate_iterate(ForeignScanState *node)
 	BatchScan *batches = &scan->batches;
 	TupleTableSlot *slot = ExecClearTuple(node->ss.ss_ScanTupleSlot);
 
-	if (!scan->started)
-		start_pass(scan);
 	while (scan->next_row == scan->nrows && scan->next_group == scan->ngroups)
 	{
 		IoCounters mark = io_counters;

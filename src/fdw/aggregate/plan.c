@@ -128,8 +128,11 @@ collect_clauses(Pushdown *pushdown)
 		if (!restriction_is_securely_promotable(restriction, table) ||
 			!condition_is_batchable((Node *) restriction->clause, table->relid))
 			return false;
-		pushdown->clauses = lappend(pushdown->clauses, restriction->clause);
 	}
+
+	/* Those without columns come first, since they may guard the others. */
+	pushdown->clauses = list_concat(extract_actual_clauses(table->baserestrictinfo, true),
+									extract_actual_clauses(table->baserestrictinfo, false));
 	return true;
 }
 
@@ -245,11 +248,16 @@ fdw_get_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *inpu
 		return;
 
 	const RelationInfo *info = input->fdw_private;
+
+	/* A table with inheritance children has no info: only its members were planned by us. */
+	if (!info || !info->binding)
+		return;
+
 	ConditionContext context = {info->binding, input->relid, NULL};
 	Node *having = ((GroupPathExtraData *) extra)->havingQual;
 	Pushdown pushdown = {.table = input};
 
-	if (!info->binding || !collect_clauses(&pushdown) ||
+	if (!collect_clauses(&pushdown) ||
 		!analyze_grouping(root, &pushdown, output->reltarget, having) ||
 		!aggregation_compile(&context, pushdown.outputs, pushdown.periods))
 		return;

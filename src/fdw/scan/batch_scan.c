@@ -23,6 +23,15 @@
 #include "fdw/statement.h"
 #include "fdw/write/pending.h"
 
+/* A row that another transaction has updated is rechecked by an executor of its own. */
+static MemoryContext
+statement_context(const EState *estate)
+{
+	while (estate->es_epq_active)
+		estate = estate->es_epq_active->parentestate;
+	return estate->es_query_cxt;
+}
+
 void
 batch_scan_begin(BatchScan *scan, ForeignScanState *node, List *clauses)
 {
@@ -44,7 +53,7 @@ batch_scan_begin(BatchScan *scan, ForeignScanState *node, List *clauses)
 	scan->econtext->ecxt_scantuple = scan->slot;
 
 	if (!(IsParallelWorker() && plan->scan.plan.parallel_aware))
-		batch_scan_bind(scan, statement_pins(estate->es_query_cxt, true));
+		batch_scan_bind(scan, statement_pins(statement_context(estate), true));
 }
 
 void
@@ -104,18 +113,19 @@ SplitList
 batch_scan_plan_for(BatchScan *scan, int nprocesses)
 {
 	ConditionContext context = {scan->binding, 0, scan->econtext};
-	const Predicate *predicate = NULL;
 	IoCounters mark = io_counters;
+	List *known = NIL;
+	List *residual;
 	ListCell *cell;
 
 	foreach (cell, scan->clauses)
 	{
 		if (internal_parameters(lfirst(cell)) == NIL)
-			predicate = predicate_combine(PREDICATE_AND, predicate,
-										  condition_translate(&context, lfirst(cell)).predicate);
+			known = lappend(known, lfirst(cell));
 	}
 
-	const TableScan *table_scan = create_table_scan(scan, predicate);
+	const TableScan *table_scan =
+		create_table_scan(scan, conditions_translate(&context, known, &residual));
 	SplitList splits = table_scan_divide(table_scan, table_scan_plan(table_scan), nprocesses);
 
 	batch_scan_count_io(scan, mark);
@@ -128,19 +138,11 @@ translate_clauses(BatchScan *scan)
 {
 	ConditionContext context = {scan->binding, 0, scan->econtext};
 	const Predicate *predicate = NULL;
-	List *residual = NIL;
+	List *residual = scan->clauses;
 	ListCell *cell;
 
-	foreach (cell, scan->clauses)
-	{
-		Translation translation = {NULL, false};
-
-		if (enable_filter_pushdown)
-			translation = condition_translate(&context, lfirst(cell));
-		predicate = predicate_combine(PREDICATE_AND, predicate, translation.predicate);
-		if (!translation.exact)
-			residual = lappend(residual, lfirst(cell));
-	}
+	if (enable_filter_pushdown)
+		predicate = conditions_translate(&context, scan->clauses, &residual);
 
 	/* With no parent node, so that each pass is not compiled by the JIT anew. */
 	scan->residual = ExecInitQual(residual, NULL);

@@ -20,6 +20,7 @@
 #include "base/buffer.h"
 #include "base/compat.h"
 #include "base/pg_encoding.h"
+#include "fdw/convert/type_map.h"
 #include "fdw/scan/comparison.h"
 #include "fdw/temporal.h"
 #include "vector/decimal.h"
@@ -163,6 +164,13 @@ stored_bound(const Comparison *comparison, PredicateKind kind, StoredRange equal
 				   value_of_integer(cut));
 }
 
+/* A cast that needs no function, such as that to oid, can give the column another order. */
+static bool
+sorts_as_stored(const Comparison *comparison)
+{
+	return type_needs_no_cast(comparison->type, (SqlType){comparison->column_oid, -1});
+}
+
 static Translation
 translate_integers(const Comparison *comparison, PredicateKind kind, const Datum *operands,
 				   int count)
@@ -171,12 +179,13 @@ translate_integers(const Comparison *comparison, PredicateKind kind, const Datum
 	Oid procedure =
 		get_opfamily_proc(family, comparison->column_oid, comparison->operand_oid, BTORDER_PROC);
 	bool negated = kind == PREDICATE_NOT_IN;
-	const Predicate *spans = negated ? NULL : predicate_false();
+	const Predicate **parts = mem_new_array(const Predicate *, count + 1);
+	int nparts = 0;
 	Value *points = mem_new_array(Value, count);
 	int npoints = 0;
 	FmgrInfo compare;
 
-	if (!OidIsValid(procedure))
+	if (!OidIsValid(procedure) || !sorts_as_stored(comparison))
 		return NOT_TRANSLATED;
 	fmgr_info(procedure, &compare);
 
@@ -193,12 +202,11 @@ translate_integers(const Comparison *comparison, PredicateKind kind, const Datum
 		if (equal.low == equal.high)
 			points[npoints++] = value_of_integer(equal.low);
 		else if (equal.low < equal.high)
-			spans = predicate_combine(negated ? PREDICATE_AND : PREDICATE_OR, spans,
-									  half_open(comparison, value_of_integer(equal.low),
-												value_of_integer(equal.high + 1), negated));
+			parts[nparts++] = half_open(comparison, value_of_integer(equal.low),
+										value_of_integer(equal.high + 1), negated);
 	}
-	return exactly(predicate_combine(negated ? PREDICATE_AND : PREDICATE_OR, spans,
-									 list_of(comparison, kind, points, npoints)));
+	parts[nparts++] = list_of(comparison, kind, points, npoints);
+	return exactly(predicate_combine_all(negated ? PREDICATE_AND : PREDICATE_OR, parts, nparts));
 }
 
 /* False if the text has no UTF-8 form, as can be in an SQL_ASCII database. */

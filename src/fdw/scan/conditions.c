@@ -257,24 +257,43 @@ translate_test(const ConditionContext *context, const Test *test, bool negated)
 
 static Translation translate(const ConditionContext *context, Node *clause, bool negated);
 
+/*
+ * Adds the arms that are not translated exactly to *inexact.  It stops at an arm that decides the
+ * whole, as the executor does: those after it may fail, as in $1 = '' OR id = $1::int.
+ */
 static Translation
-translate_boolean(const ConditionContext *context, const BoolExpr *clause, bool negated)
+translate_arms(const ConditionContext *context, PredicateKind kind, List *arms, bool negated,
+			   List **inexact)
 {
-	if (clause->boolop == NOT_EXPR)
-		return translate(context, linitial(clause->args), !negated);
-
-	PredicateKind kind = (clause->boolop == AND_EXPR) != negated ? PREDICATE_AND : PREDICATE_OR;
-	Translation result = {kind == PREDICATE_AND ? NULL : predicate_false(), true};
+	const Predicate **parts = mem_new_array(const Predicate *, list_length(arms));
 	ListCell *cell;
 
-	foreach (cell, clause->args)
+	*inexact = NIL;
+	foreach (cell, arms)
 	{
 		Translation arm = translate(context, lfirst(cell), negated);
 
-		result.predicate = predicate_combine(kind, result.predicate, arm.predicate);
-		result.exact = result.exact && arm.exact;
+		if (kind == PREDICATE_AND ? predicate_is_false(arm.predicate) : arm.exact && !arm.predicate)
+		{
+			*inexact = NIL;
+			return (Translation){arm.predicate, true};
+		}
+		parts[foreach_current_index(cell)] = arm.predicate;
+		if (!arm.exact)
+			*inexact = lappend(*inexact, lfirst(cell));
 	}
-	return result;
+	return (Translation){predicate_combine_all(kind, parts, list_length(arms)), *inexact == NIL};
+}
+
+static Translation
+translate_boolean(const ConditionContext *context, const BoolExpr *clause, bool negated)
+{
+	PredicateKind kind = (clause->boolop == AND_EXPR) != negated ? PREDICATE_AND : PREDICATE_OR;
+	List *inexact;
+
+	if (clause->boolop == NOT_EXPR)
+		return translate(context, linitial(clause->args), !negated);
+	return translate_arms(context, kind, clause->args, negated, &inexact);
 }
 
 static Translation
@@ -287,6 +306,7 @@ translate(const ConditionContext *context, Node *clause, bool negated)
 	Test test;
 
 	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
 	if (var && null_test && !null_test->argisrow && find_column(context, var, &column))
 	{
 		bool wants_null = (null_test->nulltesttype == IS_NULL) != negated;
@@ -317,4 +337,10 @@ Translation
 condition_translate(const ConditionContext *context, Node *clause)
 {
 	return translate(context, clause, false);
+}
+
+const Predicate *
+conditions_translate(const ConditionContext *context, List *clauses, List **residual)
+{
+	return translate_arms(context, PREDICATE_AND, clauses, false, residual).predicate;
 }

@@ -33,6 +33,10 @@ extern bool condition_is_pushable(Node *clause, Index varno);
 
 extern Translation condition_translate(const ConditionContext *context, Node *clause);
 
+/* The predicate for all the clauses together; *residual is set to those left to be tested. */
+extern const Predicate *conditions_translate(const ConditionContext *context, List *clauses,
+											 List **residual);
+
 /* The value of an expression without columns; false if it is not known yet. */
 extern bool operand_evaluate(const ConditionContext *context, Node *operand, NullableDatum *result);
 

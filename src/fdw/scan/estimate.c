@@ -75,7 +75,8 @@ static const Predicate *
 known_predicate(PlannerInfo *root, RelOptInfo *rel, const Binding *binding, List **row_clauses)
 {
 	ConditionContext context = {binding, rel->relid, NULL};
-	const Predicate *predicate = NULL;
+	int count = list_length(rel->baserestrictinfo);
+	const Predicate **parts = mem_new_array(const Predicate *, count);
 	ListCell *cell;
 
 	foreach (cell, rel->baserestrictinfo)
@@ -85,12 +86,12 @@ known_predicate(PlannerInfo *root, RelOptInfo *rel, const Binding *binding, List
 
 		if (enable_filter_pushdown && condition_is_batchable(clause, rel->relid))
 			translation = condition_translate(&context, estimate_expression_value(root, clause));
-		predicate = predicate_combine(PREDICATE_AND, predicate, translation.predicate);
+		parts[foreach_current_index(cell)] = translation.predicate;
 		if (!translation.exact || !translation.predicate ||
 			!selects_partitions(binding, translation.predicate))
 			*row_clauses = lappend(*row_clauses, lfirst(cell));
 	}
-	return predicate;
+	return predicate_combine_all(PREDICATE_AND, parts, count);
 }
 
 /* The most rows that conditions on the whole primary key leave. */

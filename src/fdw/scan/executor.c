@@ -71,6 +71,23 @@ fdw_iterate_scan(ForeignScanState *node)
 	return slot;
 }
 
+/*
+ * Minor releases before 15.15, 16.11, 17.7 and 18.1 take a node without a relation for a join.
+ * While an updated row is rechecked, they ask it for its rows here instead.
+ */
+bool
+fdw_recheck_scan(ForeignScanState *node, TupleTableSlot *slot)
+{
+	if (node_is_aggregation(node))
+	{
+		Arena *caller = arena_switch(node->ss.ps.ps_ExprContext->ecxt_per_tuple_memory);
+
+		aggregate_iterate(node);
+		arena_switch(caller);
+	}
+	return true;
+}
+
 void
 fdw_rescan(ForeignScanState *node)
 {
