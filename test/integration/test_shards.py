@@ -102,6 +102,7 @@ def test_a_shard_is_shown_and_only_read(lake, warehouse):
     assert "  Paimon Shard: 0/2" in lake.column("EXPLAIN TABLE s")
     for change in ("INSERT INTO s VALUES (2, 2)", "UPDATE s SET v = 2", "DELETE FROM s"):
         lake.fails("0A000", "one shard", change)
+    lake.fails("0A000", "a shard", "SELECT * FROM paimon.changes(NULL::s, 0)")
     create_shard(lake, "files", "0/2", table="t$files")
     lake.fails("HV024", "is a listing", "TABLE files")
 

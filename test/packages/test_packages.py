@@ -32,17 +32,17 @@ def unpacked_tarball(tmp_path_factory):
 
 @pytest.fixture
 def check_installed(start_cluster, monkeypatch):
-    """A function that runs a first query with the installed files, on their sources' sample."""
+    """A function that runs the README's example with the installed files, on the sample."""
 
     def check(tree, sources):
         monkeypatch.setenv("PAIMON_INSTALLED", str(tree))
         cluster = start_cluster()
         sample = copy_tree(sources / "test/sample/warehouse", cluster.new_directory())
-        with cluster.new_database() as db:
-            db.create_server("lake", warehouse=sample)
-            db.import_schema("sales")
-            assert db.value("SELECT count(DISTINCT order_id) FROM orders") == 8
-            assert db.value("SELECT count(*) FROM paimon.scan(NULL::orders, snapshot_id => 1)") == 3
+        example = re.search(r"```sql\n(.*?)```", (sources / "README.md").read_text(), re.DOTALL)[1]
+        with cluster.connect() as db:
+            for statement in example.replace("/data/warehouse", str(sample)).split(";\n"):
+                db.run(statement)
+            assert db.value("SELECT count(DISTINCT order_id) FROM sales.orders") == 8
 
     return check
 
@@ -58,6 +58,7 @@ def test_pgxn_metadata(unpacked_tarball):
     extension = meta["provides"]["paimon_fdw"]
     assert meta["version"] == extension["version"] == VERSION
     assert (archive / extension["file"]).exists()
+    assert (archive / extension["docfile"]).exists()
 
 
 def test_debian_package(unpacked_tarball, tmp_path, check_installed):
