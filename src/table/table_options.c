@@ -169,7 +169,7 @@ table_options_normalize(const Properties *options)
 		const OptionGroup *group = find_group(&name);
 		const char *value = group ? respell(group, given) : given;
 
-		if (!value)
+		if (group && !value)
 			fail_with(FAIL_BAD_ARGUMENT, NULL, hint_for(group),
 					  "invalid value for table option \"%s\": \"%s\"", name, given);
 		if (properties_get(&result, name, NULL))
