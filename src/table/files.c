@@ -293,6 +293,8 @@ group_additions(PartitionList partitions, const HashMap *deleted)
 
 	for (int i = 0; i < partitions.count; i++)
 	{
+		BucketFiles *bucket = NULL; /* of the previous file, and often of the next */
+
 		check_interrupts();
 		for (int j = 0; j < partitions.items[i]->nfiles; j++)
 		{
@@ -300,13 +302,12 @@ group_additions(PartitionList partitions, const HashMap *deleted)
 
 			if (file->is_deletion || (deleted && hash_map_get(deleted, file_identity(&key, file))))
 				continue;
-
-			void **slot = hash_map_slot(by_identity, bucket_identity(&key, file));
-			BucketFiles *bucket = *slot;
-
+			if (!bucket || bucket->bucket != file->bucket)
+				bucket = hash_map_get(by_identity, bucket_identity(&key, file));
 			if (!bucket)
 			{
-				*slot = bucket = mem_new(BucketFiles);
+				bucket = mem_new(BucketFiles);
+				*hash_map_slot(by_identity, buffer_bytes(&key)) = bucket;
 				bucket->partition = file->partition;
 				bucket->bucket = file->bucket;
 				*array_push(buckets.items, buckets.count) = bucket;

@@ -32,7 +32,7 @@ extern const ManifestList *version_manifest_list(const TableVersion *version, Ma
 extern const IndexManifest *version_index_manifest(const TableVersion *version); /* or NULL */
 extern DataFileList version_manifest_records(const TableVersion *version, ManifestRef manifest);
 
-extern const char *version_manifest_uri(const TableVersion *version, ManifestRef file);
+extern const char *version_manifest_uri(const TableVersion *version, ManifestRef ref);
 
 /*
  * Files at every level and of every bucket, visible to a read or not.  If there

@@ -178,6 +178,17 @@ def test_other_engines_need_shared_writes(lake, warehouse):
     assert read_back(warehouse) == [(1, 1), (2, 2)]
 
 
+def test_an_external_table_is_committed_to_directly(db, rest, warehouse):
+    warehouse.create_table("db.t", COLUMNS)
+    rest.external.add("db.t")
+    rest.create_server(db)
+    db.import_schema("db")
+    db.run("INSERT INTO t VALUES (1, 1)")
+    assert read_back(warehouse) == [(1, 1)] and not rest.seen(COMMIT_POST)
+    warehouse.write("db.t", [(2, 2)])
+    db.fails("0A000", "another engine", "INSERT INTO t VALUES (3, 3)")
+
+
 def test_two_servers_on_one_location_make_one_snapshot(keyed, warehouse):
     keyed.create_server("again", warehouse=f"file:{warehouse.path}/")
     keyed.import_schema("db", server="again", into="again")

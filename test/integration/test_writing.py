@@ -309,6 +309,27 @@ def test_other_declared_types_are_cast_exactly(db, create, warehouse):
     assert db.value("SELECT d FROM wide") == datetime(2026, 1, 1)
 
 
+def test_a_declared_precision_rounds(db, create):
+    create({"at": "TIMESTAMP(3)"})
+    db.run("ALTER FOREIGN TABLE t ALTER at TYPE timestamp(3)")
+    db.run("INSERT INTO t VALUES ('2026-01-01 0:00:00.0016')")
+    assert db.value("TABLE t") == datetime(2026, 1, 1, microsecond=2000)
+
+
+def test_an_append_table_with_buckets(db, create, warehouse):
+    options = {"bucket": "2", "bucket-key": "id", "bucket-function.type": "mod"}
+    create(options=options | {"fields.v.stats-mode": "none"})
+    for _ in range(2):
+        db.run("INSERT INTO t SELECT g, 'secret' FROM generate_series(1, 5) g")
+    records = manifest_records(warehouse)
+    assert sorted(
+        (r["_BUCKET"], r["_FILE"]["_MIN_SEQUENCE_NUMBER"], r["_FILE"]["_MAX_SEQUENCE_NUMBER"])
+        for r in records
+    ) == [(0, 0, 1), (0, 2, 3), (1, 0, 2), (1, 3, 5)]
+    assert "secret" not in repr(records)
+    assert db.value("SELECT count(*) FROM t WHERE id = 3 AND v = 'secret'") == 2
+
+
 def test_json_comes_back_from_a_variant(db, create):
     create({"id": "INT", "c": "VARIANT"})
     documents = [

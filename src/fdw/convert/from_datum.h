@@ -33,7 +33,7 @@ extern Value inner_null_of(const DataType *type);
 extern Value list_of(const DataType *type, Value *items, int count);
 
 /* Defined in from_jsonb.c and to_variant.c.  They undo value_to_jsonb(). */
-extern Value value_from_jsonb(const DataType *type, Datum jsonb);
+extern Value value_from_jsonb(const DataType *type, Datum datum);
 extern Value variant_from_json(const JsonbValue *json);
 
 /* The elements of an array, or the keys and values of an object in turn. */

@@ -328,7 +328,7 @@ pending_writer(const Source *source, Oid userid, bool allows_shared_writes)
 	require_safe_company(version, allows_shared_writes);
 	table->allows_shared_writes |= allows_shared_writes;
 	table_writer_set_budget(table->writer,
-							(size_t) maintenance_work_mem * 1024 / list_length(tables));
+							(size_t) maintenance_work_mem * 1024 / Max(list_length(tables), 1));
 	if (!has_writes)
 		set_config_option(HAS_WRITES_SETTING, "on", PGC_SUSET, PGC_S_SESSION, GUC_ACTION_LOCAL,
 						  true, 0, false);

@@ -343,15 +343,19 @@ static Span *
 span_for(TableWriter *writer, WriteStamp stamp)
 {
 	int row = writer->buffer->nrows;
-	Span *span = writer->nspans > 0 ? &writer->spans[writer->nspans - 1] : NULL;
 
-	if (span && span->end == row && span->stamp.command == stamp.command &&
-		span->stamp.level == stamp.level && span->stamp.read_snapshot == stamp.read_snapshot)
-		return span;
+	if (writer->nspans > 0)
+	{
+		Span *last = &writer->spans[writer->nspans - 1];
+
+		if (last->end == row && last->stamp.command == stamp.command &&
+			last->stamp.level == stamp.level && last->stamp.read_snapshot == stamp.read_snapshot)
+			return last;
+	}
 
 	Arena *caller = arena_switch(writer->buffer->arena);
+	Span *span = array_push(writer->spans, writer->nspans);
 
-	span = array_push(writer->spans, writer->nspans);
 	*span = (Span){stamp, row, row};
 	arena_switch(caller);
 	return span;
