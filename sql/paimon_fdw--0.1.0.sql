@@ -179,3 +179,174 @@ CREATE FUNCTION paimon.table_status(
     AS 'MODULE_PATHNAME', 'paimon_table_status' LANGUAGE C STRICT PARALLEL RESTRICTED;
 COMMENT ON FUNCTION paimon.table_status IS
     'which snapshot a foreign table shows and why, and what it does not show yet';
+
+-- Subscriptions
+
+CREATE SEQUENCE paimon.subscription_id AS integer;
+
+CREATE TABLE paimon.subscription (
+    id integer PRIMARY KEY DEFAULT pg_catalog.nextval('paimon.subscription_id'),
+    name text NOT NULL UNIQUE,
+    owner regrole NOT NULL,
+    source regclass NOT NULL,
+    target regclass NOT NULL UNIQUE,
+    field_mapping jsonb,
+    workers integer NOT NULL DEFAULT 4,
+    batch_size integer NOT NULL DEFAULT 1000,
+    scan_interval interval NOT NULL DEFAULT '30 s',
+    poll_timeout interval NOT NULL DEFAULT '1 s',
+    queue_capacity integer NOT NULL DEFAULT 10000,
+    consumer_id text,
+    on_error text NOT NULL DEFAULT 'stop',
+
+    -- The checkpoint, which counts only if no load or reload is pending.
+    pending_load text DEFAULT 'load',
+    applied_snapshot bigint, applied_commit bigint, applied_files bigint,
+    columns jsonb,
+    rows_applied bigint NOT NULL DEFAULT 0,
+    behind_since timestamptz DEFAULT pg_catalog.now(),
+
+    -- The round, which is in progress if it has a goal.
+    round bigint NOT NULL DEFAULT 0,
+    goal_snapshot bigint, goal_commit bigint, goal_files bigint,
+    plan_digest bigint,
+    steps integer, steps_queued integer, steps_done integer,
+    records double precision, records_done double precision);
+COMMENT ON TABLE paimon.subscription IS 'internal: definitions and checkpoints; see subscription_status';
+
+CREATE TABLE paimon.subscription_step (
+    subscription integer,
+    step integer,
+    position bigint NOT NULL DEFAULT 0,
+    applied bigint NOT NULL DEFAULT 0,
+    PRIMARY KEY (subscription, step));
+COMMENT ON TABLE paimon.subscription_step IS 'internal: the queue, and the progress within each step';
+
+-- A role's number would mean another role where the dump is restored.
+SELECT pg_catalog.pg_extension_config_dump('paimon.subscription',
+    'WHERE owner::pg_catalog.oid IN (SELECT oid FROM pg_catalog.pg_roles)');
+SELECT pg_catalog.pg_extension_config_dump('paimon.subscription_step', '');
+SELECT pg_catalog.pg_extension_config_dump('paimon.subscription_id', '');
+
+-- They hold no secrets and no rows, and pg_dump must be able to read them as any role.
+GRANT SELECT ON paimon.subscription, paimon.subscription_step, paimon.subscription_id TO PUBLIC;
+
+CREATE FUNCTION paimon.this_database() RETURNS oid LANGUAGE sql STABLE
+    RETURN (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database());
+COMMENT ON FUNCTION paimon.this_database IS 'internal: the current database';
+
+-- Not dumped, and tied to the database, so that a restored or copied subscription is disabled.
+CREATE TABLE paimon.subscription_states (
+    subscription integer,
+    database oid DEFAULT paimon.this_database(),
+    enabled boolean NOT NULL DEFAULT false,
+    stopped boolean NOT NULL DEFAULT false,
+    failures integer NOT NULL DEFAULT 0,
+    next_retry timestamptz,
+    last_error text,
+    last_poll timestamptz,
+    latest_snapshot bigint,
+    consumer text,
+    consumer_server oid, consumer_database text, consumer_table text, consumer_branch text,
+    PRIMARY KEY (subscription, database));
+COMMENT ON TABLE paimon.subscription_states IS 'internal: what a dump must not carry along';
+
+CREATE VIEW paimon.subscription_state AS
+    SELECT * FROM paimon.subscription_states
+    WHERE database = (SELECT oid FROM pg_catalog.pg_database -- a call would be planned each time
+                      WHERE datname = pg_catalog.current_database());
+COMMENT ON VIEW paimon.subscription_state IS 'internal: the states that belong to this database';
+
+CREATE VIEW paimon.subscription_now AS
+    SELECT *, CASE WHEN NOT may_run THEN 0
+                   WHEN goal_snapshot IS NOT NULL THEN least(workers, steps_queued - steps_done)
+                   ELSE poll_is_due::integer END AS workers_wanted
+    FROM paimon.subscription LEFT JOIN paimon.subscription_state ON subscription = id,
+        LATERAL (SELECT (enabled AND NOT stopped AND (next_retry > pg_catalog.now()) IS NOT TRUE)
+                            IS TRUE AS may_run,
+                        (last_poll + scan_interval > pg_catalog.now()) IS NOT TRUE
+                            OR failures > 0 AS poll_is_due) AS timing;
+COMMENT ON VIEW paimon.subscription_now IS 'internal: subscriptions with their state';
+
+CREATE TABLE paimon.subscription_reject (
+    subscription integer NOT NULL,
+    snapshot_id bigint NOT NULL,
+    key jsonb NOT NULL,
+    error text NOT NULL,
+    rejected_at timestamptz NOT NULL DEFAULT pg_catalog.now());
+COMMENT ON TABLE paimon.subscription_reject IS 'internal: see subscription_rejects';
+
+-- 20561 and 20565 are LOCK_WORKER and LOCK_COORDINATOR of src/sync/locks.h.
+CREATE VIEW paimon.subscription_status WITH (security_barrier) AS
+    WITH held AS (
+        SELECT classid, objsubid, pid FROM pg_catalog.pg_locks
+        WHERE locktype = 'advisory' AND granted AND database = (SELECT paimon.this_database()))
+    SELECT name, source, target,
+        CASE WHEN stopped OR owner::oid NOT IN (SELECT oid FROM pg_catalog.pg_roles) THEN 'stopped'
+             WHEN enabled IS NOT TRUE THEN 'disabled'
+             WHEN NOT EXISTS (SELECT FROM held WHERE objsubid = 20565) THEN 'waiting'
+             WHEN failures > 0 THEN 'retrying'
+             WHEN pending_load IS NOT NULL THEN 'loading'
+             ELSE 'following' END AS state,
+        CASE WHEN pending_load IS NULL THEN applied_snapshot END AS applied_snapshot,
+        coalesce(latest_snapshot, goal_snapshot, applied_snapshot) AS latest_snapshot,
+        greatest(pg_catalog.now() - behind_since, interval '0') AS lag,
+        rows_applied + queue.applied AS rows_applied,
+        CASE WHEN pending_load IS NULL THEN 1
+             WHEN goal_snapshot IS NULL THEN 0
+             ELSE least((records_done + queue.position) / greatest(records, 1), 1)
+             END AS load_progress,
+        queue.depth AS queue_depth,
+        ARRAY(SELECT pid FROM held WHERE objsubid = 20561 AND classid = id::oid ORDER BY 1)
+            AS worker_pids,
+        last_poll, next_retry, last_error, workers_wanted, owner
+    FROM paimon.subscription_now AS s,
+        LATERAL (SELECT pg_catalog.count(*) AS depth,
+                        coalesce(pg_catalog.sum(applied), 0)::bigint AS applied,
+                        coalesce(pg_catalog.sum(position), 0) AS position
+                 FROM paimon.subscription_step AS step WHERE step.subscription = s.id) AS queue
+    WHERE pg_catalog.pg_has_role(owner::oid, 'USAGE') OR pg_catalog.pg_has_role('pg_monitor', 'USAGE');
+COMMENT ON VIEW paimon.subscription_status IS 'the state, lag and progress of your subscriptions';
+
+CREATE VIEW paimon.subscription_rejects WITH (security_barrier) AS
+    SELECT name, snapshot_id, key, error, rejected_at
+    FROM paimon.subscription_reject JOIN paimon.subscription ON subscription = id
+    WHERE pg_catalog.pg_has_role(owner::oid, 'USAGE');
+COMMENT ON VIEW paimon.subscription_rejects IS 'rows that a target rejected, under on_error => ''skip''';
+
+GRANT SELECT ON paimon.subscription_status, paimon.subscription_rejects TO PUBLIC;
+
+CREATE FUNCTION paimon.create_subscription(name text, source regclass, target regclass,
+        field_mapping jsonb = NULL, start_from text = 'latest-full', after_snapshot bigint = NULL,
+        workers integer = 4, batch_size integer = 1000, scan_interval interval = '30 s',
+        poll_timeout interval = '1 s', queue_capacity integer = 10000, consumer_id text = NULL,
+        on_error text = 'stop', enabled boolean = true)
+    RETURNS void AS 'MODULE_PATHNAME', 'paimon_create_subscription' LANGUAGE C;
+COMMENT ON FUNCTION paimon.create_subscription IS 'keeps a table equal to a foreign table, in the background';
+
+CREATE FUNCTION paimon.alter_subscription(name text, field_mapping jsonb = NULL,
+        workers integer = NULL, batch_size integer = NULL, scan_interval interval = NULL,
+        poll_timeout interval = NULL, queue_capacity integer = NULL, consumer_id text = NULL,
+        on_error text = NULL, enabled boolean = NULL)
+    RETURNS void AS 'MODULE_PATHNAME', 'paimon_alter_subscription' LANGUAGE C;
+COMMENT ON FUNCTION paimon.alter_subscription IS 'changes a subscription; enabled => true also clears a stop';
+
+CREATE FUNCTION paimon.reload_subscription(name text)
+    RETURNS void AS 'MODULE_PATHNAME', 'paimon_reload_subscription' LANGUAGE C;
+COMMENT ON FUNCTION paimon.reload_subscription IS 'has a subscription reconcile its target with all of its source';
+
+CREATE FUNCTION paimon.drop_subscription(name text, if_exists boolean = false)
+    RETURNS boolean AS 'MODULE_PATHNAME', 'paimon_drop_subscription' LANGUAGE C;
+COMMENT ON FUNCTION paimon.drop_subscription IS 'drops a subscription and its consumer; the target keeps its rows';
+
+CREATE PROCEDURE paimon.sync(name text) AS 'MODULE_PATHNAME', 'paimon_sync' LANGUAGE C;
+COMMENT ON PROCEDURE paimon.sync IS 'brings a subscription''s target up to date, in this connection';
+
+CREATE FUNCTION paimon.drop_orphaned_subscriptions() RETURNS event_trigger
+    AS 'MODULE_PATHNAME', 'paimon_drop_orphaned_subscriptions' LANGUAGE C;
+COMMENT ON FUNCTION paimon.drop_orphaned_subscriptions IS 'internal: drops the subscriptions of dropped tables';
+
+CREATE EVENT TRIGGER paimon_drop_subscriptions ON sql_drop
+    EXECUTE FUNCTION paimon.drop_orphaned_subscriptions();
+ALTER EVENT TRIGGER paimon_drop_subscriptions ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER paimon_drop_subscriptions IS 'drops a subscription with its source or target';

@@ -116,3 +116,8 @@ bench-scans: all bench-deps
 
 bench-write: all bench-deps
 	PYTHONPATH=test $(VENV) python -m bench.write
+
+.PHONY: bench-subscriptions
+bench: bench-subscriptions
+bench-subscriptions: all deps
+	PYTHONPATH=test $(VENV) python -m bench.subscriptions

@@ -50,6 +50,14 @@
 #define planner_group_clause(root) ((root)->parse->groupClause)
 #endif
 
+#if PG_VERSION_NUM >= 160000
+#define insert_index_tuples(result, slot, estate) \
+	ExecInsertIndexTuples(result, slot, estate, false, false, NULL, NIL, false)
+#else
+#define insert_index_tuples(result, slot, estate) \
+	ExecInsertIndexTuples(result, slot, estate, false, false, NULL, NIL)
+#endif
+
 /* The arguments that later majors put between a foreign path's usual ones. */
 #if PG_VERSION_NUM >= 180000
 #define NO_DISABLED_NODES 0,

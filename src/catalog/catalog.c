@@ -123,6 +123,27 @@ catalog_authorize_read(const CatalogTable *table, const StringList *columns)
 }
 
 void
+catalog_set_consumer(const CatalogTable *table, const char *consumer, int64_t next_snapshot)
+{
+	const CatalogOps *ops = table->catalog->ops;
+	const char *path = table_dir_path(&table->dir, "consumer", consumer);
+
+	file_io_require_writable(table->catalog->io);
+	if (ops->set_consumer && ops->set_consumer(table, consumer, next_snapshot))
+		return;
+	if (next_snapshot == NO_NEXT_SNAPSHOT)
+	{
+		file_delete(table->dir.io, path);
+		return;
+	}
+
+	Json *json = json_new_object();
+
+	json_put(json, "nextSnapshot", json_new_integer(next_snapshot));
+	file_store(table->dir.io, path, bytes_of_string(json_format_pretty(json)), WRITE_REPLACE);
+}
+
+void
 fail_no_database(const char *database, const char *detail)
 {
 	fail_with(FAIL_NOT_FOUND, detail, NULL, "Paimon database \"%s\" does not exist", database);

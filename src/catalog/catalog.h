@@ -96,4 +96,10 @@ extern TableSnapshot *catalog_latest_snapshot(const CatalogTable *table);
  */
 extern void catalog_authorize_read(const CatalogTable *table, const StringList *columns);
 
+#define NO_NEXT_SNAPSHOT (-1)
+
+/* Has Paimon keep the table's snapshots from that one on; or without one, removes the consumer. */
+extern void catalog_set_consumer(const CatalogTable *table, const char *consumer,
+								 int64_t next_snapshot);
+
 #endif /* PAIMON_CATALOG_H */

@@ -30,6 +30,9 @@ typedef struct CatalogOps
 
 	/* Called only for a table that sets query-auth.enabled. */
 	void (*authorize_read)(const CatalogTable *table, const StringList *columns);
+
+	/* NULL, or false, if the consumer's file is for us to write. */
+	bool (*set_consumer)(const CatalogTable *table, const char *consumer, int64_t next_snapshot);
 } CatalogOps;
 
 struct Catalog

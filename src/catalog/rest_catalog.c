@@ -305,6 +305,37 @@ rest_authorize_read(const CatalogTable *table, const StringList *columns)
 			"cannot %s", rest_action_on("read", name));
 }
 
+/*
+ * Not every catalog has the route, and some refuse a snapshot that is yet to
+ * come.  Paimon's own streaming readers write the file, and then so do we.
+ */
+static bool
+rest_set_consumer(const CatalogTable *table, const char *consumer, int64_t next_snapshot)
+{
+	if (table->is_external)
+		return false;
+
+	TableName name = table->name;
+	Json *body = json_new_object();
+
+	json_put(body, "consumerId", json_new_string(consumer));
+	json_put(body, "nextSnapshotId",
+			 next_snapshot == NO_NEXT_SNAPSHOT ? NULL : json_new_integer(next_snapshot));
+
+	RestCall call = {
+		.method = "POST",
+		.path = REST_PATH("databases", name.database, "tables", rest_object_name(name), "consumers",
+						  "reset"),
+		.body = body,
+		.action = rest_action_on("set a consumer of", name),
+	};
+	RestReply reply = rest_try(table->catalog, &call);
+
+	if (reply.code == 401 || reply.code == 403)
+		rest_expect(table->catalog, &call, reply);
+	return reply.code == 200;
+}
+
 static const Json *
 shake_hands(Catalog *catalog)
 {
@@ -330,6 +361,7 @@ rest_catalog_open(const CatalogConfig *config)
 		.load_table = rest_load_table,
 		.latest_snapshot = rest_latest_snapshot,
 		.authorize_read = rest_authorize_read,
+		.set_consumer = rest_set_consumer,
 	};
 	RestCatalog *rest = mem_new(RestCatalog);
 	Catalog *catalog = &rest->base;

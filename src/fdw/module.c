@@ -8,6 +8,7 @@
 
 #include "base/compat.h"
 #include "fdw/settings.h"
+#include "sync/coordinator.h"
 
 PG_MODULE_MAGIC;
 
@@ -19,4 +20,5 @@ void
 _PG_init(void)
 {
 	settings_define();
+	coordinator_preload();
 }

@@ -33,3 +33,19 @@ SELECT count(*) FROM paimon.scan(NULL::sales.orders, snapshot_id => 1);
 SET paimon_fdw.as_of = '2026-01-02 18:00+00';
 SELECT count(*) FROM sales.orders;
 RESET paimon_fdw.as_of;
+
+-- Keep a full-text search table current. Background workers follow the lake; paimon.sync catches up now.
+CREATE TABLE customer_search (
+    id    bigint PRIMARY KEY,
+    name  text,
+    tier  text,
+    words tsvector GENERATED ALWAYS AS (to_tsvector('simple', name || ' ' || tier)) STORED);
+CREATE INDEX ON customer_search USING gin (words);
+SELECT paimon.create_subscription('search', 'sales.customers', 'customer_search',
+                                  field_mapping => '{"customer_id": "id"}', scan_interval => '1 s');
+CALL paimon.sync('search');
+SELECT id, name, tier FROM customer_search WHERE words @@ to_tsquery('simple', 'gold') ORDER BY id;
+SELECT name, applied_snapshot, lag, rows_applied FROM paimon.subscription_status;
+
+-- The records that brought the table there, after its first snapshot.
+SELECT snapshot_id, row_kind, (data).* FROM paimon.changes(NULL::sales.customers, 1);

@@ -86,6 +86,7 @@ class History:
 
     def create(self, primary_key, partitioned, options):
         fixed = self.definition.columns
+        self.primary_key = primary_key
         self.partitioned_by = ["part"] if partitioned else []
         if partitioned:
             type_ = self.random.choice(sorted(PARTITION_VALUES))

@@ -120,6 +120,10 @@ class Cluster:
         command = [ROOT / "test/scripts/cluster", action, self.directory, *arguments]
         subprocess.run(command, check=True)
 
+    def restart(self):
+        """Stops the server in immediate mode, and starts it again."""
+        self._script("restart")
+
     def conninfo(self, dbname="postgres", user="postgres"):
         return psycopg.conninfo.make_conninfo(
             host=str(self.directory), port=self.port, dbname=dbname, user=user

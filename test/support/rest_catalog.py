@@ -162,6 +162,7 @@ class RestCatalog(Server):
         self.external = set()
         self.published = {}  # the latest snapshot id, where the files are ahead of the catalog
         self.table_options = {}  # added to those of the schema
+        self.consumers = {}  # by table and name: the next snapshot, or None once removed
         self.rules = {}  # replies of the auth route
         self.issue_token = None  # a function from a table to the reply of the token route
         self.resources = {}  # by (database, name)
@@ -359,6 +360,15 @@ class RestCatalog(Server):
     def authorize(self, call, database, name):
         key, _, _ = self._find_table(database, name)
         return self.rules.get(key, {"filter": None, "columnMasking": None})
+
+    @route(
+        "POST",
+        "databases/{database}/tables/{table}/consumers/reset",
+        body=["consumerId", "nextSnapshotId"],
+    )
+    def reset_consumer(self, call, database, name):
+        key, _, _ = self._find_table(database, name)
+        self.consumers[key, call.body["consumerId"]] = call.body["nextSnapshotId"]
 
     # Resources
 

@@ -1,0 +1,36 @@
+/*
+ * checkpoint.h
+ *	  A place in a table's history that a follower keeps for a long time.
+ *
+ * An id is not enough: after a rollback, or when a table is replaced, other
+ * commits take the same ids.
+ */
+#ifndef PAIMON_CHECKPOINT_H
+#define PAIMON_CHECKPOINT_H
+
+#include "table/files.h"
+
+typedef struct Checkpoint
+{
+	int64_t id;			   /* of a snapshot, or 0 for the time before the first */
+	int64_t commit_digest; /* of that snapshot; 0 if it had expired */
+	int64_t files_digest;  /* of its files, by which the next snapshot can vouch for it */
+} Checkpoint;
+
+typedef enum CheckpointState
+{
+	CHECKPOINT_VALID,
+	CHECKPOINT_EXPIRED,
+	CHECKPOINT_DIVERGED, /* the table's history does not lead through it */
+} CheckpointState;
+
+/* The committed files of the version, whatever its transaction has added. */
+extern BucketList version_committed_files(const TableVersion *version);
+
+/* The version is the latest.  FAIL_NOT_FOUND if the table cannot be followed from there. */
+extern Checkpoint checkpoint_create(const TableVersion *latest, int64_t id);
+
+/* Costs no request if the checkpoint is the latest snapshot. */
+extern CheckpointState checkpoint_check(const TableVersion *latest, Checkpoint checkpoint);
+
+#endif /* PAIMON_CHECKPOINT_H */

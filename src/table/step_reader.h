@@ -1,0 +1,24 @@
+/*
+ * step_reader.h
+ *	  The rows of a step of catching up.
+ */
+#ifndef PAIMON_STEP_READER_H
+#define PAIMON_STEP_READER_H
+
+#include "table/catch_up.h"
+
+typedef struct StepReader StepReader;
+
+extern StepReader *step_reader_open(const CatchUp *plan, const Step *step);
+
+/*
+ * A reader that stands at the next batch, of the plan's row type; NULL at the
+ * end.  If *are_gone is set, its rows have only keys, which the table lacks.
+ * No key occurs twice in a batch.
+ */
+extern BatchReader *step_reader_next(StepReader *reader, bool *are_gone);
+
+/* The partitions that the plan rebuilds, as rows of its type whose other columns are NULL. */
+extern BatchReader *rebuilt_partitions_open(const CatchUp *plan);
+
+#endif /* PAIMON_STEP_READER_H */
