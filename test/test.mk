@@ -106,7 +106,7 @@ format:
 	$(VENV) ruff format --quiet test
 
 .PHONY: bench bench-write bench-scans bench-deps
-bench: bench-scans bench-write
+bench: bench-scans bench-latency bench-write
 
 bench-deps: deps
 	@$(VENV) pip install --quiet --disable-pip-version-check -r test/bench/requirements.txt

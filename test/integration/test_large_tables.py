@@ -6,16 +6,13 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
+from support.cluster import PARALLEL
 from support.rest_catalog import RestCatalog
 from support.table_builder import TableBuilder
 from support.warehouse import Warehouse
 
 ROWS = 1_000_000
 KEYS = 300_000
-PARALLEL = (
-    "SET max_parallel_workers_per_gather = 3; SET parallel_setup_cost = 0;"
-    "SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0"
-)
 
 
 def fill_heap(db, name, like, rows):
@@ -151,7 +148,9 @@ def test_aggregates_from_manifests(big):
 
 
 def test_many_groups_are_returned_early(big):
-    query = "SELECT sum(hashtext(s::text)) FROM (SELECT id %% 9, left(token, 2), sum(amount), min(kind) FROM {} WHERE id < %s GROUP BY 1, 2) s"
+    query = """SELECT sum(hashtext(s::text)) FROM (
+        SELECT id %% 9, left(token, 2), sum(amount), min(kind) FROM {} WHERE id < %s GROUP BY 1, 2
+    ) s"""
     big.run("SET work_mem = '1MB'; SET enable_sort = off")
     assert big.value(query.format("events"), 100_000) == big.value(
         query.format("events_heap"), 100_000
@@ -185,12 +184,7 @@ def test_estimates(big):
     clicks = big.value("SELECT count(*) FROM events_heap WHERE kind = 'click'")
     assert estimate("kind = 'click'") == pytest.approx(clicks, rel=0.1)
     assert estimate("id < 100000") == pytest.approx(100_000, rel=0.15)
-    assert (
-        big.value(
-            "SELECT reltuples FROM pg_class WHERE relname = 'events' AND relnamespace = 'public'::regnamespace"
-        )
-        == ROWS
-    )
+    assert big.value("SELECT reltuples FROM pg_class WHERE oid = 'events'::regclass") == ROWS
     big.run("ROLLBACK")
 
 
@@ -208,6 +202,7 @@ def test_fewer_splits_than_workers(big, lake_path, files):
         sum(range(files)) if files else None,
     )
     # The Gather is run again for each outer row.
-    rescans = f"SELECT c FROM generate_series(1, 3) LEFT JOIN (SELECT count(n + 1) c FROM {name}) s ON true"
+    inner = f"SELECT count(n + 1) c FROM {name}"
+    rescans = f"SELECT c FROM generate_series(1, 3) LEFT JOIN ({inner}) s ON true"
     big.run("SET enable_material = off")
     assert big.column(rescans) == [files] * 3

@@ -19,7 +19,8 @@ GIVEN = {
     "CREATE SERVER lake": "CREATE SERVER lake FOREIGN DATA WRAPPER paimon_fdw"
     " OPTIONS (warehouse '/data/warehouse', shared_writes 'true')",
     "CREATE SCHEMA sales": "CREATE SCHEMA sales; CREATE SCHEMA lake_sys",
-    "IMPORT FOREIGN SCHEMA sales|CREATE SERVER lake": "IMPORT FOREIGN SCHEMA sales FROM SERVER lake INTO sales",
+    "IMPORT FOREIGN SCHEMA sales|CREATE SERVER lake": "IMPORT FOREIGN SCHEMA sales"
+    " FROM SERVER lake INTO sales",
 }
 FOR_WRITING = """
     CREATE TABLE staged_orders AS TABLE sales.orders;
@@ -83,7 +84,8 @@ def test_the_reference_is_complete(db):
     listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/reference.md").read_text()))
     functions = dict(
         db.rows(
-            "SELECT proname, obj_description(oid) FROM pg_proc WHERE pronamespace = 'paimon'::regnamespace"
+            "SELECT proname, obj_description(oid) FROM pg_proc"
+            " WHERE pronamespace = 'paimon'::regnamespace"
         )
     )
     settings = db.column(

@@ -1,6 +1,7 @@
 """Speed never changes an answer: random queries give what they give on a heap table.
 
-The heap is filled from a model of the table, never through the wrapper. PAIMON_SEEDS=1-50 runs more.
+The heap is filled from a model of the table, never through the wrapper.
+PAIMON_SEEDS=1-50 runs more tables and queries.
 """
 
 import itertools
@@ -15,6 +16,7 @@ import pyarrow as pa
 import pytest
 from pypaimon.schema.data_types import AtomicType, PyarrowFieldParser
 
+from support.cluster import PARALLEL
 from support.random_queries import COLUMNS, SETUP, random_query, random_values
 from support.table_builder import TableBuilder, deletion_vector, record
 
@@ -22,10 +24,6 @@ FIRST, _, LAST = os.environ.get("PAIMON_SEEDS", "1").partition("-")
 SEEDS = range(int(FIRST), int(LAST or FIRST) + 1)
 QUERIES = 120
 TYPES = {"id": "BIGINT", "part": "INT"} | {name: type_ for name, (type_, _) in COLUMNS.items()}
-PARALLEL = (
-    "SET max_parallel_workers_per_gather = 2; SET parallel_setup_cost = 0;"
-    "SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0"
-)
 MODES = [
     "SET max_parallel_workers_per_gather = 0",
     "SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off;"
@@ -35,7 +33,8 @@ OCCASIONAL_MODES = [
     PARALLEL,
     PARALLEL + "; SET paimon_fdw.enable_aggregate_pushdown = off",
     "SET paimon_fdw.enable_filter_pushdown = off",
-    "SET paimon_fdw.enable_metadata_aggregates = off; SET paimon_fdw.enable_parameterized_scans = off",
+    "SET paimon_fdw.enable_metadata_aggregates = off",
+    "SET paimon_fdw.enable_parameterized_scans = off",
     "SET paimon_fdw.enable_aggregate_pushdown = off; SET paimon_fdw.enable_filter_pushdown = off",
 ]
 

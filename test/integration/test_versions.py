@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from support.cluster import PARALLEL
 from support.table_builder import TableBuilder, record
 
 COLUMNS = {"id": "INT", "name": "STRING"}
@@ -182,7 +183,8 @@ def commit_midway(lake, table):
     snapshot.rename(waiting)
     lake.run(
         f"""CREATE FUNCTION commit() RETURNS int LANGUAGE plpgsql AS $$ BEGIN
-                COPY (SELECT WHERE false) TO PROGRAM 'test ! -e {waiting} || mv {waiting} {snapshot}';
+                COPY (SELECT WHERE false)
+                TO PROGRAM 'test ! -e {waiting} || mv {waiting} {snapshot}';
                 RETURN 0;
             END $$;
             CREATE FOREIGN TABLE alias (id int) SERVER lake OPTIONS (database 'db', table 't')"""
@@ -194,7 +196,8 @@ def test_one_snapshot_for_a_statement(lake):
     rows = lake.rows(
         """SELECT (SELECT count(*) FROM t WHERE id > n), (SELECT count(*) FROM alias WHERE id > n),
                   (SELECT count(*) + n FROM paimon.scan(NULL::t)), paimon.current_snapshot('t')
-           FROM (SELECT CASE WHEN i = 2 THEN commit() ELSE 0 END FROM generate_series(1, 3) i) s(n)"""
+           FROM (SELECT CASE WHEN i = 2 THEN commit() ELSE 0 END
+                 FROM generate_series(1, 3) i) s(n)"""
     )
     assert rows == [(3, 3, 3, 3)] * 3
     assert lake.value("SELECT count(*) FROM t") == 4
@@ -207,10 +210,7 @@ def test_one_snapshot_for_a_statement(lake):
 def test_one_snapshot_for_a_transaction(lake, level, after):
     lake.run(f"BEGIN ISOLATION LEVEL {level}; SAVEPOINT s; TABLE t; ROLLBACK TO s; SELECT commit()")
     assert lake.row("SELECT count(*), paimon.current_snapshot('t') FROM alias") == (after, after)
-    lake.run(
-        "SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0;"
-        "PREPARE every_row AS TABLE t"
-    )
+    lake.run(f"{PARALLEL}; PREPARE every_row AS TABLE t")
     assert "Parallel Foreign Scan" in str(lake.rows("EXPLAIN EXECUTE every_row"))
     lake.run("SET parallel_leader_participation = off")
     assert len(lake.rows("EXECUTE every_row")) == after

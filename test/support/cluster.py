@@ -15,6 +15,12 @@ from psycopg import sql
 ROOT = Path(__file__).resolve().parents[2]
 CRASH = re.compile(r".*(was terminated by signal|PANIC:|TRAP:).*\n.*")
 
+# Makes the planner choose a parallel plan for a table of any size.
+PARALLEL = (
+    "SET max_parallel_workers_per_gather = 3; SET parallel_setup_cost = 0;"
+    "SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0"
+)
+
 
 def literal(value):
     return sql.Literal(value).as_string()

@@ -187,7 +187,8 @@ def random_query(rng):
         column = rng.choice(["id", "id", "part", "word", "day"])
         return (
             f"SELECT o.id, i.id, i.price FROM (SELECT * FROM heap WHERE id % 97 = 1) o"
-            f" {rng.choice(['', 'LEFT'])} JOIN (SELECT * FROM lake_table {where}) i ON i.{column} = o.{column}"
+            f" {rng.choice(['', 'LEFT'])} JOIN (SELECT * FROM lake_table {where}) i"
+            f" ON i.{column} = o.{column}"
         )
     keys = [group_key(rng) for _ in range(rng.choice([0, 0, 1, 1, 2]))]
     outputs = ", ".join([*keys, *(aggregate(rng) for _ in range(rng.randint(not keys, 3)))])

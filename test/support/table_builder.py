@@ -199,7 +199,7 @@ class TableBuilder:
         return path
 
     def bulk_file(self, data, bucket=0):
-        """Like `data_file`, for a large pyarrow table of inserts. It records no value statistics."""
+        """Like `data_file`, for a large pyarrow table of inserts. It keeps no statistics."""
         ends = [tuple(row.values()) for row in data.take([0, len(data) - 1]).to_pylist()]
         entry = self.data_file(
             ends, bucket=bucket, _VALUE_STATS=statistics([], []), _VALUE_STATS_COLS=[]
