@@ -293,11 +293,10 @@ publish_change(void *arg)
 
 /* Does that to the last change of each resource, in an arena of its own. */
 static void
-for_each_net_change(void (*action)(void *), bool report_progress)
+for_each_net_change(void (*action)(void *), void (*report)(const char *what))
 {
 	Arena *arena = arena_create("paimon_fdw resource change");
 	Arena *caller = arena_switch(arena);
-	int done = 0;
 
 	for (int i = 0; i < nchanges; i++)
 	{
@@ -308,16 +307,11 @@ for_each_net_change(void (*action)(void *), bool report_progress)
 		if (hash_map_get(latest_changes, change->key) != change ||
 			(!change->original && !change->result))
 			continue;
-		error_scope_enter(&scope,
-						  report_progress && done > 0
-							  ? string_format("%d of the transaction's changes were published and "
-											  "remain, before the change to resource",
-											  done)
-							  : "committing the change to resource",
-						  change->id.name);
+		error_scope_enter(&scope, "committing the change to resource", change->id.name);
 		action(change);
 		error_scope_leave(&scope);
-		done++;
+		if (report)
+			report(string_format("resource \"%s.%s\"", change->id.database, change->id.name));
 	}
 	arena_switch(caller);
 	arena_delete(arena);
@@ -326,13 +320,13 @@ for_each_net_change(void (*action)(void *), bool report_progress)
 void
 resource_changes_check(void)
 {
-	for_each_net_change(check_change, false);
+	for_each_net_change(check_change, NULL);
 }
 
 void
-resource_changes_publish(void)
+resource_changes_publish(void (*report)(const char *what))
 {
-	for_each_net_change(publish_change, true);
+	for_each_net_change(publish_change, report);
 }
 
 void

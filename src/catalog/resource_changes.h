@@ -40,7 +40,7 @@ extern bool resource_statement_delete(ResourceStatement *statement, ResourceName
 /* These serve as a TransactionParticipant's functions. */
 extern bool resource_changes_exist(void);
 extern void resource_changes_check(void);
-extern void resource_changes_publish(void);
+extern void resource_changes_publish(void (*report)(const char *what)); /* after each */
 extern void resource_changes_end_level(int nesting_level, bool committed);
 extern void resource_changes_forget(void);
 

@@ -40,8 +40,7 @@ typedef struct TextRow
 static void
 publish_resources(void)
 {
-	resource_changes_publish();
-	transaction_note_published("sys.resources");
+	resource_changes_publish(transaction_note_published);
 }
 
 static const TransactionParticipant participant = {

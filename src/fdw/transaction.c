@@ -16,6 +16,9 @@
 #include "base/text.h"
 #include "fdw/transaction.h"
 
+/* Of the objects that a partial commit published, so many are named in its error. */
+#define MAX_NAMED 20
+
 static List *participants = NIL;   /* in TopTransactionContext */
 static StringList published = {0}; /* in TopTransactionContext too */
 
@@ -54,10 +57,14 @@ publish_one(void *participant)
 static NORETURN void
 report_partial_commit(const Failure *failure)
 {
+	StringList named = {published.items, Min(published.count, MAX_NAMED)};
+	const char *what = string_list_join(named, ", ");
+
+	if (published.count > named.count)
+		what = string_format("%s and %d more", what, published.count - named.count);
 	fail_with(FAIL_IO,
-			  string_format("The changes to %s were published, and remain.%s%s",
-							string_list_join(published, ", "), failure->detail ? " " : "",
-							failure->detail ? failure->detail : ""),
+			  string_format("The changes to %s were published, and remain.%s%s", what,
+							failure->detail ? " " : "", failure->detail ? failure->detail : ""),
 			  "Do not simply retry the transaction.",
 			  "the transaction was only partly committed: %s", failure->message);
 }

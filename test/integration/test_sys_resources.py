@@ -206,7 +206,7 @@ def test_concurrent_transactions(site, connect):
 def test_a_failure_in_mid_commit_says_what_was_published(remote):
     remote.rest.inject(refuse(403, "enough"), "^POST", after=1)
     both = INSERT + ", ('ml', 'b', 'file', '/x')"
-    remote.db.fails("42501", 'enough(.|\n)*1 of the transaction.s changes.*"b"', both, "a")
+    remote.db.fails("58030", '"b".*\n.*"ml.a" were published.*enough', both, "a")
     assert remote.db.column(NAMES) == ["a"]
 
 
