@@ -67,6 +67,36 @@ test-clients: all
 conformance: all
 	$(WITH_CLUSTER) $(SHARED)/tools/conformance $(ARGS)
 
+# The module with ASan and UBSan, and the tests that reach most of it in the least time.
+SANITIZED = build/sanitized-module
+SANITIZED_TESTS = $(patsubst %,test/integration/test_%.py,query_shapes interrupts limits reading \
+	foreign_tables versions deletion_vectors merge_engines system_tables writing s3_tables)
+
+$(SANITIZED)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(CPPFLAGS) -fPIC -O1 $(SANITIZERS) -c -o $@ $<
+
+$(SANITIZED)/paimon_fdw.so: $(SOURCES:%.c=$(SANITIZED)/%.o)
+	$(CC) -shared $(SANITIZERS) -o $@ $^ $(SHLIB_LINK)
+
+# ASan must start before any library's constructor: one that starts it inside newlocale() deadlocks.
+$(SANITIZED)/asan_start.so:
+	@mkdir -p $(@D)
+	ln -sf $(shell $(CC) -print-file-name=libasan.so) $(@D)/libasan.so
+	$(CC) -shared -fPIC -fsanitize=address -Wl,-z,initfirst -o $@ -x c /dev/null
+
+-include $(SOURCES:%.c=$(SANITIZED)/%.d)
+
+.PHONY: test-sanitized test-load
+test-sanitized: export PAIMON_SANITIZED = $(abspath $(SANITIZED))
+test-sanitized: deps
+	@$(MAKE) -s -j$(JOBS) all $(addprefix $(SANITIZED)/,paimon_fdw.so asan_start.so)
+	@$(MAKE) -s regress $(if $(wildcard $(SHARED)),conformance) ARGS=
+	$(PYTEST) -m 'not shared' $(or $(ARGS),$(SANITIZED_TESTS))
+
+test-load: all
+	PYTHONPATH=test $(VENV) python test/load/run.py $(ARGS)
+
 .PHONY: bench-latency
 bench-latency: all
 	PYTHONPATH=test $(VENV) python test/bench/latency.py

@@ -333,8 +333,9 @@ set_connection(Transfer *transfer)
 	set_option(transfer, CURLOPT_OPENSOCKETFUNCTION, open_socket);
 	set_option(transfer, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
 
-	/* On a new connection, libcurl never sends twice. */
+	/* On a new connection, libcurl never sends twice.  Keeping each would fill the pool. */
 	set_option(transfer, CURLOPT_FRESH_CONNECT, (long) request->at_most_once);
+	set_option(transfer, CURLOPT_FORBID_REUSE, (long) request->at_most_once);
 
 	if (settings->bypass_proxy || url_is_loopback(request->url))
 		set_option(transfer, CURLOPT_PROXY, "");

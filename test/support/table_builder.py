@@ -294,6 +294,12 @@ class TableBuilder:
             snapshot["indexManifest"] = index.name
         self.store(f"snapshot/snapshot-{self.snapshot_id}", snapshot | overrides)
 
+    def repeat_files(self, times):
+        """Commits a snapshot that lists each file so many times: much work in few bytes."""
+        self._manifests *= times
+        self._record_count *= times
+        self.commit()
+
     def write(self, *rows, **arguments):
         """Commits one data file, and returns its entry."""
         entry = self.data_file(rows, **arguments)
