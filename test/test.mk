@@ -70,7 +70,8 @@ conformance: all
 # The module with ASan and UBSan, and the tests that reach most of it in the least time.
 SANITIZED = build/sanitized-module
 SANITIZED_TESTS = $(patsubst %,test/integration/test_%.py,query_shapes interrupts limits reading \
-	foreign_tables versions deletion_vectors merge_engines system_tables writing s3_tables)
+	foreign_tables versions deletion_vectors merge_engines system_tables writing s3_tables \
+	changes subscriptions sys_resources)
 
 $(SANITIZED)/%.o: %.c
 	@mkdir -p $(@D)
