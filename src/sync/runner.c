@@ -60,7 +60,7 @@ static void
 yield_database(void)
 {
 	/* The coordinator is started again, and finds out whether the database is still there. */
-	if (IsBackgroundWorker && database_is_wanted())
+	if (AmBackgroundWorkerProcess() && database_is_wanted())
 		proc_exit(1);
 }
 
