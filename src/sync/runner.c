@@ -197,6 +197,15 @@ find_work(Runner *runner, Subscription *subscription)
 	return OUTCOME_IDLE;
 }
 
+/* A poll that is under way may have missed commits that the caller has seen. */
+static Outcome
+note_start(Runner *runner, Subscription *subscription)
+{
+	sync_lock(LOCK_POLLING, runner->id, ExclusiveLock, true);
+	runner->round_at_start = subscription_load(runner->id)->round;
+	return OUTCOME_WORKED;
+}
+
 static Outcome
 take_place(Runner *runner, Subscription *subscription)
 {
@@ -309,7 +318,7 @@ runner_create(int id, bool in_background)
 		.transaction_arena = arena_create("paimon sync transaction"),
 		.round_arena = arena_create("paimon sync round"),
 		.step_arena = arena_create("paimon sync step"),
-		.action = in_background ? take_place : find_work,
+		.action = in_background ? take_place : note_start,
 	};
 	return runner;
 }
@@ -357,7 +366,6 @@ runner_catch_up(const Subscription *subscription)
 
 	runner->source = subscription->source;
 	runner->target = subscription->target;
-	runner->round_at_start = subscription->round;
 	SPI_commit();
 	while ((outcome = take_turn(runner)) != OUTCOME_ENDED)
 	{

@@ -17,10 +17,8 @@
 #include "sync/target.h"
 #include "table/step_reader.h"
 
-/* Triggers find what they would by default, but our operators cannot be overridden. */
+/* Triggers find what they would by default.  Our own statements qualify every name. */
 #define TARGET_SEARCH_PATH "pg_catalog, \"$user\", public, pg_temp"
-
-#define EQUALS "OPERATOR(pg_catalog.=)"
 
 typedef struct Attempt
 {
@@ -87,16 +85,21 @@ own_rows(const Mapping *mapping)
 
 /* A condition that the target row t and the row s of a set agree on some columns. */
 static const char *
-match_on(const Mapping *mapping, ColumnSet set, const char *comparison)
+match_on(const Mapping *mapping, ColumnSet set, bool nulls_match)
 {
 	StringList terms = {0};
 
 	for (int i = 0; i < mapping->ncolumns; i++)
 	{
-		if (column_is_in(&mapping->columns[i], set))
-			string_list_add(&terms, psprintf("t.%s %s s.c%d",
-											 quote_identifier(mapping->columns[i].target_name),
-											 comparison, i));
+		if (!column_is_in(&mapping->columns[i], set))
+			continue;
+
+		const char *name = quote_identifier(mapping->columns[i].target_name);
+		const char *term = psprintf("t.%s OPERATOR(pg_catalog.=) s.c%d", name, i);
+
+		if (nulls_match)
+			term = psprintf("(%s OR t.%s IS NULL AND s.c%d IS NULL)", term, name, i);
+		string_list_add(&terms, term);
 	}
 	return string_list_join(terms, " AND ");
 }
@@ -136,7 +139,7 @@ statement_of_change(const Mapping *mapping, RowChange change)
 
 	if (change == CHANGE_REMOVE)
 		return psprintf("DELETE FROM %s USING changes AS s WHERE %s", own_rows(mapping),
-						match_on(mapping, KEY_COLUMNS, EQUALS));
+						match_on(mapping, KEY_COLUMNS, false));
 	for (int i = 0; i < mapping->ncolumns; i++)
 		string_list_add(&names, quote_identifier(mapping->columns[i].target_name));
 	return psprintf("INSERT INTO %s AS t (%s) OVERRIDING SYSTEM VALUE SELECT * FROM changes %s",
@@ -290,12 +293,11 @@ target_clear(const Mapping *mapping, const CatchUp *plan, EphemeralNamedRelation
 
 		/* Only a plain equality can use an index or a hash join. */
 		appendStringInfo(statement, " AND EXISTS (SELECT FROM partitions AS s WHERE %s)",
-						 match_on(mapping, PARTITION_COLUMNS,
-								  rebuilds_null_partition(plan) ? "IS NOT DISTINCT FROM" : EQUALS));
+						 match_on(mapping, PARTITION_COLUMNS, rebuilds_null_partition(plan)));
 	}
 	if (kept)
 		appendStringInfo(statement, " AND NOT EXISTS (SELECT FROM %s AS s WHERE %s)", kept->md.name,
-						 match_on(mapping, KEY_COLUMNS, EQUALS));
+						 match_on(mapping, KEY_COLUMNS, false));
 
 	Identity previous = become_owner(mapping);
 

@@ -361,22 +361,27 @@ BucketList
 version_deleted_files(const TableVersion *version, ManifestRef list)
 {
 	PartitionList partitions = read_records(version, &list, 1, &(PartitionTest){0});
-	ManifestPartition undone = {0};
 
+	/* Each deletion is turned into the addition that it undoes. */
 	for (int i = 0; i < partitions.count; i++)
 	{
-		for (int j = 0; j < partitions.items[i]->nfiles; j++)
+		const ManifestPartition *records = partitions.items[i];
+		ManifestPartition *undone = mem_new(ManifestPartition);
+
+		undone->partition = records->partition;
+		for (int j = 0; j < records->nfiles; j++)
 		{
-			if (!partitions.items[i]->files[j]->is_deletion)
+			if (!records->files[j]->is_deletion)
 				continue;
 
-			DataFile *file = mem_copy(partitions.items[i]->files[j], sizeof(DataFile));
+			DataFile *file = mem_copy(records->files[j], sizeof(DataFile));
 
 			file->is_deletion = false;
-			*array_push(undone.files, undone.nfiles) = file;
+			*array_push(undone->files, undone->nfiles) = file;
 		}
+		partitions.items[i] = undone;
 	}
-	return group_additions((PartitionList){(const ManifestPartition *[]){&undone}, 1}, NULL);
+	return group_additions(partitions, NULL);
 }
 
 StringList

@@ -136,6 +136,27 @@ def test_a_blocked_bucket_holds_up_no_other(lake, connect, warehouse):
     subscription.wait()
 
 
+def test_sync_shares_the_work_with_workers_and_a_live_writer(lake, warehouse):
+    TableBuilder(warehouse.path, "t", COLUMNS, primary_key=["id"])
+    subscription = subscribe(lake, enabled=True, scan_interval="1 ms", batch_size=5)
+    for value in range(1, 16):
+        lake.run("INSERT INTO t SELECT n, %s FROM generate_series(1, 20) AS n", value)
+        subscription.check()
+    assert subscription.rows() == [(number, 15) for number in range(1, 21)]
+
+
+def test_a_cancelled_sync_lets_go_of_its_bucket(lake, connect, table):
+    subscription = subscribe(lake)
+    with connect() as rival, rival.transaction(force_rollback=True):
+        rival.run("INSERT INTO t_copy VALUES (1, 0)")
+        lake.run("SET statement_timeout = 300")
+        subscription.sync_fails("57014", "timeout")
+        lake.run("RESET statement_timeout")
+    assert lake.rows("SELECT FROM pg_locks WHERE locktype = 'advisory'") == []
+    assert subscription.status("last_error") is None
+    subscription.check()
+
+
 def test_one_slot_and_no_preloading(start_cluster):
     settings = {"max_worker_processes": 1, "max_logical_replication_workers": 0}
     cluster = start_cluster(settings=settings)
