@@ -37,11 +37,16 @@ def test_beside_postgres_fdw_and_pg_stat_statements(start_cluster, sample):
         assert db.row(counters, query) == (1, 8)
 
 
+def name_of(db, table_oid):
+    return db.value("SELECT %s::regclass::text", table_oid)
+
+
 def definitions(cluster, db):
     """Everything that belongs to the extension, which pg_dump spells out only for pg_upgrade."""
     command = [pg_program("pg_dump"), "--binary-upgrade", "--schema-only"]
     dump = subprocess.check_output([*command, cluster.conninfo(db.info.dbname)], text=True)
-    varying = re.compile(r"--|\\|SELECT pg_catalog.binary_upgrade_set_next|SET relfrozenxid")
+    dump = re.sub(r"(?<=[{,])\d{5,}(?=[,}])", lambda oid: name_of(db, oid[0]), dump)
+    varying = re.compile(r"--|\\|.*binary_upgrade_set_next|SET relfrozenxid|WHERE oid =")
     return [line for line in dump.splitlines() if line and not varying.match(line)]
 
 

@@ -103,6 +103,8 @@ def test_a_shard_is_shown_and_only_read(lake, warehouse):
     for change in ("INSERT INTO s VALUES (2, 2)", "UPDATE s SET v = 2", "DELETE FROM s"):
         lake.fails("0A000", "one shard", change)
     lake.fails("0A000", "a shard", "SELECT * FROM paimon.changes(NULL::s, 0)")
+    lake.run("CREATE TABLE copy (LIKE s, PRIMARY KEY (k))")
+    lake.fails("0A000", "a shard", "SELECT paimon.create_subscription('s', 's', 'copy')")
     create_shard(lake, "files", "0/2", table="t$files")
     lake.fails("HV024", "is a listing", "TABLE files")
 
