@@ -17,10 +17,10 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/resowner.h"
 #include "utils/syscache.h"
 
 #include "base/pg_encoding.h"
+#include "base/pg_subtransaction.h"
 #include "fdw/convert/type_map.h"
 #include "fdw/definition.h"
 #include "fdw/options.h"
@@ -61,37 +61,16 @@ is_obstacle(int sqlstate)
 		   sqlstate == ERRCODE_DATATYPE_MISMATCH;
 }
 
-/* Runs the statement in a subtransaction; returns its error, or NULL. */
-static ErrorData *
-try_execute(const char *sql)
+static void
+execute(void *sql)
 {
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
-
-	BeginInternalSubTransaction(NULL);
-	PG_TRY();
-	{
-		sql_execute(sql);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
-	return error;
+	sql_execute(sql);
 }
 
 bool
 change_try(ChangeList *changes, const char *object, const char *action, const char *sql)
 {
-	ErrorData *error = try_execute(sql);
+	ErrorData *error = subtransaction_try(execute, unconstify(char *, sql));
 
 	if (error && !is_obstacle(error->sqlerrcode))
 		ReThrowError(error);

@@ -21,19 +21,6 @@ optional(int64_t number)
 }
 
 static Value
-strings_value(const StringList *strings)
-{
-	if (!strings)
-		return NULL_VALUE;
-
-	Value *items = mem_new_array(Value, strings->count);
-
-	for (int i = 0; i < strings->count; i++)
-		items[i] = value_of_string(strings->items[i]);
-	return value_of_items(items, strings->count);
-}
-
-static Value
 stats_value(const StoredStats *stats)
 {
 	Value *counts = mem_new_array(Value, stats->nnull_counts);
@@ -67,7 +54,7 @@ file_value(const DataFile *file)
 		[FILE_MAX_SEQUENCE] = value_of_integer(file->max_sequence),
 		[FILE_SCHEMA_ID] = value_of_integer(file->schema_id),
 		[FILE_LEVEL] = value_of_integer(file->level),
-		[FILE_EXTRA_FILES] = strings_value(&file->extra_files),
+		[FILE_EXTRA_FILES] = value_of_strings(&file->extra_files),
 		[FILE_CREATION_TIME] = file->creation_millis == NOT_RECORDED
 								   ? NULL_VALUE
 								   : value_of_integer((Int128) file->creation_millis * 1000),
@@ -75,10 +62,10 @@ file_value(const DataFile *file)
 		[FILE_EMBEDDED_INDEX] =
 			file->embedded_index.length > 0 ? value_of_bytes(file->embedded_index) : NULL_VALUE,
 		[FILE_SOURCE] = optional(file->source),
-		[FILE_VALUE_STATS_COLUMNS] = strings_value(file->value_stats_columns),
+		[FILE_VALUE_STATS_COLUMNS] = value_of_strings(file->value_stats_columns),
 		[FILE_EXTERNAL_PATH] = value_of_string(file->external_path),
 		[FILE_FIRST_ROW_ID] = optional(file->first_row_id),
-		[FILE_WRITE_COLUMNS] = strings_value(file->written_columns),
+		[FILE_WRITE_COLUMNS] = value_of_strings(file->written_columns),
 	};
 
 	return RECORD_OF(fields);

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "base/pg_encoding.h"
+#include "base/pg_subtransaction.h"
 #include "fdw/server.h"
 #include "sync/consumer.h"
 #include "sync/isolation.h"

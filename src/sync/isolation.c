@@ -1,14 +1,12 @@
 /*
  * isolation.c
- *	  Doing things as another role, and trying things that may fail.
+ *	  Doing things as another role, and judging the errors that result.
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
 #include "utils/guc.h"
-#include "utils/resowner.h"
 
 #include "sync/isolation.h"
 
@@ -36,36 +34,6 @@ identity_restore(Identity previous)
 {
 	AtEOXact_GUC(false, previous.settings_level);
 	SetUserIdAndSecContext(previous.userid, previous.security_context);
-}
-
-ErrorData *
-subtransaction_try(void (*action)(void *), void *arg)
-{
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
-
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(context);
-	PG_TRY();
-	{
-		action(arg);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
-
-	if (error && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
-		ReThrowError(error);
-	return error;
 }
 
 bool

@@ -1,6 +1,6 @@
 /*
  * isolation.h
- *	  Doing things as another role, and trying things that may fail.
+ *	  Doing things as another role, and judging the errors that result.
  */
 #ifndef PAIMON_ISOLATION_H
 #define PAIMON_ISOLATION_H
@@ -19,9 +19,6 @@ typedef struct Identity
 extern Identity identity_assume(Oid userid, const char *search_path);
 extern void identity_set(const char *setting, const char *value);
 extern void identity_restore(Identity previous);
-
-/* NULL, or the error that rolled the action back, in the current memory context. */
-extern ErrorData *subtransaction_try(void (*action)(void *), void *arg);
 
 /* Whether the same work may well succeed later. */
 extern bool error_is_passing(const ErrorData *error);

@@ -16,6 +16,7 @@
 #include "utils/timestamp.h"
 
 #include "base/compat.h"
+#include "base/pg_subtransaction.h"
 #include "sync/consumer.h"
 #include "sync/isolation.h"
 #include "sync/locks.h"

@@ -11,6 +11,7 @@
 #include "executor/spi.h"
 #include "utils/builtins.h"
 
+#include "base/pg_subtransaction.h"
 #include "sync/bulk_insert.h"
 #include "sync/isolation.h"
 #include "sync/store.h"

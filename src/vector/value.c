@@ -66,3 +66,16 @@ value_copy(const DataType *type, Value value)
 		items[i] = value_copy(item_type(type, i), value.items[i]);
 	return value_of_items(items, value.count);
 }
+
+Value
+value_of_strings(const StringList *strings)
+{
+	if (!strings)
+		return NULL_VALUE;
+
+	Value *items = mem_new_array(Value, strings->count);
+
+	for (int i = 0; i < strings->count; i++)
+		items[i] = value_of_string(strings->items[i]);
+	return value_of_items(items, strings->count);
+}

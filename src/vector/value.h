@@ -7,6 +7,7 @@
 #ifndef PAIMON_VALUE_H
 #define PAIMON_VALUE_H
 
+#include "base/text.h"
 #include "vector/type.h"
 
 typedef struct Value
@@ -56,6 +57,9 @@ value_of_items(Value *items, int count)
 {
 	return (Value){.items = items, .count = count};
 }
+
+/* An array of them; NULL for NULL. */
+extern Value value_of_strings(const StringList *strings);
 
 /* Java's order, by which keys are sorted: NULL first, -0 below 0, NaN last. */
 extern int value_compare(const DataType *type, Value a, Value b);

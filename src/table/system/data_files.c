@@ -190,19 +190,6 @@ source_text(int64_t source)
 	return value_of_string(source == FILE_FROM_APPEND ? "APPEND" : "COMPACT");
 }
 
-static Value
-strings_value(const StringList *strings)
-{
-	if (!strings)
-		return NULL_VALUE;
-
-	Value *items = mem_new_array(Value, strings->count);
-
-	for (int i = 0; i < strings->count; i++)
-		items[i] = value_of_string(strings->items[i]);
-	return value_of_items(items, strings->count);
-}
-
 static int
 compare_field_names(const void *a, const void *b)
 {
@@ -274,7 +261,7 @@ files_next(ListingScan *scan, Value *row)
 	*row++ = listing_number(file->retraction_count);
 	*row++ = source_text(file->source);
 	*row++ = listing_number(file->first_row_id);
-	*row = strings_value(file->written_columns);
+	*row = value_of_strings(file->written_columns);
 	return true;
 }
 
