@@ -5,6 +5,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 WITH_CLUSTER = test/scripts/with-cluster
 VENV = test/scripts/venv
 PYTEST = $(VENV) pytest -c test/pytest.ini
+IN_PARALLEL = --numprocesses=$(JOBS) --maxprocesses=4 --dist=loadfile
 
 include test/standalone/standalone.mk test/fuzz/fuzz.mk
 TEST_PROGRAMS = dump damage rewrite
@@ -27,7 +28,7 @@ demo:
 test: deps
 	@$(MAKE) -s -j$(JOBS) all $(TEST_PROGRAMS)
 	@$(MAKE) -s regress
-	@$(MAKE) -s pytest
+	@$(MAKE) -s pytest ARGS='$(IN_PARALLEL)'
 
 regress: all
 	@$(WITH_CLUSTER) $(MAKE) -s installcheck || { cat regression.diffs; exit 1; }

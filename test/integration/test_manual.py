@@ -93,4 +93,5 @@ def test_the_reference_is_complete(db):
     )
     assert all(functions.values())
     assert set(settings) <= listed
-    assert set(functions) - listed == {"paimon_fdw_handler", "paimon_fdw_validator"}
+    public = {name for name, comment in functions.items() if not comment.startswith("internal")}
+    assert public - listed == {"paimon_fdw_handler", "paimon_fdw_validator"}
