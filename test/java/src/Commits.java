@@ -55,7 +55,9 @@ final class Commits {
             write.withIgnorePreviousFiles(overwrite);
             if (request.has("fields")) {
                 List<DataField> fields = new ArrayList<>();
-                request.get("fields").forEach(f -> fields.add(DataTypeJsonParser.parseDataField(f)));
+                for (JsonNode field : request.get("fields")) {
+                    fields.add(DataTypeJsonParser.parseDataField(field));
+                }
                 type = new RowType(fields);
                 ((TableWrite) write).withWriteType(type);
             }
@@ -97,7 +99,8 @@ final class Commits {
                     AppendCompactTask task =
                             new AppendCompactTask(
                                     bucket.partition(), full ? files : files.subList(0, 2));
-                    messages.add(task.doCompact(table, (BaseAppendFileStoreWrite) write.getWrite()));
+                    var fileWrite = (BaseAppendFileStoreWrite) write.getWrite();
+                    messages.add(task.doCompact(table, fileWrite));
                 }
             }
             messages.addAll(write.prepareCommit());
