@@ -46,7 +46,7 @@ test-java: all $(TEST_PROGRAMS)
 # Every supported version must compile without a warning, and the newest pass the tests that lean
 # most on the server.  Optimising would take several times as long.
 MAJORS = 15 16 17 18
-MAJOR_TESTS = module shards versions large_tables sys_resources writing
+MAJOR_TESTS = module shards versions large_tables sys_resources writing subscriptions
 WITH_NEWEST = test/scripts/with-postgresql $(lastword $(MAJORS))
 
 .PHONY: test-majors test-packages test-clients
