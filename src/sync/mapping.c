@@ -267,6 +267,13 @@ check_key(const Mapping *mapping, Relation target)
 						   errhint("Add one of that name, or name one in field_mapping."));
 
 		const char *name = mapping->columns[position].target_name;
+		const DataType *type = binding->row_type->fields[position].type;
+
+		if (type_is_floating(type) || (type_is_timestamp(type) && type_timestamp_unit(type) == 1))
+			fail_with(FAIL_UNSUPPORTED,
+					  "Keys that differ in the sign of zero or in nanoseconds would be one row.",
+					  NULL, "cannot subscribe to a table with key column \"%s\" of type %s",
+					  key.items[i], type_name(type));
 
 		string_list_add(&names, quote_identifier(name));
 		attnums = bms_add_member(attnums, get_attnum(mapping->target, name));

@@ -201,8 +201,12 @@ review_commit(Planner *planner, const Commit *commit)
 	for (int i = 0; i < commit->deleted.count && !keeps_rows; i++)
 		rebuild_partition(planner, commit->deleted.items[i]->partition);
 
-	/* It is compaction that brings the rows of a first-row table to light. */
-	if (keeps_rows && !planner->rules->hides_level_0)
+	/*
+	 * Compaction brings the rows of a first-row table to light, and can change an
+	 * aggregate by folding its terms in other groups.
+	 */
+	if (keeps_rows &&
+		(planner->rules->engine == ENGINE_NONE || planner->rules->engine == ENGINE_DEDUPLICATE))
 		return;
 	for (int i = 0; i < commit->added.count; i++)
 	{

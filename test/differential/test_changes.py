@@ -1,7 +1,9 @@
 """Incremental reads equal Java's, and a subscription keeps up with whatever Java does."""
 
+import re
 from collections import Counter
 
+import psycopg
 import pytest
 
 from differential import engines
@@ -79,6 +81,12 @@ def test_subscription(ours, history):
     history.write(table)
     db.import_schema("db")
     key = [identifier(name) for name in history.primary_key]
+    key_types = [str(history.definition.columns[name]) for name in history.primary_key]
+    if any(re.match(r"FLOAT|DOUBLE|TIMESTAMP\([789]", type_) for type_ in key_types):
+        with pytest.raises(psycopg.errors.FeatureNotSupported, match="key column"):
+            Subscription(db, table.name, key)
+        return
+
     subscription = Subscription(db, table.name, key, batch_size=7)
     runs_ahead = key and "deletion-vectors.enabled" in history.options
     for _ in range(STEPS):

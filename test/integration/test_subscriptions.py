@@ -4,6 +4,7 @@ import json
 import shutil
 from datetime import timedelta
 
+import psycopg
 import pyarrow as pa
 import pytest
 
@@ -69,6 +70,18 @@ def test_level_0(build):
         table.commit(deleted(fresh), table.data_file([(1, "a", 1)], level=1), commitKind="COMPACT")
         subscription.check()
         assert subscription.rows() == [(1, "a", 1)]
+
+
+def test_a_compaction_that_changes_an_aggregate(build):
+    options = {"merge-engine": "aggregation", "fields.x.aggregate-function": "sum"}
+    table = build({"id": "INT NOT NULL", "x": "DOUBLE"}, primary_key=["id"], options=options)
+    _, *newer = [table.write((1, term)) for term in (0.1, 0.2, 0.3)]
+    subscription = subscribe(table)
+    subscription.check()
+    assert subscription.rows("x") == [(0.1 + 0.2 + 0.3,)]
+    table.commit(*map(deleted, newer), table.data_file([(1, 0.2 + 0.3)]), commitKind="COMPACT")
+    subscription.check()
+    assert subscription.rows("x") == [(0.1 + (0.2 + 0.3),)]
 
 
 def test_keys_move_between_partitions(build):
@@ -272,6 +285,13 @@ def test_refused_at_creation(build, target, arguments, sqlstate, pattern):
         f"CREATE TABLE target {target or '(id int PRIMARY KEY, v text)'};"
         f"SELECT paimon.create_subscription('s', '{table.attach()}', 'target'{arguments})",
     )
+
+
+@pytest.mark.parametrize("key_type", ["DOUBLE", "TIMESTAMP(9)"])
+def test_keys_that_would_collide_are_refused(build, key_type):
+    table = build({"id": f"{key_type} NOT NULL"}, primary_key=["id"])
+    with pytest.raises(psycopg.errors.FeatureNotSupported, match='key column "id"'):
+        subscribe(table)
 
 
 def test_refused_calls(build):
