@@ -12,6 +12,7 @@
 
 #include "table/engine/engine.h"
 #include "table/read/key_range.h"
+#include "table/read/newest_wins.h"
 #include "table/read/prune.h"
 #include "table/read/sorted_run.h"
 #include "table/read/system_fields.h"
@@ -79,20 +80,24 @@ sift_down(SortedRun **heap, int count, int at)
 }
 
 static void
+push_run(MergeReader *self, SortedRun *run)
+{
+	int at = self->nheap++;
+
+	for (; at > 0 && sorted_run_compare(run, self->heap[(at - 1) / 2]) < 0; at = (at - 1) / 2)
+		self->heap[at] = self->heap[(at - 1) / 2];
+	self->heap[at] = run;
+}
+
+static void
 refill_spent_runs(MergeReader *self)
 {
 	while (self->nspent > 0)
 	{
 		SortedRun *run = self->spent[--self->nspent];
 
-		if (!sorted_run_refill(run))
-			continue;
-
-		int at = self->nheap++;
-
-		for (; at > 0 && sorted_run_compare(run, self->heap[(at - 1) / 2]) < 0; at = (at - 1) / 2)
-			self->heap[at] = self->heap[(at - 1) / 2];
-		self->heap[at] = run;
+		if (sorted_run_refill(run))
+			push_run(self, run);
 	}
 }
 
@@ -308,6 +313,41 @@ merge_next_key(MergeReader *self)
 			(RowOrigin){(int32_t) (picked->run - self->runs), picked->row};
 }
 
+/* Fills the batch by the quicker way, if that applies. */
+static bool
+merge_by_age_of_files(MergeReader *self)
+{
+	const ReadRules *rules = self->rules;
+	int nlive = self->nheap;
+
+	if (rules->engine != ENGINE_DEDUPLICATE || rules->ignore_delete || rules->levels_cumulative ||
+		rules->sequence_by_snapshot || rules->sequence_fields.count > 0)
+		return false;
+
+	int nkeys = merge_newest_wins(self->heap, nlive, self->runs, self->origins);
+
+	for (int i = 0; i < nkeys; i++)
+	{
+		Record record = {&self->runs[self->origins[i].source], self->origins[i].row, ROW_INSERT};
+
+		self->origins[self->reader.nrows] = self->origins[i];
+		self->reader.nrows +=
+			is_returned(self, row_kind_at(record_column(&record, self->kind_column), record.row));
+	}
+
+	self->nheap = 0;
+	for (int i = 0; i < nlive; i++)
+	{
+		SortedRun *run = self->heap[i];
+
+		if (run->index == run->count)
+			self->spent[self->nspent++] = run;
+		else
+			push_run(self, run);
+	}
+	return nkeys > 0;
+}
+
 static bool
 merge_advance(BatchReader *reader)
 {
@@ -319,7 +359,10 @@ merge_advance(BatchReader *reader)
 
 	reader->nrows = 0;
 	self->nbuilt = 0;
-	while (self->nspent == 0 && reader->nrows < BATCH_ROWS)
+
+	bool is_done = merge_by_age_of_files(self);
+
+	while (!is_done && self->nspent == 0 && reader->nrows < BATCH_ROWS)
 	{
 		merge_next_key(self);
 		if (UNLIKELY(self->engine || self->nrecords > MIN_RUN_ROWS))
