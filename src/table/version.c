@@ -186,7 +186,7 @@ attach_other_branch(TableVersion *version, VersionRequest request, const char *b
 	}
 
 	/* Snapshot ids mean nothing across branches, so Java goes by the commit time. */
-	if (request.kind == VERSION_SNAPSHOT)
+	if (request.kind == VERSION_SNAPSHOT && version->snapshot)
 	{
 		const TableSnapshot *match = search_by_time(load.table, version->snapshot->time_millis);
 

@@ -20,7 +20,13 @@ from bench.data import warehouse_with
 from support.cluster import Cluster
 
 ROUNDS = 9
-SETTINGS = {"shared_buffers": "2GB", "max_wal_size": "8GB", "jit": "off", "autovacuum": "off"}
+SETTINGS = {
+    "shared_preload_libraries": "paimon_fdw",
+    "shared_buffers": "2GB",
+    "max_wal_size": "8GB",
+    "jit": "off",
+    "autovacuum": "off",
+}
 ONE_CORE = "SET max_parallel_workers_per_gather = 0"
 TWO_CORES = "SET max_parallel_workers_per_gather = 1"
 

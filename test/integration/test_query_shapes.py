@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.cluster import wait_until
+from support.cluster import PARALLEL, wait_until
 
 ROWS = [(n, n % 3, None if n % 5 == 0 else f"v{n % 4}") for n in range(-6, 14)]
 COLUMNS = {"id": "INT", "g": "INT", "v": "STRING"}
@@ -90,6 +90,15 @@ def test_a_guard_spares_what_follows_it(pair, select, condition):
     pair(
         "SET LOCAL plan_cache_mode = force_generic_plan",
         f"PREPARE q(text) AS SELECT {select} FROM {{t}} WHERE {condition}",
+        "EXECUTE q('')",
+    )
+
+
+@pytest.mark.parametrize("select", ["id", "count(*)"])
+def test_a_guard_holds_while_a_parallel_scan_is_planned(pair, select):
+    pair(
+        PARALLEL + "; SET LOCAL plan_cache_mode = force_generic_plan",
+        f"PREPARE q(text) AS SELECT {select} FROM {{t}} WHERE $1 <> '' AND id = $1::int",
         "EXECUTE q('')",
     )
 

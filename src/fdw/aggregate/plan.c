@@ -195,6 +195,23 @@ analyze_grouping(PlannerInfo *root, Pushdown *pushdown, const PathTarget *final,
 	return true;
 }
 
+static double
+estimate_partial_groups(PlannerInfo *root, const Pushdown *pushdown)
+{
+	EstimationInfo basis;
+	double groups = estimate_num_groups(root, pushdown->keys, pushdown->table->rows, NULL, &basis);
+	ListCell *period;
+
+	/* Without statistics it multiplies guesses, which would rule out workers for most reports. */
+	if (pushdown->keys != NIL && (basis.flags & SELFLAG_USED_DEFAULT))
+		return Min(groups, DEFAULT_NUM_DISTINCT);
+
+	/* It does not know that we group times by the period. */
+	foreach (period, pushdown->periods)
+		groups /= Max(lfirst_int(period), 1);
+	return clamp_row_est(groups);
+}
+
 static Path *
 make_partial_path(PlannerInfo *root, RelOptInfo *output, const Pushdown *pushdown, double groups,
 				  int nworkers)
@@ -263,14 +280,8 @@ fdw_get_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *inpu
 		return;
 
 	double groups = estimate_num_groups(root, pushdown.group_expressions, input->rows, NULL, NULL);
-	double partial_groups = estimate_num_groups(root, pushdown.keys, input->rows, NULL, NULL);
+	double partial_groups = estimate_partial_groups(root, &pushdown);
 	int nworkers = output->consider_parallel ? scan_parallel_workers(input) : 0;
-	ListCell *period;
-
-	/* The planner takes a function of a column to have as many values as the column. */
-	foreach (period, pushdown.periods)
-		partial_groups = lfirst_int(period) > 0 ? clamp_row_est(partial_groups / lfirst_int(period))
-												: partial_groups;
 
 	add_final_path(root, output, make_partial_path(root, output, &pushdown, partial_groups, 0),
 				   having, groups);

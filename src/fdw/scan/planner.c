@@ -228,6 +228,7 @@ ForeignScan *
 fdw_get_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, List *tlist,
 			 List *clauses, Plan *outer_plan)
 {
+	List *guards = NIL;
 	List *ours = NIL;
 	List *local = NIL;
 	ListCell *cell;
@@ -240,12 +241,18 @@ fdw_get_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, L
 		RestrictInfo *restriction = lfirst_node(RestrictInfo, cell);
 
 		if (restriction->pseudoconstant)
-			continue;
-		if (is_tested_on_batches(rel, restriction))
+		{
+			/* Splits are planned before the node above tests this, and it may be a guard. */
+			if (path->path.parallel_aware &&
+				condition_is_batchable((Node *) restriction->clause, rel->relid))
+				guards = lappend(guards, restriction->clause);
+		}
+		else if (is_tested_on_batches(rel, restriction))
 			ours = lappend(ours, restriction->clause);
 		else
 			local = lappend(local, restriction->clause);
 	}
+	ours = list_concat(guards, ours);
 	return make_foreignscan(tlist, local, rel->relid, ours, scan_private(rel), NIL,
 							copyObject(ours), outer_plan);
 }

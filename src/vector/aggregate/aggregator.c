@@ -251,8 +251,9 @@ evaluate_inputs(BatchAggregator *aggregator, BatchReader *reader)
 	{
 		const Aggregate *aggregate = &aggregator->accumulators[i].aggregate;
 
-		if (aggregate->input &&
-			!expression_evaluate(aggregate->input, reader, aggregator->batch_number))
+		if (!aggregate->input)
+			continue;
+		if (!expression_evaluate(aggregate->input, reader, aggregator->batch_number))
 			return false;
 		if (aggregate->kind == AGGREGATE_SUM && !can_sum(aggregate, reader->selection.count))
 			return false;

@@ -182,7 +182,8 @@ rescaled(const Lanes *lanes, int exponent, LaneKind kind, int count)
 	static const Type *name(Operation operation, const Type *a, const Type *b, \
 							const uint8_t *nulls, int count) \
 	{ \
-		Type *restrict out = NEW_LANES(Type, count); \
+		typedef Type Lane; \
+		Lane *restrict out = NEW_LANES(Lane, count); \
 		if (operation == OPERATION_ADD) \
 			for (int i = 0; i < count; i++) \
 				out[i] = a[i] + b[i]; \
@@ -287,7 +288,9 @@ convert(Expression *expression, int count)
 	const Lanes *source = &expression->left->lanes;
 
 	expression->lanes = *source;
-	if (!type_is_floating(expression->type) || source->kind == LANES_REAL)
+	if (source->kind != LANES_NARROW && source->kind != LANES_WIDE)
+		return source->kind == LANES_REAL;
+	if (!type_is_floating(expression->type))
 		return fits_type(source, expression->type, count);
 
 	/* Within these limits both operands are exact, and so the quotient is correctly rounded. */
