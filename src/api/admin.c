@@ -92,7 +92,7 @@ paimon_create_table(PG_FUNCTION_ARGS)
 	TableName name = arg_table_name(fcinfo);
 	Oid relid = arg_like_table(fcinfo, 3);
 	TableDefinition definition = {
-		.row_type = paimon_row_type(relid),
+		.row_type = row_type_of_relation(relid),
 		.primary_keys = arg_strings(fcinfo, 4),
 		.partition_keys = arg_strings(fcinfo, 5),
 		.options = arg_properties(fcinfo, 6),

@@ -144,7 +144,7 @@ row_type_of(Oid relid, int depth)
 }
 
 const DataType *
-paimon_row_type(Oid relid)
+row_type_of_relation(Oid relid)
 {
 	return row_type_of(relid, 0);
 }

@@ -8,6 +8,6 @@
 #include "vector/type.h"
 
 /* The relation's columns, with NOT NULL and comments but no field ids. */
-extern const DataType *paimon_row_type(Oid relid);
+extern const DataType *row_type_of_relation(Oid relid);
 
 #endif /* PAIMON_PAIMON_TYPE_H */
