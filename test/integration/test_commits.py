@@ -145,6 +145,16 @@ def test_repeatable_read_conflicts_from_its_first_read(keyed, connect):
     keyed.fails("40001", "changed a bucket", "COMMIT")
 
 
+@pytest.mark.parametrize("commits", [0, 1, 2])
+def test_a_rollback_is_a_conflict_even_if_its_ids_are_reused(keyed, connect, warehouse, commits):
+    keyed.run("UPDATE t SET n = 10 WHERE id = 1")
+    keyed.run("BEGIN; UPDATE t SET n = n + 1 WHERE id = 1")
+    warehouse.table("db.t").rollback_to(1)
+    for _ in range(commits):
+        connect().run("INSERT INTO t VALUES (2, 2)")
+    keyed.fails("40001", "rolled back", "COMMIT")
+
+
 @pytest.mark.parametrize("is_recreated", [False, True])
 def test_a_dropped_table_is_a_conflict(keyed, warehouse, is_recreated):
     keyed.run("BEGIN; INSERT INTO t VALUES (7, 7)")

@@ -175,6 +175,7 @@ begin_changing_rows(TableModify *modify, const ModifyTarget *target)
 	require_addressable_rows(modify);
 	pending_reveal(modify->source);
 	modify->stamp.read_snapshot = snapshot ? snapshot->id : 0;
+	modify->stamp.read_millis = snapshot ? snapshot->time_millis : 0;
 	modify->changed_keys = target->may_repeat_rows ? hash_map_create() : NULL;
 	modify->has_row_triggers = target->relation->trigdesc != NULL;
 	modify->waiting_arena = arena_create("paimon changed rows");

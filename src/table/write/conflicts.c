@@ -91,12 +91,28 @@ touches_buckets(const TableVersion *latest, const TableSnapshot *snapshot, const
 	return false;
 }
 
+/* One that has expired is let pass: the snapshots after it are checked in their turn. */
+static bool
+was_rolled_back(const TableVersion *latest, const WriteStamp *stamp)
+{
+	const TableSnapshot *now = latest->snapshot;
+
+	if (stamp->read_snapshot == 0)
+		return false;
+	if (!now || stamp->read_snapshot > now->id)
+		return true;
+	if (stamp->read_snapshot < now->id)
+		now = table_dir_snapshot(&latest->table->dir, stamp->read_snapshot);
+	return now && now->time_millis != stamp->read_millis;
+}
+
 void
 require_unchanged_buckets(const WriteLayout *layout, const TableVersion *latest,
 						  PendingFileList files)
 {
 	int64_t latest_id = latest->snapshot ? latest->snapshot->id : 0;
 	int64_t earliest_read = latest_id;
+	int64_t verified = 0;
 	HashMap *read = hash_map_create(); /* for each bucket, the stamp of its earliest read */
 
 	for (int i = 0; i < files.count; i++)
@@ -106,8 +122,9 @@ require_unchanged_buckets(const WriteLayout *layout, const TableVersion *latest,
 
 		if (id == NOTHING_READ)
 			continue;
-		if (id > latest_id)
+		if (id != verified && was_rolled_back(latest, &pending->stamp))
 			report_conflict(layout, "The table was rolled back.");
+		verified = id;
 
 		void **slot = hash_map_slot(
 			read, bucket_identity_of(pending->file->partition, pending->file->bucket));

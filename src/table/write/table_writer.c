@@ -292,7 +292,11 @@ take_run(const TableWriter *writer, int start, uint32_t command, Run *run)
 		const Span *span = &writer->spans[end];
 
 		run->stamp.command = LESSER(run->stamp.command, span->stamp.command);
-		run->stamp.read_snapshot = LESSER(run->stamp.read_snapshot, span->stamp.read_snapshot);
+		if (span->stamp.read_snapshot < run->stamp.read_snapshot)
+		{
+			run->stamp.read_snapshot = span->stamp.read_snapshot;
+			run->stamp.read_millis = span->stamp.read_millis;
+		}
 		run->last_command = GREATER(run->last_command, span->stamp.command);
 		row_buffer_distribute(writer->buffer, span->start, span->end, &run->buckets);
 	}

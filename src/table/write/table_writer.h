@@ -20,6 +20,7 @@ typedef struct WriteStamp
 	uint32_t command;	   /* rises from statement to statement */
 	int level;			   /* of subtransaction nesting */
 	int64_t read_snapshot; /* from which an UPDATE or DELETE took its rows; 0 if there was none */
+	int64_t read_millis;   /* its commit time, since a rollback frees its id for another */
 } WriteStamp;
 
 typedef struct PendingFile
