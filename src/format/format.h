@@ -30,7 +30,8 @@ typedef struct ReadRequest
 	/* Lets the reader skip rows that cannot match.  It may still return any. */
 	const Predicate *predicate;
 
-	/* If its length is not 0, only the row groups whose first byte is in this range. */
+	/* If its length is not 0, only the rows that stand for these bytes: each row is in one portion.
+	 */
 	ByteRange portion;
 
 	/* Rows a batch should not exceed, to save memory when many files are open; or 0. */

@@ -295,6 +295,19 @@ def test_portions_share_out_the_row_groups(write):
     assert sum(parts, []) == [{"n": n, "_position": n} for n in range(1000)]
 
 
+@pytest.mark.parametrize("page_index", [False, True])
+def test_portions_of_a_local_file_divide_its_row_groups(write, page_index):
+    rows = [{"n": n if n % 7 else None, "s": f"s{n % 9}", "l": [n] * (n % 3)} for n in range(1000)]
+    layout = {"data_page_size": 200, "write_batch_size": 30, "write_page_index": page_index}
+    path = write(pa.Table.from_pylist(rows), row_group_size=600, **layout)
+    length = path.stat().st_size // 7 + 1
+    parts = [
+        dump.rows(path, portion=(i * length, length), local=True, positions=True) for i in range(7)
+    ]
+    assert all(140 <= len(part) <= 145 for part in parts)
+    assert sum(parts, []) == [row | {"_position": n} for n, row in enumerate(rows)]
+
+
 @functools.cache
 def noise(rows=200_000):
     data = random.Random(1).randbytes(rows * 8 * 3)

@@ -26,7 +26,7 @@ static const char usage[] =
 	"  --descriptor        the file is a blob descriptor: print what it points to\n"
 	"  --schema JSON       read these fields, an array as in a Paimon schema\n"
 	"  --columns A,B       read only these columns\n"
-	"  --portion FROM,LEN  read only the row groups that start in these bytes\n"
+	"  --portion FROM,LEN  read only the share of the rows that these bytes stand for\n"
 	"  --batch-rows N      ask for batches of at most N rows\n"
 	"  --every N           select the rows whose position is a multiple of N\n"
 	"  --where COL:OP:VAL  a predicate for skipping; repeat it for AND.  OP is lt, le, gt,\n"

@@ -20,6 +20,7 @@ typedef struct ParquetReader
 	ReadRequest request;
 	const Footer *footer;
 	RowReader row;
+	RowRange share; /* the rows that the request's portion stands for */
 
 	/* Row groups are chosen one ahead of the reading, so that they can be fetched meanwhile. */
 	int unexamined;
@@ -43,14 +44,66 @@ group_offset(const ParquetReader *reader, const RowGroup *group)
 	return footer_chunk(reader->footer, group, 0).range.offset;
 }
 
-static bool
-group_is_in_portion(const ParquetReader *reader, const RowGroup *group)
+static int64_t
+row_at_offset(const Footer *footer, Int128 offset)
 {
-	ByteRange portion = reader->request.portion;
-	int64_t offset = group_offset(reader, group);
+	if (footer->ngroups == 0 || offset >= footer->file->size)
+		return INT64_MAX;
 
-	return portion.length == 0 ||
-		   (offset >= portion.offset && offset - portion.offset < portion.length);
+	const RowGroup *last = &footer->groups[footer->ngroups - 1];
+
+	return (int64_t) ((last->first_row + last->nrows) * offset / footer->file->size);
+}
+
+static RowRange
+share_of(const Footer *footer, ByteRange portion)
+{
+	if (portion.length == 0)
+		return (RowRange){0, INT64_MAX};
+	return (RowRange){row_at_offset(footer, portion.offset),
+					  row_at_offset(footer, (Int128) portion.offset + portion.length)};
+}
+
+static bool
+starts_in_share(const ParquetReader *reader, const RowGroup *group)
+{
+	return group->first_row >= reader->share.start && group->first_row < reader->share.end;
+}
+
+/* Counted from the group's first.  A remote group is not divided: each share would fetch it all. */
+static RowRange
+own_rows(const ParquetReader *reader, const RowGroup *group)
+{
+	if (file_is_remote(reader->footer->file))
+		return (RowRange){0, starts_in_share(reader, group) ? group->nrows : 0};
+	return (RowRange){GREATER(reader->share.start - group->first_row, 0),
+					  LESSER(reader->share.end - group->first_row, group->nrows)};
+}
+
+static RowRanges
+clip_ranges(RowRanges ranges, RowRange bounds)
+{
+	RowRanges clipped = {ranges.items, 0};
+
+	for (int i = 0; i < ranges.count; i++)
+	{
+		RowRange range = {GREATER(ranges.items[i].start, bounds.start),
+						  LESSER(ranges.items[i].end, bounds.end)};
+
+		if (range.start < range.end)
+			clipped.items[clipped.count++] = range;
+	}
+	return clipped;
+}
+
+/* Of the shares of a group, only one counts it. */
+static void
+count_group(const ParquetReader *reader, const RowGroup *group, bool is_read)
+{
+	RowGroupCounters *counters = reader->request.counters;
+
+	if (counters && starts_in_share(reader, group))
+		*(is_read ? &counters->read : &counters->skipped) += 1;
 }
 
 static GroupFilter
@@ -69,14 +122,15 @@ choose_upcoming_group(ParquetReader *reader)
 	{
 		const RowGroup *group = &reader->footer->groups[reader->unexamined++];
 		GroupFilter filter = filter_for(reader, group);
+		RowRange own = own_rows(reader, group);
 
 		check_interrupts();
-		if (!group_is_in_portion(reader, group))
+		if (own.start >= own.end)
 			continue;
 		if (group_may_match(&filter) && (!is_remote || group_prefetch(&filter, &reader->row)))
 			reader->upcoming = group;
-		else if (reader->request.counters)
-			reader->request.counters->skipped++;
+		else
+			count_group(reader, group, false);
 	}
 }
 
@@ -93,7 +147,6 @@ static void
 enter_group(ParquetReader *reader, const RowGroup *group)
 {
 	int requested_rows = reader->request.batch_rows;
-	RowGroupCounters *counters = reader->request.counters;
 	GroupFilter filter = filter_for(reader, group);
 
 	reader->group = group;
@@ -110,10 +163,8 @@ enter_group(ParquetReader *reader, const RowGroup *group)
 	file_discard(reader->footer->file, group_offset(reader, group));
 	choose_upcoming_group(reader);
 	reader->ranges = group_candidate_rows(&filter);
-	if (counters && reader->ranges.count > 0)
-		counters->read++;
-	else if (counters)
-		counters->skipped++;
+	count_group(reader, group, reader->ranges.count > 0);
+	reader->ranges = clip_ranges(reader->ranges, own_rows(reader, group));
 }
 
 /* Moves to the next row group that has a row worth reading; false if there is none. */
@@ -186,6 +237,7 @@ parquet_open(InputFile *file, const ReadRequest *request)
 	reader->request = *request;
 	reader->group_arena = arena_create("paimon parquet row group");
 	reader->footer = footer_load(file);
+	reader->share = share_of(reader->footer, request->portion);
 	reader->row = row_reader_create(reader->footer, request->row_type);
 	arena_switch(reader->group_arena);
 	choose_upcoming_group(reader);
