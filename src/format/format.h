@@ -30,8 +30,7 @@ typedef struct ReadRequest
 	/* Lets the reader skip rows that cannot match.  It may still return any. */
 	const Predicate *predicate;
 
-	/* If its length is not 0, only the rows that stand for these bytes: each row is in one portion.
-	 */
+	/* If not empty: one of the ranges, all of a length, that divide the file, and so its rows. */
 	ByteRange portion;
 
 	/* Rows a batch should not exceed, to save memory when many files are open; or 0. */

@@ -156,7 +156,7 @@ def merge(bench):
 
 
 def two_cores(bench):
-    for table in ("lineitem", "lineitem_skewed"):
+    for table in ("lineitem", "lineitem_skewed", "lineitem_x10"):
         times = median_times(
             {"one": bench.ours(Q1, table), "two": bench.ours(Q1, table, TWO_CORES)}
         )

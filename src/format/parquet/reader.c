@@ -70,11 +70,16 @@ starts_in_share(const ParquetReader *reader, const RowGroup *group)
 	return group->first_row >= reader->share.start && group->first_row < reader->share.end;
 }
 
-/* Counted from the group's first.  A remote group is not divided: each share would fetch it all. */
+/*
+ * Counted from the group's first.  Each share of a group decodes its dictionaries
+ * again, and would fetch all of a remote one, so only large local ones are divided.
+ */
 static RowRange
 own_rows(const ParquetReader *reader, const RowGroup *group)
 {
-	if (file_is_remote(reader->footer->file))
+	int64_t portion_rows = row_at_offset(reader->footer, reader->request.portion.length);
+
+	if (file_is_remote(reader->footer->file) || group->nrows - portion_rows < portion_rows / 2)
 		return (RowRange){0, starts_in_share(reader, group) ? group->nrows : 0};
 	return (RowRange){GREATER(reader->share.start - group->first_row, 0),
 					  LESSER(reader->share.end - group->first_row, group->nrows)};
