@@ -10,6 +10,7 @@ import fastavro
 import pytest
 
 from support import dump
+from support.varints import zigzag
 from support.warehouse import SAMPLE
 
 SYNC = bytes(range(16))
@@ -28,16 +29,8 @@ def array(items, **more):
     return {"type": "array", "items": items, **more}
 
 
-def varint(number):
-    rest, encoded = (number << 1) ^ (number >> 63), bytearray()
-    while rest >= 0x80:
-        encoded.append(rest & 0x7F | 0x80)
-        rest >>= 7
-    return bytes([*encoded, rest])
-
-
 def sized(data):
-    return varint(len(data)) + data
+    return zigzag(len(data)) + data
 
 
 @pytest.fixture
@@ -56,8 +49,8 @@ def assemble(tmp_path):
 
     def assemble(schema, count, block, codec=b"null", sync=SYNC):
         header = [b"avro.schema", json.dumps(schema).encode(), b"avro.codec", codec]
-        start = b"Obj\x01" + varint(2) + b"".join(map(sized, header)) + varint(0) + SYNC
-        (tmp_path / "made.avro").write_bytes(start + varint(count) + sized(block) + sync)
+        start = b"Obj\x01" + zigzag(2) + b"".join(map(sized, header)) + zigzag(0) + SYNC
+        (tmp_path / "made.avro").write_bytes(start + zigzag(count) + sized(block) + sync)
         return tmp_path / "made.avro"
 
     return assemble
@@ -142,8 +135,8 @@ def test_nested_types(write):
 
 
 def test_lists_in_several_runs_with_sizes(assemble):
-    items = varint(-2) + sized(varint(7) + varint(8)) + varint(1) + varint(9) + varint(0)
-    path = assemble(record(v=array("int"), last="int"), 1, items + varint(5))
+    items = zigzag(-2) + sized(zigzag(7) + zigzag(8)) + zigzag(1) + zigzag(9) + zigzag(0)
+    path = assemble(record(v=array("int"), last="int"), 1, items + zigzag(5))
     assert dump.rows(path) == [{"v": [7, 8, 9], "last": 5}]
     assert dump.rows(path, columns=["last"]) == [{"last": 5}]
 
@@ -230,13 +223,13 @@ def test_manifests_are_recognised_by_their_contents():
         ("int", 2**40, b"\0", "invalid row count"),
         ("int", -1, b"\0", "invalid row count"),
         ("int", 1, b"\0\0", "longer than its rows"),
-        ("int", 1, varint(2**31), "out of range"),
+        ("int", 1, zigzag(2**31), "out of range"),
         ("long", 1, b"\xff" * 11, "too long"),
-        ("string", 1, varint(2**40), "unexpected end"),
-        ("string", 1, varint(-1), "unexpected end"),
-        (["null", "int"], 1, varint(2), "no such branch"),
-        (array("int"), 1, varint(2**40), "invalid length"),
-        (array("int"), 1, varint(-(2**63)) + varint(0), "invalid length"),
+        ("string", 1, zigzag(2**40), "unexpected end"),
+        ("string", 1, zigzag(-1), "unexpected end"),
+        (["null", "int"], 1, zigzag(2), "no such branch"),
+        (array("int"), 1, zigzag(2**40), "invalid length"),
+        (array("int"), 1, zigzag(-(2**63)) + zigzag(0), "invalid length"),
         (logical("bytes", "decimal", precision=2), 1, sized(b"\x64"), "does not fit"),
     ],
 )

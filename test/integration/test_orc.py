@@ -13,6 +13,7 @@ from pyarrow import orc
 from support import dump
 from support import orc_builder as made
 from support.orc_builder import Column, literals
+from support.varints import zigzags
 
 
 @pytest.fixture
@@ -122,7 +123,7 @@ def test_char_loses_its_trailing_spaces_and_its_bounds(write):
 
 
 def test_decimals_with_scales_of_their_own(assemble):
-    streams = {made.DATA: made.zigzags([5, -12345, 15]), made.SECONDARY: literals([0, 2, 3], True)}
+    streams = {made.DATA: zigzags([5, -12345, 15]), made.SECONDARY: literals([0, 2, 3], True)}
     path = assemble(3, Column(made.DECIMAL, streams))
     assert values(path, schema={"v": "DECIMAL(5, 2)"}) == ["5.00", "-123.45", "0.02"]
     dump.fails("XX001", "does not fit", path, schema={"v": "DECIMAL(4, 2)"})
@@ -259,7 +260,7 @@ def test_bounds_that_cannot_be_trusted_are_ignored(assemble):
     )
     assert is_read(zeroed, "v:eq:7")
 
-    streams = {made.DATA: made.zigzags([7]), made.SECONDARY: literals([0])}
+    streams = {made.DATA: zigzags([7]), made.SECONDARY: literals([0])}
     decimal = Column(made.DECIMAL, streams, stats={1: 1, 6: {1: b"1", 2: b"2"}})
     assert not is_read(decimal, "v:eq:7000000")
     assert is_read(decimal, "v:eq:7000000", writer_version=6)

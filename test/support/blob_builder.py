@@ -4,7 +4,7 @@ import struct
 import zlib
 from itertools import pairwise
 
-from support.orc_builder import zigzags
+from support.varints import zigzags
 
 PLACEHOLDER = object()
 

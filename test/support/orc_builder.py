@@ -7,6 +7,8 @@ from decimal import Decimal
 
 import pyarrow as pa
 
+from support.varints import varint, zigzags
+
 INT, LONG, STRING, TIMESTAMP, LIST, STRUCT, UNION, DECIMAL, INSTANT = 3, 4, 7, 9, 10, 12, 13, 14, 18
 PRESENT, DATA, LENGTH, DICTIONARY_DATA, SECONDARY = 0, 1, 2, 3, 5
 DIRECT, DICTIONARY, DIRECT_V2 = 0, 1, 2
@@ -64,18 +66,6 @@ def mixed_table(count):
             "nested": column(pa.map_(pa.int32(), point_type), pairs),
         }
     )
-
-
-def varint(number):
-    encoded = bytearray()
-    while number >= 0x80:
-        encoded.append(number & 0x7F | 0x80)
-        number >>= 7
-    return bytes([*encoded, number])
-
-
-def zigzags(numbers):
-    return b"".join(varint(n * 2 if n >= 0 else -n * 2 - 1) for n in numbers)
 
 
 def literals(numbers, signed=False):

@@ -6,18 +6,12 @@ A Thrift struct is a dictionary from field id to value, with the ids of parquet.
 import struct
 from dataclasses import dataclass, field
 
+from support.varints import varint, zigzag
+
 BOOLEAN, INT32, INT64, INT96, FLOAT, DOUBLE, BYTE_ARRAY, FIXED = range(8)
 REQUIRED, OPTIONAL, REPEATED = range(3)
 UTF8, MAP, MAP_KEY_VALUE, LIST, DECIMAL, UINT_32 = 0, 1, 2, 3, 5, 13
 PLAIN, RLE, BIT_PACKED, RLE_DICTIONARY = 0, 3, 4, 8
-
-
-def varint(number):
-    encoded = bytearray()
-    while number >= 0x80:
-        encoded.append(number & 0x7F | 0x80)
-        number >>= 7
-    return bytes([*encoded, number])
 
 
 def _type(value):
@@ -30,7 +24,7 @@ def thrift(value):
     if isinstance(value, bool):
         return bytes([_type(value)])
     if isinstance(value, int):
-        return varint((value << 1) ^ (value >> 63))
+        return zigzag(value)
     if isinstance(value, (str, bytes)):
         data = value.encode() if isinstance(value, str) else value
         return varint(len(data)) + data
