@@ -26,19 +26,23 @@ static const struct
 } targets[] = {
 	{"avro", fuzz_avro},
 	{"binary_row", fuzz_binary_row},
+	{"bitmap", fuzz_bitmap},
 	{"blob", fuzz_blob},
 	{"blob_descriptor", fuzz_blob_descriptor},
+	{"cast", fuzz_cast},
 	{"codec", fuzz_codec},
 	{"deletion_vector", fuzz_deletion_vector},
 	{"file_index", fuzz_file_index},
 	{"manifest", fuzz_manifest},
 	{"orc", fuzz_orc},
 	{"parquet", fuzz_parquet},
+	{"partition", fuzz_partition},
 	{"schema", fuzz_schema},
 	{"snapshot", fuzz_snapshot},
 	{"text", fuzz_text},
 	{"uri", fuzz_uri},
 	{"variant", fuzz_variant},
+	{"xml", fuzz_xml},
 };
 
 static void (*target)(Bytes input) = NULL;

@@ -31,15 +31,19 @@ extern void fuzz_orc(Bytes input);
 extern void fuzz_parquet(Bytes input);
 
 extern void fuzz_binary_row(Bytes input);
+extern void fuzz_bitmap(Bytes input);
 extern void fuzz_blob_descriptor(Bytes input);
+extern void fuzz_cast(Bytes input);
 extern void fuzz_codec(Bytes input);
 extern void fuzz_deletion_vector(Bytes input);
 extern void fuzz_file_index(Bytes input);
 extern void fuzz_manifest(Bytes input);
+extern void fuzz_partition(Bytes input);
 extern void fuzz_schema(Bytes input);
 extern void fuzz_snapshot(Bytes input);
 extern void fuzz_text(Bytes input);
 extern void fuzz_uri(Bytes input);
 extern void fuzz_variant(Bytes input);
+extern void fuzz_xml(Bytes input);
 
 #endif /* PAIMON_FUZZ_H */

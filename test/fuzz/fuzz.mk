@@ -3,7 +3,7 @@
 # Shells keep a SECONDS of their own, so the environment uses another name.
 SECONDS = $(or $(FUZZ_SECONDS),60)
 FUZZ_CC = clang
-FUZZ_SOURCES = $(sort $(STANDALONE_SOURCES) src/io/uri.c $(wildcard test/fuzz/*.c) \
+FUZZ_SOURCES = $(sort $(STANDALONE_SOURCES) src/io/uri.c src/io/xml.c $(wildcard test/fuzz/*.c) \
 	$(filter-out %_dir.c %_write.c,$(wildcard src/spec/*.c)))
 
 .PHONY: fuzz

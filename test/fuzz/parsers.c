@@ -7,12 +7,18 @@
 #include "format/codec.h"
 #include "fuzz.h"
 #include "io/uri.h"
+#include "io/xml.h"
 #include "spec/binary_row.h"
+#include "spec/bucket.h"
 #include "spec/deletion_vector.h"
 #include "spec/file_index.h"
 #include "spec/manifest.h"
+#include "spec/partition.h"
+#include "spec/roaring.h"
+#include "spec/roaring64.h"
 #include "spec/schema.h"
 #include "spec/type_parser.h"
+#include "vector/cast.h"
 #include "vector/value_parse.h"
 
 static const char *const scalar_names[] = {
@@ -73,10 +79,36 @@ fuzz_binary_row(Bytes input)
 	touch_value(other, binary_row_get(row, choose(70), other));
 }
 
+/* The input starts with the width, and the length of the first of two bitmaps. */
+void
+fuzz_bitmap(Bytes input)
+{
+	ByteCursor cursor = cursor_over(input);
+	Bytes (*unite)(Bytes, Bytes) = cursor_byte(&cursor) == 64 ? roaring64_union : roaring32_union;
+	Bytes first = bytes_copy(cursor_take(&cursor, cursor_le16(&cursor)));
+	Bytes both = unite(first, cursor_take_rest(&cursor));
+
+	touch_bytes(unite(both, first));
+}
+
 void
 fuzz_blob_descriptor(Bytes input)
 {
 	touch_bytes(bytes_of_string(blob_descriptor_parse(input).uri));
+}
+
+/* A row of one field, whose type has changed since. */
+void
+fuzz_cast(Bytes input)
+{
+	ByteCursor cursor = cursor_over(input);
+	const DataType *from = take_type(&cursor, 0);
+	const DataType *to = choose_scalar();
+	Value value = binary_row_get(cursor_take_rest(&cursor), 0, from);
+	const Cast *cast = cast_find(from, to, (TimeZone){.fixed_offset = 3600 * choose(2)});
+
+	if (cast && !value.is_null)
+		touch_value(to, cast_value(cast, value));
 }
 
 /* The input starts with the codec and the declared size, which is 0 if it is not known. */
@@ -181,6 +213,30 @@ fuzz_manifest(Bytes input)
 	failure_catch(read_index_manifest, file, &failure);
 }
 
+/* A row of one field, as the name of a directory and as the key of a bucket. */
+void
+fuzz_partition(Bytes input)
+{
+	static const char *const functions[] = {"default", "mod", "hive"};
+	ByteCursor cursor = cursor_over(input);
+	const DataType *row_type = row_of(take_type(&cursor, 0));
+	Bytes row = cursor_take_rest(&cursor);
+	TableSchema schema = {.partition_type = row_type, .key_type = row_type};
+
+	properties_set(&schema.options, "bucket", "7");
+	properties_set(&schema.options, "bucket-function.type", functions[choose(3)]);
+	properties_set(&schema.options, "partition.legacy-name", choose(2) ? "true" : "false");
+
+	const BucketFunction *function = bucket_function_of(&schema);
+	int bucket = function ? bucket_of_key(function, binary_row_decode(row, row_type).items, 7) : 0;
+	StringList paths = partition_paths(&schema, row, (TimeZone){0});
+
+	promise(bucket >= 0 && bucket < 7);
+	promise(paths.count > 0 && !strchr(paths.items[0], '/'));
+	for (int i = 0; i < paths.count; i++)
+		promise(!strstr(string_format("/%s/", paths.items[i]), "/../"));
+}
+
 void
 fuzz_schema(Bytes input)
 {
@@ -249,4 +305,26 @@ fuzz_variant(Bytes input)
 	Bytes metadata = bytes_copy(cursor_take(&cursor, cursor_byte(&cursor)));
 
 	touch_variant(cursor_take_rest(&cursor), metadata);
+}
+
+/* The next element in preorder, which takes no stack however deep the tree is. */
+static const XmlElement *
+element_after(const XmlElement *element)
+{
+	if (element->first_child)
+		return element->first_child;
+	while (element && !element->next)
+		element = element->parent;
+	return element ? element->next : NULL;
+}
+
+void
+fuzz_xml(Bytes input)
+{
+	for (const XmlElement *element = xml_parse(input); element; element = element_after(element))
+	{
+		promise(!element->parent || xml_child(element->parent, element->name));
+		touch_bytes(bytes_of_string(xml_escape(element->text)));
+		iso_time_millis(element->text);
+	}
 }

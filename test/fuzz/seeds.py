@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import itertools
 import lzma
 import struct
 import zlib
@@ -185,11 +186,29 @@ def binary_rows():
     yield bytes([19]) + pointing_at(struct.pack("<I", 1) + b"\0" + b"\x01\0\0")
 
 
-def deletion_vectors():
+def _roaring_bitmaps():
     array = struct.pack("<IIHHI3H", 12346, 1, 0, 2, 16, 1, 5, 65535)
     runs = struct.pack("<IBHH5H", 12347, 1, 1, 12, 2, 0, 9, 100, 2)
     bitset = struct.pack("<IIHHI", 12346, 1, 0, 32767, 16) + b"\x55" * 8192
-    for bitmap in (array, runs, bitset):
+    return array, runs, bitset
+
+
+def _java_bitmap(*keys):
+    """A Roaring64Bitmap with the value 7 in each of up to four chunks."""
+    node = struct.pack("<BHB5x4x", 0, len(keys), 5)
+    leaves = [struct.pack("<BHB5xBQ", 4, 0, 0, key, slot) for slot, key in enumerate(keys)]
+    chunks = struct.pack("<IBI", 1, 0xFE, len(keys)) + struct.pack("<BBIH", 1, 2, 1, 7) * len(keys)
+    return struct.pack("<BQ", 1, len(keys)) + node + b"".join(leaves) + chunks
+
+
+def bitmap_pairs():
+    narrow = [(32, *pair) for pair in itertools.combinations(_roaring_bitmaps(), 2)]
+    for bits, first, second in [*narrow, (64, _java_bitmap(1, 2, 3), _java_bitmap(3, 4, 5))]:
+        yield struct.pack("<BH", bits, len(first)) + first + second
+
+
+def deletion_vectors():
+    for bitmap in _roaring_bitmaps():
         yield struct.pack(">I", 1581511376) + bitmap
         yield struct.pack("<IQI", 1681511377, 1, 0) + bitmap
 
@@ -225,20 +244,30 @@ DOUBLE PRECISION; GEOGRAPHY(OGC:CRS84, spherical); -12.50e3; true; 2024-02-29 23
 URIS = """/a/../b//c file:///a/./b s3a://bucket/a%20b oss://bucket.example.test/a
 https://user:secret@example.test:443/a/%2e%2e/b?x=1#y http://[::1]:8080/ http://127.0.0.1/a+b"""
 
+XML = [
+    b"<?xml version='1.0'?><List xmlns='x'><Item><Key>a&amp;&#233;</Key><Size/></Item></List>",
+    b" <Error><Code><![CDATA[<]]></Code><At>2026-01-31T12:00:00.5+08:00</At><!-- - --></Error>",
+    b"<!DOCTYPE a [<!ENTITY e 'text'>]><a>&e;</a>",
+]
+
 SEEDS = {
     "avro": avro_files,
     "binary_row": binary_rows,
+    "bitmap": bitmap_pairs,
     "blob": lambda: [blob_file([b"first", None, PLACEHOLDER, b"", b"last"])],
     "blob_descriptor": lambda: [b"\x02CSEDBOLB" + struct.pack("<I2sqq", 2, b"/a", 0, -1)],
+    "cast": binary_rows,
     "codec": codecs,
     "deletion_vector": deletion_vectors,
     "file_index": file_indexes,
     "manifest": manifests,
     "orc": orc_files,
     "parquet": parquet_files,
+    "partition": binary_rows,
     "schema": lambda: _sample("schema/*"),
     "snapshot": lambda: _sample("snapshot/snapshot-*") + _sample("tag/*"),
     "text": lambda: [text.strip().encode() for text in TEXTS.split(";")],
     "uri": lambda: [text.encode() for text in URIS.split()],
     "variant": variants,
+    "xml": lambda: XML,
 }
