@@ -18,7 +18,7 @@
 #include "base/calendar.h"
 #include "base/compat.h"
 #include "base/pg_encoding.h"
-#include "fdw/jsonb_properties.h"
+#include "fdw/convert/jsonb_properties.h"
 #include "fdw/server.h"
 
 /* For messages: argument "name". */

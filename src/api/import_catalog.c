@@ -23,9 +23,9 @@
 
 #include "api/api.h"
 #include "base/pg_encoding.h"
-#include "fdw/definition.h"
-#include "fdw/import.h"
-#include "fdw/refresh.h"
+#include "fdw/import/definition.h"
+#include "fdw/import/import.h"
+#include "fdw/import/refresh.h"
 #include "fdw/server.h"
 
 PG_FUNCTION_INFO_V1(paimon_import_catalog);

@@ -21,7 +21,7 @@
 #include "fdw/binding.h"
 #include "fdw/server.h"
 #include "fdw/statement.h"
-#include "fdw/temporal.h"
+#include "fdw/convert/temporal.h"
 #include "fdw/write/pending.h"
 #include "table/files.h"
 

@@ -17,7 +17,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "fdw/settings.h"
-#include "fdw/temporal.h"
+#include "fdw/convert/temporal.h"
 #include "fdw/write/pending.h"
 #include "io/http.h"
 #include "table/metadata_cache.h"

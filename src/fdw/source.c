@@ -17,7 +17,7 @@
 #include "fdw/server.h"
 #include "fdw/settings.h"
 #include "fdw/source.h"
-#include "fdw/temporal.h"
+#include "fdw/convert/temporal.h"
 #include "table/read/system_fields.h"
 #include "table/system/system.h"
 

@@ -17,7 +17,7 @@
 #include "base/slab.h"
 #include "fdw/convert/converter.h"
 #include "fdw/convert/numeric.h"
-#include "fdw/temporal.h"
+#include "fdw/convert/temporal.h"
 
 /* The entries of a larger dictionary recur too seldom, and too far apart, to be worth keeping. */
 #define MAX_KEPT_DICTIONARY 8192

@@ -21,7 +21,7 @@
 #include "base/pg_encoding.h"
 #include "fdw/convert/from_datum.h"
 #include "fdw/convert/numeric.h"
-#include "fdw/temporal.h"
+#include "fdw/convert/temporal.h"
 #include "vector/decimal.h"
 
 /* A numeric's digits count in ten thousands. */

@@ -17,7 +17,7 @@
 #include "fdw/convert/numeric.h"
 #include "fdw/convert/to_datum.h"
 #include "fdw/convert/type_map.h"
-#include "fdw/temporal.h"
+#include "fdw/convert/temporal.h"
 
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 

@@ -22,7 +22,7 @@
 #include "base/pg_encoding.h"
 #include "fdw/convert/type_map.h"
 #include "fdw/scan/comparison.h"
-#include "fdw/temporal.h"
+#include "fdw/convert/temporal.h"
 #include "vector/decimal.h"
 
 /* Stored values from low to high; none if low is the greater. */

@@ -18,7 +18,7 @@
 #include "base/error.h"
 #include "base/pg_encoding.h"
 #include "catalog/commit.h"
-#include "fdw/transaction.h"
+#include "fdw/write/transaction.h"
 #include "fdw/write/pending.h"
 #include "table/write/commit.h"
 #include "table/write/conflicts.h"

@@ -5,7 +5,7 @@
 #ifndef PAIMON_TABLE_MODIFY_H
 #define PAIMON_TABLE_MODIFY_H
 
-#include "fdw/modify.h"
+#include "fdw/write/modify.h"
 
 extern const ModifyMethods table_modify_methods;
 

@@ -14,11 +14,11 @@
 
 #include "base/error.h"
 #include "base/pg_encoding.h"
-#include "fdw/definition.h"
-#include "fdw/import.h"
+#include "fdw/import/definition.h"
+#include "fdw/import/import.h"
 #include "fdw/options.h"
 #include "fdw/server.h"
-#include "fdw/temporal.h"
+#include "fdw/convert/temporal.h"
 #include "table/system/system.h"
 
 typedef struct Import

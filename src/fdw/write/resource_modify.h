@@ -5,7 +5,7 @@
 #ifndef PAIMON_RESOURCE_MODIFY_H
 #define PAIMON_RESOURCE_MODIFY_H
 
-#include "fdw/modify.h"
+#include "fdw/write/modify.h"
 
 extern const ModifyMethods resource_modify_methods;
 

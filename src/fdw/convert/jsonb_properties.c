@@ -10,7 +10,7 @@
 #include "base/compat.h"
 #include "base/memory.h"
 #include "base/pg_encoding.h"
-#include "fdw/jsonb_properties.h"
+#include "fdw/convert/jsonb_properties.h"
 
 /* NULL for anything but a string, number or boolean. */
 static const char *

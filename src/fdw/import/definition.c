@@ -15,7 +15,7 @@
 
 #include "base/pg_encoding.h"
 #include "fdw/convert/type_map.h"
-#include "fdw/definition.h"
+#include "fdw/import/definition.h"
 
 const char *
 local_name(const char *name, StringList *taken)

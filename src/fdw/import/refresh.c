@@ -22,9 +22,9 @@
 #include "base/pg_encoding.h"
 #include "base/pg_subtransaction.h"
 #include "fdw/convert/type_map.h"
-#include "fdw/definition.h"
+#include "fdw/import/definition.h"
 #include "fdw/options.h"
-#include "fdw/refresh.h"
+#include "fdw/import/refresh.h"
 
 typedef struct Column
 {

@@ -17,9 +17,9 @@
 
 #include "base/compat.h"
 #include "base/error.h"
-#include "fdw/modify.h"
+#include "fdw/write/modify.h"
 #include "fdw/options.h"
-#include "fdw/resource_modify.h"
+#include "fdw/write/resource_modify.h"
 #include "fdw/settings.h"
 #include "fdw/write/table_modify.h"
 

@@ -14,7 +14,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "fdw/transaction.h"
+#include "fdw/write/transaction.h"
 
 /* Of the objects that a partial commit published, so many are named in its error. */
 #define MAX_NAMED 20

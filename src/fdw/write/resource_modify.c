@@ -17,10 +17,10 @@
 #include "base/error.h"
 #include "base/pg_encoding.h"
 #include "catalog/resource_changes.h"
-#include "fdw/jsonb_properties.h"
-#include "fdw/resource_modify.h"
+#include "fdw/convert/jsonb_properties.h"
+#include "fdw/write/resource_modify.h"
 #include "fdw/server.h"
-#include "fdw/transaction.h"
+#include "fdw/write/transaction.h"
 #include "table/resource_listings.h"
 
 typedef struct ResourceModify
