@@ -71,10 +71,7 @@ arg_like_table(FunctionCallInfo fcinfo, int position)
 	static const char kinds[] = {RELKIND_RELATION,		RELKIND_PARTITIONED_TABLE,
 								 RELKIND_VIEW,			RELKIND_MATVIEW,
 								 RELKIND_FOREIGN_TABLE, RELKIND_COMPOSITE_TYPE};
-	Oid relid = PG_GETARG_OID(position);
-
-	arg_require(fcinfo, position);
-
+	Oid relid = arg_relation(fcinfo, position);
 	AclResult result = pg_class_aclcheck(relid, GetUserId(), ACL_SELECT);
 	char kind = get_rel_relkind(relid);
 
@@ -117,11 +114,8 @@ paimon_drop_table(PG_FUNCTION_ARGS)
 static const Source *
 open_for_tagging(FunctionCallInfo fcinfo, AclMode privilege)
 {
-	Oid relid = PG_GETARG_OID(0);
+	Oid relid = arg_relation(fcinfo, 0);
 	int64_t as_of;
-
-	arg_require(fcinfo, 0);
-
 	SourceName name = table_require(relid, privilege);
 	Properties options = options_of_table(relid);
 

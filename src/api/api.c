@@ -20,6 +20,7 @@
 #include "base/pg_encoding.h"
 #include "fdw/convert/jsonb_properties.h"
 #include "fdw/server.h"
+#include "fdw/convert/temporal.h"
 
 /* For messages: argument "name". */
 static const char *
@@ -111,6 +112,20 @@ arg_properties(FunctionCallInfo fcinfo, int position)
 }
 
 Oid
+arg_relation(FunctionCallInfo fcinfo, int position)
+{
+	arg_require(fcinfo, position);
+
+	/* Any number can be cast to regclass. */
+	Oid relid = PG_GETARG_OID(position);
+
+	if (!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relid)))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation with OID %u does not exist", relid));
+	return relid;
+}
+
+Oid
 arg_server(FunctionCallInfo fcinfo, int position)
 {
 	arg_require(fcinfo, position);
@@ -162,8 +177,7 @@ row_add_size(ResultRow *row, int64 size)
 void
 row_add_time(ResultRow *row, int64 millis)
 {
-	int64 epoch_millis = (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * MILLIS_PER_DAY;
-	Int128 time = ((Int128) millis - epoch_millis) * 1000;
+	Int128 time = (Int128) millis * 1000 - EPOCH_MICROS;
 
 	if (millis != 0 && IS_VALID_TIMESTAMP(time))
 		row_add(row, TimestampTzGetDatum((TimestampTz) time));

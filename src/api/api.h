@@ -27,6 +27,9 @@ extern StringList arg_strings(FunctionCallInfo fcinfo, int position);
 /* The members of a jsonb object, whose scalars are taken as text; none for a NULL. */
 extern Properties arg_properties(FunctionCallInfo fcinfo, int position);
 
+/* A required regclass, which is not locked yet. */
+extern Oid arg_relation(FunctionCallInfo fcinfo, int position);
+
 /* The server that an argument names, and its catalog.  Both check USAGE. */
 extern Oid arg_server(FunctionCallInfo fcinfo, int position);
 extern Catalog *arg_catalog(FunctionCallInfo fcinfo, int position);

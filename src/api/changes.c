@@ -40,9 +40,7 @@ open_table(FunctionCallInfo fcinfo, Oid relid)
 
 	if (name.system_table || name.nshards > 1)
 		fail(FAIL_UNSUPPORTED, "cannot read the changes of a system table or a shard");
-	if (!name.allows_time_travel)
-		fail_with(FAIL_FORBIDDEN, "Its option \"time_travel\" is false.", NULL,
-				  "cannot read the changes of table \"%s\"", source_label(&name));
+	source_require_time_travel(&name, "the changes");
 	return source_open(name, GetUserId(), call_pins(fcinfo), NULL);
 }
 

@@ -9,6 +9,7 @@
 
 #include "miscadmin.h"
 #include "utils/acl.h"
+#include "utils/builtins.h"
 
 #include "api/api.h"
 #include "base/error.h"
@@ -18,6 +19,7 @@
 #include "fdw/server.h"
 #include "io/crypto.h"
 #include "io/uri.h"
+#include "fdw/convert/text.h"
 
 PG_FUNCTION_INFO_V1(paimon_check_server);
 
@@ -228,8 +230,8 @@ next_step(void *state, ResultRow *row)
 	check->has_failed = !failure_catch(steps[step].run, check, &failure);
 	arena_switch(caller);
 	row_add(row, BoolGetDatum(!check->has_failed));
-	row_add_string(
-		row, message_to_server(check->has_failed ? describe_failure(&failure) : check->finding));
+	row_add(row, CStringGetTextDatum(string_to_server_mended(
+					 check->has_failed ? describe_failure(&failure) : check->finding)));
 	return true;
 }
 

@@ -27,6 +27,7 @@
 #include "fdw/import/import.h"
 #include "fdw/import/refresh.h"
 #include "fdw/server.h"
+#include "fdw/convert/text.h"
 
 PG_FUNCTION_INFO_V1(paimon_import_catalog);
 PG_FUNCTION_INFO_V1(paimon_refresh_table);
@@ -53,19 +54,36 @@ qualified(const Placement *placement)
 	return quote_qualified_identifier(placement->schema, placement->name);
 }
 
+typedef struct Naming
+{
+	Oid relid;
+	SourceName name;
+} Naming;
+
+static void
+find_name(void *arg)
+{
+	Naming *naming = arg;
+
+	naming->name = source_name_of(naming->relid);
+}
+
 /* Whether the relation is the server's, and shows all the newest rows of some table. */
 static bool
 mirrors_table(Oid relid, Oid serverid, TableName *table)
 {
+	Naming naming = {.relid = relid};
+	const SourceName *name = &naming.name;
+	Failure failure;
+
+	/* A foreign table whose options name nothing is no reason to give up on the others. */
 	if (get_rel_relkind(relid) != RELKIND_FOREIGN_TABLE ||
-		GetForeignTable(relid)->serverid != serverid)
+		GetForeignTable(relid)->serverid != serverid ||
+		!failure_catch(find_name, &naming, &failure))
 		return false;
-
-	SourceName name = source_name_of(relid);
-
-	*table = name.table;
-	return !name.listing && !name.system_table && !name.table.branch &&
-		   name.version.kind == VERSION_LATEST && name.nshards == 0;
+	*table = name->table;
+	return !name->listing && !name->system_table && !name->table.branch &&
+		   name->version.kind == VERSION_LATEST && name->nshards == 0;
 }
 
 /* Why an existing relation must be left alone; NULL if it need not be. */
@@ -108,7 +126,7 @@ import_table(Oid serverid, const Placement *placement)
 	const Source *source = import_try_open(serverid, &options, &failure);
 
 	if (!source)
-		return skipped(message_to_server(failure.message));
+		return skipped(string_to_server_mended(failure.message));
 	if (!OidIsValid(relid))
 	{
 		foreign_table_create(source, placement->schema, placement->name, &options);
@@ -144,16 +162,27 @@ import_in_own_arena(CatalogImport *import, const Placement *placement)
 	arena_delete(scratch);
 }
 
+static const char *
+find_schema_objection(const char *database)
+{
+	if (string_after(database, "pg_") || string_equal(database, "information_schema"))
+		return "the schema name is reserved";
+	if (!text_fits_server(bytes_of_string(database)))
+		return "the name is not valid in the database's encoding";
+	return NULL;
+}
+
 static void
 import_database(CatalogImport *import, const char *database, const char *schema)
 {
+	const char *objection = find_schema_objection(database);
 	HashMap *known = hash_map_create();
 	StringList taken = {0};
 
-	if (string_after(schema, "pg_"))
+	if (objection)
 	{
 		change_list_add(&import->changes, quote_identifier(schema),
-						"skipped: the schema name is reserved");
+						psprintf("skipped: %s", objection));
 		return;
 	}
 
@@ -262,16 +291,18 @@ begin_import(FunctionCallInfo fcinfo)
 static void *
 begin_refresh(FunctionCallInfo fcinfo)
 {
-	Oid relid = PG_GETARG_OID(0);
+	Oid relid = arg_relation(fcinfo, 0);
 	ChangeList *changes = mem_new(ChangeList);
 
-	arg_require(fcinfo, 0);
 	PreventCommandIfReadOnly("paimon.refresh_table()");
 	if (!relation_is_owned(relid))
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_FOREIGN_TABLE, get_rel_name(relid));
 	LockRelationOid(relid, ShareUpdateExclusiveLock);
-	*changes =
-		foreign_table_refresh(relid, source_open_named(source_name_of(relid), GetUserId(), NULL));
+
+	const Source *source = source_open_named(source_name_of(relid), GetUserId(), NULL);
+
+	require_definable(source);
+	*changes = foreign_table_refresh(relid, source);
 	return changes;
 }
 

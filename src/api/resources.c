@@ -20,6 +20,7 @@
 #include "catalog/resource_changes.h"
 #include "catalog/resource_content.h"
 #include "io/crypto.h"
+#include "fdw/convert/to_datum.h"
 
 PG_FUNCTION_INFO_V1(paimon_create_resource);
 PG_FUNCTION_INFO_V1(paimon_put_resource);
@@ -327,12 +328,9 @@ next_chunk(void *state, ResultRow *row)
 	ChunkReader *reader = state;
 	int64 start = reader->position;
 	Bytes chunk = chunk_reader_next(reader);
-	bytea *value = palloc(VARHDRSZ + chunk.length);
 
-	SET_VARSIZE(value, VARHDRSZ + chunk.length);
-	memcpy(VARDATA(value), chunk.data, chunk.length);
 	row_add(row, Int64GetDatum(start));
-	row_add(row, PointerGetDatum(value));
+	row_add(row, varlena_of(chunk));
 	return chunk.length > 0;
 }
 

@@ -194,16 +194,16 @@ register_consumer(const Subscription *subscription, const Source *source)
 static const char *
 insert_subscription(FunctionCallInfo fcinfo, const char *name)
 {
-	arg_require(fcinfo, ARG_SOURCE);
-	arg_require(fcinfo, ARG_TARGET);
+	const char *source = store_number(arg_relation(fcinfo, ARG_SOURCE));
+	const char *target = store_number(arg_relation(fcinfo, ARG_TARGET));
+
 	if (name[0] == '\0')
 		fail(FAIL_BAD_ARGUMENT, "a subscription's name must not be empty");
 
-	const char *target = store_number(PG_GETARG_OID(ARG_TARGET));
 	StoreRows rows = STORE(
 		"INSERT INTO paimon.subscription (name, owner, source, target, field_mapping)"
 		" VALUES ($1, $2::oid, $3::oid, $4::oid, $5::jsonb) ON CONFLICT DO NOTHING RETURNING id",
-		name, store_number(GetUserId()), store_number(PG_GETARG_OID(ARG_SOURCE)), target,
+		name, store_number(GetUserId()), source, target,
 		arg_field_mapping(fcinfo, ARG_FIELD_MAPPING));
 
 	if (rows.count > 0)
@@ -231,9 +231,8 @@ choose_start(FunctionCallInfo fcinfo, const Subscription *subscription, const Ma
 	}
 	if (from_latest && !PG_ARGISNULL(ARG_AFTER_SNAPSHOT))
 		fail(FAIL_BAD_ARGUMENT, "after_snapshot cannot be combined with start_from => 'latest'");
-	if (!from_latest && !source->name.allows_time_travel)
-		fail_with(FAIL_FORBIDDEN, "Its option \"time_travel\" is false.", NULL,
-				  "cannot read the changes of table \"%s\"", source_label(&source->name));
+	if (!from_latest)
+		source_require_time_travel(&source->name, "the changes");
 
 	Checkpoint start =
 		checkpoint_create(source->version, arg_count(fcinfo, ARG_AFTER_SNAPSHOT, latest));
@@ -368,7 +367,8 @@ Datum
 paimon_drop_orphaned_subscriptions(PG_FUNCTION_ARGS)
 {
 	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
-		elog(ERROR, "not called as an event trigger");
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("function must be called as an event trigger"));
 	if (!store_exists())
 		PG_RETURN_VOID();
 

@@ -238,7 +238,7 @@ text_array(StringList strings)
 	Datum *elements = mem_new_array(Datum, strings.count);
 
 	for (int i = 0; i < strings.count; i++)
-		elements[i] = CStringGetTextDatum(string_to_server(strings.items[i]));
+		elements[i] = CStringGetTextDatum(string_to_server_mended(strings.items[i]));
 	return PointerGetDatum(
 		construct_array(elements, strings.count, TEXTOID, -1, false, TYPALIGN_INT));
 }

@@ -42,7 +42,7 @@ binding_find_column(const Source *source, Relation relation, AttrNumber attnum)
 	return position;
 }
 
-static InvalidText
+InvalidText
 invalid_text_of(Relation relation, AttrNumber attnum)
 {
 	Properties options = options_of_column(RelationGetRelid(relation), attnum);
@@ -113,15 +113,27 @@ binding_open_all(const Binding *binding)
 	return table_scan_open(scan, split_list_next, mem_copy(&splits, sizeof(splits)));
 }
 
-void
-binding_enter_column(const Binding *binding, const BatchReader *reader, int column,
-					 ErrorScope scopes[2])
+/* Names the column, and its file if that is known, in errors.  Leave the first scope only. */
+static void
+enter_column(const Binding *binding, const char *file, int column, ErrorScope scopes[2])
 {
-	if (reader->origin)
-		error_scope_enter(&scopes[0], "Paimon data file", reader->origin);
+	if (file)
+		error_scope_enter(&scopes[0], "Paimon data file", file);
 	else
 		error_scope_enter(&scopes[0], "Paimon table", source_label(&binding->source->name));
 	error_scope_enter(&scopes[1], "column", binding->row_type->fields[column].name);
+}
+
+void
+binding_check_text(const Binding *binding, const char *file, int column, Bytes text)
+{
+	ErrorScope scopes[2];
+
+	if (text_fits_server(text))
+		return;
+	enter_column(binding, file, column, scopes);
+	text_to_server(text, INVALID_TEXT_ERROR);
+	error_scope_leave(&scopes[0]);
 }
 
 void
@@ -132,7 +144,7 @@ binding_convert_column(Binding *binding, BatchReader *reader, int column)
 	Arena *caller = arena_switch(reader->batch_arena);
 	ErrorScope scopes[2];
 
-	binding_enter_column(binding, reader, column, scopes);
+	enter_column(binding, reader->origin, column, scopes);
 	bound->values = palloc(reader->selection.count * sizeof(Datum));
 	bound->nulls = palloc(reader->selection.count * sizeof(bool));
 	datum_converter_convert(bound->converter, vector, reader->selection, bound->values,

@@ -36,6 +36,9 @@ extern Bitmapset *relation_attributes(Relation relation);
 /* The attribute's position in the source's named_type.  Raises if it has none. */
 extern int binding_find_column(const Source *source, Relation relation, AttrNumber attnum);
 
+/* The attribute's option of that name. */
+extern InvalidText invalid_text_of(Relation relation, AttrNumber attnum);
+
 extern Binding *binding_create(const Source *source, Relation relation, const Bitmapset *attnums);
 
 /* A request for the bound columns; for a table, not a listing. */
@@ -49,9 +52,8 @@ extern BatchReader *binding_open_all(const Binding *binding);
 extern void binding_convert_column(Binding *binding, BatchReader *reader, int column);
 extern void binding_convert(Binding *binding, BatchReader *reader);
 
-/* Names the column, and the file of the reader's batch, in errors.  Leave the first scope only. */
-extern void binding_enter_column(const Binding *binding, const BatchReader *reader, int column,
-								 ErrorScope scopes[2]);
+/* Raises what converting that string of the column would.  The file may be NULL. */
+extern void binding_check_text(const Binding *binding, const char *file, int column, Bytes text);
 
 /* These copy out the index-th converted row.  Other attributes are left alone. */
 static inline void

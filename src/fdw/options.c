@@ -17,7 +17,6 @@
 #include "foreign/foreign.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
-#include "utils/builtins.h"
 #include "utils/syscache.h"
 
 #include "base/calendar.h"
@@ -27,6 +26,7 @@
 #include "catalog/known_options.h"
 #include "fdw/options.h"
 #include "io/uri.h"
+#include "fdw/convert/temporal.h"
 
 PG_FUNCTION_INFO_V1(paimon_fdw_validator);
 
@@ -73,7 +73,8 @@ find_option(const char *spelling, OptionPlace place)
 	if (!(option->places & place))
 		ereport(
 			ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
-			errmsg("option \"%s\" cannot be set on %s", spelling, describe_places(place)),
+			errmsg("option \"%s\" cannot be set on %s", string_to_server(spelling),
+				   describe_places(place)),
 			option->kind == OPTION_SECRET
 				? errdetail("It is a secret, and only user mappings are hidden from other roles.")
 				: 0,
@@ -89,8 +90,7 @@ check_timestamp(const char *spelling, const char *value)
 
 	PG_TRY();
 	{
-		DirectFunctionCall3(timestamptz_in, CStringGetDatum(string_to_server(value)),
-							ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+		timestamp_from_text(string_to_server(value));
 	}
 	PG_CATCH();
 	{
@@ -128,7 +128,8 @@ store(OptionReader *reader, const char *key, const char *spelling, const char *v
 
 	if (earlier)
 		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
-				errmsg("options \"%s\" and \"%s\" both set \"%s\"", earlier, spelling, key),
+				errmsg("options \"%s\" and \"%s\" both set \"%s\"", string_to_server(earlier),
+					   string_to_server(spelling), string_to_server(key)),
 				errhint("Keep one of them."));
 	properties_set(&reader->spellings, key, spelling);
 	properties_set(&reader->values, key, value);
@@ -304,6 +305,21 @@ Properties
 options_of_column(Oid relid, AttrNumber attnum)
 {
 	return read_options(GetForeignColumnOptions(relid, attnum), ON_COLUMN);
+}
+
+const char *
+column_option_spelling(Oid relid, AttrNumber attnum, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, GetForeignColumnOptions(relid, attnum))
+	{
+		const char *spelling = lfirst_node(DefElem, cell)->defname;
+
+		if (string_equal(find_option(string_from_server(spelling), ON_COLUMN)->name, name))
+			return spelling;
+	}
+	return NULL;
 }
 
 Properties

@@ -135,14 +135,20 @@ source_label(const SourceName *name)
 						 name->system_table ? name->system_table : "");
 }
 
+void
+source_require_time_travel(const SourceName *name, const char *what)
+{
+	if (!name->allows_time_travel)
+		fail_with(FAIL_FORBIDDEN, "Its option \"time_travel\" is false.", NULL,
+				  "cannot read %s of table \"%s\"", what, source_label(name));
+}
+
 static void
 travel_to(Source *source, const Travel *travel)
 {
 	const CatalogTable *table = source->named_version->table;
 
-	if (!source->name.allows_time_travel)
-		fail_with(FAIL_FORBIDDEN, "Its option \"time_travel\" is false.", NULL,
-				  "cannot read another version of table \"%s\"", source_label(&source->name));
+	source_require_time_travel(&source->name, "another version");
 	if (travel->changes_branch)
 		table = catalog_load_table(
 			source->catalog, (TableName){table->name.database, table->name.table, travel->branch});
@@ -197,9 +203,9 @@ const char *
 source_column_name(Oid relid, AttrNumber attnum)
 {
 	Properties options = options_of_column(relid, attnum);
+	const char *name = properties_get(&options, "column_name", NULL);
 
-	return properties_get(&options, "column_name",
-						  string_from_server(get_attname(relid, attnum, false)));
+	return name ? name : string_from_server(get_attname(relid, attnum, false));
 }
 
 int

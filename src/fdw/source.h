@@ -56,6 +56,9 @@ extern Source *source_open_named(SourceName name, Oid userid, PinSet *pins);
 /* The version to read: that one, unless there is a travel or paimon_fdw.as_of applies. */
 extern Source *source_open(SourceName name, Oid userid, PinSet *pins, const Travel *travel);
 
+/* Raises if the options hide the table's history, of which "what" was asked for. */
+extern void source_require_time_travel(const SourceName *name, const char *what);
+
 /* As messages show it, in UTF-8: sales.orders$snapshots. */
 extern const char *source_label(const SourceName *name);
 

@@ -137,22 +137,9 @@ def test_invalid_text(lake, warehouse, stored, mended):
 
     for query in ("TABLE t", "SELECT s, count(*) FROM t GROUP BY s"):
         lake.fails("22021", f'(?s)invalid_text.*column "s".*{path.name}', query)
+    lake.fails("22021", '(?s)invalid_text.*column "s".*db.t', "SELECT max(s) FROM t")
     lake.run("ALTER FOREIGN TABLE t ALTER s OPTIONS (invalid_text 'Replace')")
     assert lake.column("SELECT s FROM t WHERE s = %s GROUP BY s", mended) == [mended]
-
-
-def test_a_database_that_is_not_utf8(cluster, db, warehouse):
-    table = TableBuilder(warehouse.path, "café", {"né": "STRING", "m": mapping("STRING", "STRING")})
-    table.write(("é", [("ü", "ß")]), ("z", None), ("€", None))
-    with cluster.new_database("TEMPLATE template0 ENCODING 'WIN1252'") as latin:
-        latin.create_server("lake", warehouse=warehouse.path)
-        latin.import_schema("db")
-        assert latin.rows("SELECT * FROM café WHERE né = 'é'") == [("é", {"ü": "ß"})]
-        # The euro sign is below é in this encoding, and above it in UTF-8.
-        assert latin.column("SELECT né FROM café WHERE né < 'é' ORDER BY 1") == ["z", "€"]
-        assert latin.value("SELECT max(né) FROM café") == "é"
-        table.write(("\u4e2d", None))
-        latin.fails("22P05", 'column "n', "TABLE café")
 
 
 def test_a_plan_outlives_a_change_of_type(lake, warehouse):

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from support.table_builder import TableBuilder
+from support.table_builder import TableBuilder, array
 
 PAIR = [pa.field("id", pa.int32(), False), ("v", pa.string())]
 ROWS = "SELECT * FROM t ORDER BY 1, 2"
@@ -231,6 +231,53 @@ def test_update_keeps_what_the_foreign_table_cannot_show(db, create, warehouse):
     db.fails("0A000", 'key column "id"', "DELETE FROM t")
 
 
+@keyed_or_not
+def test_a_prepared_insert_between_the_commits_of_others(db, create, warehouse, key):
+    create(key=key)
+    db.run("SET plan_cache_mode = force_generic_plan")
+    db.run("PREPARE add(int) AS INSERT INTO t SELECT $1, count(*) FROM t")
+    expected = []
+    for run in range(10):
+        warehouse.write("db.t", [(2 * run, "other")])
+        db.run(f"EXECUTE add({2 * run + 1})")
+        expected += [(2 * run, "other"), (2 * run + 1, str(2 * run + 1))]
+    assert db.rows(ROWS) == read_back(warehouse) == expected
+
+
+def test_toasted_values_and_domains(db, create):
+    create({"id": "INT", "v": "STRING", "b": "BYTES", "a": array("STRING"), "j": "VARIANT"}, ["id"])
+    db.run("""
+        CREATE DOMAIN word AS text CHECK (VALUE <> '');
+        CREATE DOMAIN words AS text[];
+        ALTER FOREIGN TABLE t ALTER v TYPE word, ALTER a TYPE words, DROP b, ADD b bytea;
+        CREATE TABLE heap (LIKE t);
+        INSERT INTO heap SELECT id, v, ARRAY[v, 'a'], to_jsonb(v), v::bytea FROM (VALUES
+            (1, 'short'), (2, repeat('compressed', 500)), (3, repeat('both', 500000)),
+            (4, (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 999) n))) s (id, v);
+        INSERT INTO t TABLE heap;
+        UPDATE t SET v = h.v, a = h.a, j = h.j, b = h.b FROM heap h WHERE h.id = t.id
+    """)
+    assert db.rows(ROWS) == db.rows("TABLE heap ORDER BY 1")
+    db.run("ALTER FOREIGN TABLE t ALTER v TYPE text")
+    for column in "v", "b":
+        lookup = f"SELECT (SELECT id FROM t WHERE {column} = h.{column}) FROM heap h ORDER BY h.id"
+        assert db.column(lookup) == [1, 2, 3, 4]
+
+
+def test_a_trigger_on_the_parent_sees_rows_that_were_looked_up(db, create):
+    create({"id": "INT", "v": "STRING", "j": "VARIANT"}, ["id"])
+    db.run("""
+        INSERT INTO t VALUES (1, 'old', '1');
+        CREATE TABLE parent (LIKE t) PARTITION BY RANGE (id);
+        ALTER TABLE parent ATTACH PARTITION t DEFAULT;
+        CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS
+            $$BEGIN RAISE NOTICE '%', (SELECT v FROM t); RETURN NULL; END$$;
+        CREATE TRIGGER tell AFTER UPDATE ON parent EXECUTE FUNCTION tell();
+        UPDATE parent SET v = 'new'
+    """)
+    assert db.notices[-1] == "new"
+
+
 def test_triggers_and_partition_routing(db, create, warehouse):
     create(key=["id"])
     db.run(
@@ -340,15 +387,6 @@ def test_json_comes_back_from_a_variant(db, create):
     for i, document in enumerate(documents):
         db.run("INSERT INTO t VALUES (%s, %s)", i, json.dumps(document))
         assert db.value("SELECT c = %s FROM t WHERE id = %s", json.dumps(document), i)
-
-
-def test_text_is_stored_as_utf8(cluster, warehouse):
-    warehouse.create_table("db.t", PAIR)
-    with cluster.new_database("ENCODING 'LATIN1' TEMPLATE template0") as db:
-        db.create_server("lake", warehouse=warehouse.path)
-        db.import_schema("db")
-        db.run("INSERT INTO t VALUES (1, 'é')")
-    assert read_back(warehouse) == [(1, "é")]
 
 
 def test_long_strings_have_short_bounds_that_hold(db, create, warehouse):

@@ -154,13 +154,10 @@ check_new_keys(AggregateScan *scan)
 			 type_is_string(key->type) && group < grouping_count(groups); group++)
 		{
 			Value text = grouping_key(groups, group, i);
-			ErrorScope scopes[2];
 
-			if (text.is_null || utf8_valid_length(text.bytes) == text.bytes.length)
-				continue;
-			binding_enter_column(scan->batches.binding, scan->batches.reader, key->column, scopes);
-			text_to_server(text.bytes, INVALID_TEXT_ERROR);
-			error_scope_leave(&scopes[0]);
+			if (!text.is_null)
+				binding_check_text(scan->batches.binding, scan->batches.reader->origin, key->column,
+								   text.bytes);
 		}
 	}
 	scan->checked_groups = grouping_count(groups);
@@ -174,8 +171,10 @@ consume_input(AggregateScan *scan)
 	size_t memory_limit = Min(get_hash_memory_limit(), (size_t) MAX_GROUP_MEMORY);
 
 	if (scan->ngroups > 0)
+	{
 		batch_aggregator_clear(scan->aggregator);
-	scan->checked_groups = scan->ngroups > 0 ? 0 : scan->checked_groups;
+		scan->checked_groups = 0;
+	}
 	scan->next_row = scan->nrows = scan->next_group = scan->ngroups = 0;
 
 	while (!scan->aggregator || !batch_aggregator_is_full(scan->aggregator, memory_limit))
@@ -215,20 +214,24 @@ output_of_group(const AggregateScan *scan, int output)
 
 	if (output < compiled->nkeys)
 	{
-		Value key =
+		const GroupKey *key = &compiled->keys[output];
+		Value value =
 			grouping_key(batch_aggregator_groups(scan->aggregator), scan->next_group, output);
 
-		return (NullableDatum){
-			key.is_null ? (Datum) 0
-						: value_to_datum(compiled->keys[output].type, key, INVALID_TEXT_ERROR),
-			key.is_null};
+		return (NullableDatum){value.is_null ? (Datum) 0
+											 : value_to_datum(key->type, value, INVALID_TEXT_ERROR),
+							   value.is_null};
 	}
 
-	int aggregate = output - compiled->nkeys;
-	const Expression *input = compiled->aggregates[aggregate].input;
+	int index = output - compiled->nkeys;
+	const Expression *input = compiled->aggregates[index].input;
+	AggregateResult result = batch_aggregator_result(scan->aggregator, scan->next_group, index);
 
-	return state_of_result(&scan->functions[output], input ? input->type : NULL,
-						   batch_aggregator_result(scan->aggregator, scan->next_group, aggregate));
+	/* Which file holds the least or greatest string is no longer known, but its column is. */
+	if (scan->functions[output].form == STATE_VALUE && type_is_string(input->type) &&
+		result.count > 0)
+		binding_check_text(scan->batches.binding, NULL, input->column, result.value.bytes);
+	return state_of_result(&scan->functions[output], input ? input->type : NULL, result);
 }
 
 TupleTableSlot *

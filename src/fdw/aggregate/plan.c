@@ -221,7 +221,7 @@ make_partial_path(PlannerInfo *root, RelOptInfo *output, const Pushdown *pushdow
 	double rows = pushdown->table->rows * share;
 	double states = clamp_row_est(Min(groups, rows));
 	Cost startup =
-		scan_startup_cost(info) + scan_read_cost(info) * UNSUMMARIZED_SHARE * share +
+		scan_startup_cost() + scan_read_cost(info) * UNSUMMARIZED_SHARE * share +
 		info->records * share * scan_qual_cost(root, pushdown->table) +
 		rows * list_length(pushdown->outputs) * VECTOR_OPERATION_COST * cpu_operator_cost;
 	Cost total = startup + states * (cpu_tuple_cost + pushdown->target->cost.per_tuple +

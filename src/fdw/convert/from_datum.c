@@ -9,7 +9,6 @@
 
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
-#include "mb/pg_wchar.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "utils/array.h"
@@ -23,9 +22,7 @@
 #include "fdw/convert/numeric.h"
 #include "fdw/convert/temporal.h"
 #include "vector/decimal.h"
-
-/* A numeric's digits count in ten thousands. */
-#define DECIMALS_PER_DIGIT 4
+#include "fdw/convert/text.h"
 
 struct ValueConverter
 {
@@ -98,17 +95,6 @@ timestamp_from_datum(const DataType *type, Timestamp timestamp)
 	if (type->precision < 6 && timestamp % (int64) power_of_ten(6 - type->precision) != 0)
 		fail_inexact(type);
 	return value_of_integer(micros * (1000 / type_timestamp_unit(type)));
-}
-
-Bytes
-text_from_server(Bytes text)
-{
-	if (likely(GetDatabaseEncoding() == PG_UTF8) || text.length == 0)
-		return text;
-
-	const char *utf8 = pg_server_to_any((const char *) text.data, (int) text.length, PG_UTF8);
-
-	return utf8 == (const char *) text.data ? text : bytes_of_string(utf8);
 }
 
 static size_t

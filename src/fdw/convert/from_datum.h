@@ -23,9 +23,6 @@ extern void value_converter_convert(const ValueConverter *converter, Datum datum
 /* The Datum is of the natural type, and not NULL. */
 extern Value value_from_datum(const DataType *type, Datum datum);
 
-/* Text in the database's encoding, as UTF-8.  May return its input. */
-extern Bytes text_from_server(Bytes text);
-
 /* A NULL inside a nested value, if its type allows one. */
 extern Value inner_null_of(const DataType *type);
 

@@ -15,7 +15,6 @@
 #include "vector/decimal.h"
 
 #define DIGIT_BASE 10000
-#define DECIMALS_PER_DIGIT 4
 #define MAX_DIGITS 11
 
 /* The first 16 bits of a numeric. */

@@ -11,6 +11,9 @@
 #define MAX_BUILT_SCALE 63
 #define MAX_BUILT_NUMERIC_SIZE 32
 
+/* A numeric's digits count in ten thousands. */
+#define DECIMALS_PER_DIGIT 4
+
 /* A finite numeric is the sum of digits[i] * 10000 ^ (weight - i). */
 typedef struct NumericParts
 {

@@ -46,11 +46,17 @@ millis_from_timestamp(TimestampTz timestamp)
 	return floor_div(timestamp, 1000) + EPOCH_MICROS / 1000;
 }
 
+static inline TimestampTz
+timestamp_from_text(const char *text)
+{
+	return DatumGetTimestampTz(DirectFunctionCall3(
+		timestamptz_in, CStringGetDatum(text), ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)));
+}
+
 static inline int64
 millis_from_text(const char *text)
 {
-	return millis_from_timestamp(DatumGetTimestampTz(DirectFunctionCall3(
-		timestamptz_in, CStringGetDatum(text), ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1))));
+	return millis_from_timestamp(timestamp_from_text(text));
 }
 
 #endif /* PAIMON_TEMPORAL_H */

@@ -4,12 +4,9 @@
  */
 #include "postgres.h"
 
-#include "mb/pg_wchar.h"
 #include "utils/array.h"
 #include "utils/lsyscache.h"
-#include "utils/pg_locale.h"
 
-#include "base/buffer.h"
 #include "base/compat.h"
 #include "base/error.h"
 #include "base/memory.h"
@@ -19,60 +16,7 @@
 #include "fdw/convert/type_map.h"
 #include "fdw/convert/temporal.h"
 
-#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
-
-static bool
-database_takes_utf8(void)
-{
-	return GetDatabaseEncoding() == PG_UTF8 || GetDatabaseEncoding() == PG_SQL_ASCII;
-}
-
-bool
-text_sorts_as_utf8(Oid collation)
-{
-	return OidIsValid(collation) && collation_is_c(collation) && database_takes_utf8();
-}
-
-static Bytes
-replace_invalid(Bytes text)
-{
-	ByteBuffer mended = {0};
-
-	for (size_t valid; (valid = utf8_valid_length(text)) < text.length;)
-	{
-		buffer_append(&mended, bytes_of(text.data, valid));
-		buffer_append_string(&mended, database_takes_utf8() ? REPLACEMENT_CHARACTER : "?");
-		text = bytes_of(text.data + valid + 1, text.length - valid - 1);
-	}
-	buffer_append(&mended, text);
-	return buffer_bytes(&mended);
-}
-
-Bytes
-text_to_server(Bytes utf8, InvalidText invalid)
-{
-	size_t valid = utf8_valid_length(utf8);
-
-	if (unlikely(valid < utf8.length))
-	{
-		if (invalid == INVALID_TEXT_ERROR)
-			ereport(ERROR, errcode(ERRCODE_CHARACTER_NOT_IN_REPERTOIRE),
-					utf8.data[valid] == 0
-						? errmsg("a string holds a NUL, which text cannot")
-						: errmsg("a string holds the byte 0x%02x, which is not valid UTF-8",
-								 utf8.data[valid]),
-					errhint("Set the column's option \"invalid_text\" to 'replace'."));
-		utf8 = replace_invalid(utf8);
-	}
-	if (database_takes_utf8() || utf8.length == 0)
-		return utf8;
-
-	const char *converted = pg_any_to_server((const char *) utf8.data, (int) utf8.length, PG_UTF8);
-
-	return converted == (const char *) utf8.data ? utf8 : bytes_of_string(converted);
-}
-
-static Datum
+Datum
 varlena_of(Bytes bytes)
 {
 	struct varlena *result = mem_alloc(VARHDRSZ + bytes.length);

@@ -21,6 +21,7 @@
 #include "fdw/convert/numeric.h"
 #include "format/variant_layout.h"
 #include "vector/decimal.h"
+#include "fdw/convert/text.h"
 
 #define MAX_SHORT_STRING 63
 

@@ -16,17 +16,45 @@
 #include "base/pg_encoding.h"
 #include "fdw/convert/type_map.h"
 #include "fdw/import/definition.h"
+#include "fdw/convert/text.h"
+#include "base/error.h"
+
+void
+require_local_name(const char *kind, const char *name)
+{
+	if (name[0] == '\0')
+		fail(FAIL_UNSUPPORTED, "a %s has an empty name", kind);
+	if (!text_fits_server(bytes_of_string(name)))
+		fail(FAIL_UNSUPPORTED, "the name of %s \"%s\" is not valid in encoding \"%s\"", kind, name,
+			 GetDatabaseEncodingName());
+}
+
+void
+require_definable(const Source *source)
+{
+	const DataType *row_type = source->named_type;
+
+	if (row_type->nfields > MaxHeapAttributeNumber)
+		fail_with(FAIL_LIMIT, NULL, "Create a foreign table with only the columns that you need.",
+				  "table \"%s\" has more than %d columns", source_label(&source->name),
+				  MaxHeapAttributeNumber);
+	for (int i = 0; i < row_type->nfields; i++)
+		require_local_name("column", row_type->fields[i].name);
+}
 
 const char *
 local_name(const char *name, StringList *taken)
 {
-	const char *wanted = name[0] ? string_to_server(name) : "_";
+	const char *wanted = string_to_server_mended(name);
+
+	/* Such a database would cut anywhere, but its names must stay UTF-8. */
+	int encoding = GetDatabaseEncoding() == PG_SQL_ASCII ? PG_UTF8 : GetDatabaseEncoding();
 	const char *suffix = "";
 
 	for (int attempt = 2;; attempt++)
 	{
-		int length =
-			pg_mbcliplen(wanted, (int) strlen(wanted), NAMEDATALEN - 1 - (int) strlen(suffix));
+		int length = pg_encoding_mbcliplen(encoding, wanted, (int) strlen(wanted),
+										   NAMEDATALEN - 1 - (int) strlen(suffix));
 		const char *candidate = psprintf("%.*s%s", length, wanted, suffix);
 
 		if (string_list_find(*taken, candidate) < 0)
@@ -47,7 +75,7 @@ system_column_names(void)
 const char *
 sql_literal(const char *utf8)
 {
-	return quote_literal_cstr(string_to_server(utf8));
+	return quote_literal_cstr(string_to_server_mended(utf8));
 }
 
 const char *

@@ -7,6 +7,12 @@
 
 #include "fdw/source.h"
 
+/* Raises unless an option can hold the UTF-8 name, which is that of a "table", "column" or so. */
+extern void require_local_name(const char *kind, const char *name);
+
+/* Raises unless a foreign table can have all of the source's columns. */
+extern void require_definable(const Source *source);
+
 /*
  * A name of at most 63 bytes in the database's encoding, which is then added to
  * those taken.  It is the UTF-8 name itself where that can be.

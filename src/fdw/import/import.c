@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/json.h"
@@ -42,14 +41,14 @@ static void
 open_source(void *arg)
 {
 	Attempt *attempt = arg;
+
+	require_local_name("table", properties_get(attempt->options, "table", NULL));
+
 	SourceName name = source_name_from_options(attempt->serverid, attempt->options);
 
 	/* The columns are those of the table's own version, whatever paimon_fdw.as_of says. */
 	attempt->source = source_open_named(name, GetUserId(), NULL);
-	if (attempt->source->row_type->nfields > MaxHeapAttributeNumber)
-		fail_with(FAIL_LIMIT, NULL, "Create a foreign table with only the columns that you need.",
-				  "table \"%s\" has more than %d columns", source_label(&name),
-				  MaxHeapAttributeNumber);
+	require_definable(attempt->source);
 }
 
 /* A fault of one table, unlike a catalog that is down or refuses our credentials. */
@@ -110,8 +109,7 @@ import_with_system_tables(Import *import, const char *table, bool is_required)
 					 is_required);
 }
 
-/* The name in the list that an identifier stands for, which the parser has folded and cut; or -1.
- */
+/* Which name an identifier stands for, now that the parser has folded and cut it; or -1. */
 static int
 find_named(StringList names, const char *identifier)
 {
@@ -163,12 +161,9 @@ read_statement(const ImportForeignSchemaStmt *statement, Oid serverid)
 
 	/* Fix the instant, which words like "yesterday" and the reader's zone would otherwise move. */
 	if (as_of)
-	{
-		Datum instant = DirectFunctionCall3(timestamptz_in, CStringGetDatum(as_of),
-											ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
-
-		properties_set(&options, "as_of", JsonEncodeDateTime(NULL, instant, TIMESTAMPTZOID, NULL));
-	}
+		properties_set(&options, "as_of",
+					   JsonEncodeDateTime(NULL, TimestampTzGetDatum(timestamp_from_text(as_of)),
+										  TIMESTAMPTZOID, NULL));
 	properties_set(&options, "system_tables", NULL);
 	import.version_options = options;
 	return import;

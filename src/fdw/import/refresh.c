@@ -25,6 +25,7 @@
 #include "fdw/import/definition.h"
 #include "fdw/options.h"
 #include "fdw/import/refresh.h"
+#include "fdw/convert/text.h"
 
 typedef struct Column
 {
@@ -151,13 +152,13 @@ find_renamed(const Source *source, const char *name)
 static void
 rename_column(Refresh *refresh, Column *column, const Field *field)
 {
-	Properties options = options_of_column(refresh->relid, column->attribute->attnum);
-	bool has_option = properties_get(&options, "column_name", NULL) != NULL;
+	const char *option =
+		column_option_spelling(refresh->relid, column->attribute->attnum, "column_name");
 	const char *wanted = string_to_server(field->name);
-	const char *name = has_option ? column->name : local_name(field->name, &refresh->taken);
+	const char *name = option ? column->name : local_name(field->name, &refresh->taken);
 	const char *quoted = quote_identifier(column->name);
 
-	if (!has_option && string_equal(name, wanted))
+	if (!option && string_equal(name, wanted))
 	{
 		if (alter(refresh, column->name, psprintf("renamed to %s", quote_identifier(name)),
 				  psprintf("RENAME %s TO %s", quoted, quote_identifier(name))))
@@ -165,7 +166,8 @@ rename_column(Refresh *refresh, Column *column, const Field *field)
 	}
 	else
 		alter(refresh, column->name, psprintf("mapped to %s", quote_identifier(wanted)),
-			  psprintf("ALTER %s OPTIONS (%s column_name %s)", quoted, has_option ? "SET" : "ADD",
+			  psprintf("ALTER %s OPTIONS (%s %s %s)", quoted, option ? "SET" : "ADD",
+					   option ? quote_identifier(option) : "column_name",
 					   sql_literal(field->name)));
 }
 
@@ -193,7 +195,7 @@ comment_statement(const Refresh *refresh, const char *column, const char *commen
 
 	if (!comment || comment[0] == '\0' ||
 		string_equal(GetComment(refresh->relid, RelationRelationId, attnum),
-					 string_to_server(comment)))
+					 string_to_server_mended(comment)))
 		return NULL;
 	if (!column)
 		return psprintf("COMMENT ON FOREIGN TABLE %s IS %s", refresh->table, sql_literal(comment));

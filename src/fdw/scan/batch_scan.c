@@ -120,7 +120,7 @@ batch_scan_plan_for(BatchScan *scan, int nprocesses)
 
 	foreach (cell, scan->clauses)
 	{
-		if (internal_parameters(lfirst(cell)) == NIL)
+		if (enable_filter_pushdown && internal_parameters(lfirst(cell)) == NIL)
 			known = lappend(known, lfirst(cell));
 	}
 

@@ -12,14 +12,12 @@
 
 #include "access/nbtree.h"
 #include "catalog/pg_type.h"
-#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
 #include "base/buffer.h"
 #include "base/compat.h"
-#include "base/pg_encoding.h"
 #include "fdw/convert/type_map.h"
 #include "fdw/scan/comparison.h"
 #include "fdw/convert/temporal.h"
@@ -209,17 +207,6 @@ translate_integers(const Comparison *comparison, PredicateKind kind, const Datum
 	return exactly(predicate_combine_all(negated ? PREDICATE_AND : PREDICATE_OR, parts, nparts));
 }
 
-/* False if the text has no UTF-8 form, as can be in an SQL_ASCII database. */
-static bool
-text_operand(Datum operand, Bytes *utf8)
-{
-	const char *string = TextDatumGetCString(operand);
-
-	*utf8 = bytes_of_string(GetDatabaseEncoding() == PG_SQL_ASCII ? string
-																  : string_from_server(string));
-	return utf8_valid_length(*utf8) == utf8->length;
-}
-
 static bool
 text_compares_as_bytes(const Comparison *comparison, bool ordered)
 {
@@ -249,7 +236,8 @@ literal_of(const Comparison *comparison, Datum operand, Value *literal)
 			return comparison->type->storage == STORAGE_BYTES;
 		}
 		case TEXTOID:
-			return type_is_string(comparison->type) && text_operand(operand, &literal->bytes);
+			return type_is_string(comparison->type) &&
+				   text_as_stored(TextDatumGetCString(operand), &literal->bytes);
 		default:
 			return false;
 	}
@@ -294,15 +282,15 @@ prefix_translate(const Comparison *comparison, Datum operand, bool is_pattern, b
 {
 	ByteBuffer prefix = buffer_create(0);
 	const char *rest = "%";
-	Bytes text;
+	Bytes utf8;
 
 	if (!type_is_string(comparison->type) || !text_compares_as_bytes(comparison, false) ||
-		!text_operand(operand, &text))
+		!text_starts_as_utf8() || !text_as_stored(TextDatumGetCString(operand), &utf8))
 		return NOT_TRANSLATED;
 	if (is_pattern)
-		rest = take_literal_prefix((const char *) text.data, &prefix);
+		rest = take_literal_prefix((const char *) utf8.data, &prefix);
 	else
-		buffer_append(&prefix, text);
+		buffer_append(&prefix, utf8);
 
 	Value lower = value_of_bytes(buffer_bytes(&prefix));
 	bool exact = rest[strspn(rest, "%")] == '\0';

@@ -69,8 +69,7 @@ selects_partitions(const Binding *binding, const Predicate *predicate)
 	return true;
 }
 
-/* Translates what is known while planning, and collects the clauses that select within partitions.
- */
+/* Translates what is known so far, and collects the clauses that select within partitions. */
 static const Predicate *
 known_predicate(PlannerInfo *root, RelOptInfo *rel, const Binding *binding, List **row_clauses)
 {
@@ -185,7 +184,7 @@ fdw_get_rel_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 }
 
 Cost
-scan_startup_cost(const RelationInfo *info)
+scan_startup_cost(void)
 {
 	return OPEN_TABLE_COST * cpu_tuple_cost;
 }

@@ -75,9 +75,9 @@ fdw_explain_scan(ForeignScanState *node, ExplainState *explain)
 	const Source *source = scan->binding->source;
 	const TableVersion *version = source->name.listing ? NULL : source->version;
 
-	ExplainPropertyText("Paimon Table", message_to_server(source_label(&source->name)), explain);
+	ExplainPropertyText("Paimon Table", string_to_server(source_label(&source->name)), explain);
 	if (source->name.table.branch)
-		ExplainPropertyText("Paimon Branch", message_to_server(source->name.table.branch), explain);
+		ExplainPropertyText("Paimon Branch", string_to_server(source->name.table.branch), explain);
 	if (source->name.nshards > 0)
 		ExplainPropertyText("Paimon Shard",
 							psprintf("%d/%d", source->name.shard, source->name.nshards), explain);

@@ -54,7 +54,7 @@ make_path(PlannerInfo *root, RelOptInfo *rel, const RelationInfo *read, double r
 		  Relids outer)
 {
 	Cost startup =
-		scan_startup_cost(read) + rel->baserestrictcost.startup + rel->reltarget->cost.startup;
+		scan_startup_cost() + rel->baserestrictcost.startup + rel->reltarget->cost.startup;
 	Cost qual_cost = scan_qual_cost(root, rel);
 	double converted = qual_cost > 0 ? Max(read->records, rows) : rows;
 	Cost run = scan_read_cost(read) + converted * (cpu_tuple_cost + qual_cost) +

@@ -42,7 +42,7 @@ extern bool fdw_is_parallel_safe(PlannerInfo *root, RelOptInfo *rel, RangeTblEnt
 extern List *scan_private(const RelOptInfo *rel);
 
 /* The cost of opening the relation, and that of reading its batches. */
-extern Cost scan_startup_cost(const RelationInfo *info);
+extern Cost scan_startup_cost(void);
 extern Cost scan_read_cost(const RelationInfo *info);
 
 /* The cost for each record of the conditions that are tested row by row. */

@@ -105,7 +105,7 @@ begin(ModifyTableState *node, ResultRelInfo *result, CmdType command)
 		.userid = ExecGetResultRelCheckAsUser(result, node->ps.state),
 		.command = command,
 		.ignores_conflicts = plan && plan->onConflictAction == ONCONFLICT_NOTHING,
-		.query_context = node->ps.state->es_query_cxt,
+		.estate = node->ps.state,
 		.assigned_columns =
 			command == CMD_UPDATE ? ExecGetUpdatedCols(result, node->ps.state) : NULL,
 		.may_repeat_rows = plan && !IsA(outerPlan(plan), ForeignScan),

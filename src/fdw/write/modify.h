@@ -17,7 +17,7 @@ typedef struct ModifyTarget
 	Oid userid; /* whose mapping is used */
 	CmdType command;
 	bool ignores_conflicts; /* ON CONFLICT DO NOTHING */
-	MemoryContext query_context;
+	EState *estate;
 	const Bitmapset *assigned_columns; /* by an UPDATE, offset as in the range table */
 	bool may_repeat_rows;			   /* a join may deliver an old row twice */
 } ModifyTarget;

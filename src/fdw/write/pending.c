@@ -290,8 +290,7 @@ add_table(const Source *source, Oid userid)
 	return table;
 }
 
-/* Rows go out with the first writer's credentials, so a later one must show that its own would do.
- */
+/* Rows go out with the first writer's credentials, so a later writer's must be as good. */
 static void
 require_equal_access(const PendingTable *table, const Source *source, Oid userid)
 {

@@ -52,7 +52,7 @@ typedef struct TableModify
 	Value *values;
 
 	HashMap *changed_keys; /* NULL if no row can come twice */
-	bool has_row_triggers;
+	const EState *estate;
 	Arena *waiting_arena;
 	PartialRow *waiting;
 	int nwaiting;
@@ -80,7 +80,6 @@ bind_column(TargetColumn *column, Relation relation, Form_pg_attribute attribute
 {
 	const DataType *type = column->field->type;
 	SqlType declared = {attribute->atttypid, attribute->atttypmod};
-	Properties options = options_of_column(RelationGetRelid(relation), attribute->attnum);
 
 	if (column->attribute)
 		ereport(
@@ -99,7 +98,7 @@ bind_column(TargetColumn *column, Relation relation, Form_pg_attribute attribute
 					  declared.typmod - VARHDRSZ >= type->precision);
 
 	column->is_lossless = holds_all && type_is_lossless(type) &&
-						  !string_equal(properties_get(&options, "invalid_text", NULL), "replace");
+						  invalid_text_of(relation, attribute->attnum) == INVALID_TEXT_ERROR;
 }
 
 static void
@@ -177,7 +176,7 @@ begin_changing_rows(TableModify *modify, const ModifyTarget *target)
 	modify->stamp.read_snapshot = snapshot ? snapshot->id : 0;
 	modify->stamp.read_millis = snapshot ? snapshot->time_millis : 0;
 	modify->changed_keys = target->may_repeat_rows ? hash_map_create() : NULL;
-	modify->has_row_triggers = target->relation->trigdesc != NULL;
+	modify->estate = target->estate;
 	modify->waiting_arena = arena_create("paimon changed rows");
 }
 
@@ -194,8 +193,9 @@ begin(const ModifyTarget *target)
 
 	TableModify *modify = mem_new(TableModify);
 
-	modify->source = source_open_named(source_name_of(RelationGetRelid(target->relation)),
-									   target->userid, statement_pins(target->query_context, true));
+	modify->source =
+		source_open_named(source_name_of(RelationGetRelid(target->relation)), target->userid,
+						  statement_pins(target->estate->es_query_cxt, true));
 	modify->label = source_label(&modify->source->name);
 	modify->writer = pending_writer(modify->source, target->userid, allows_shared_writes(target));
 	modify->stamp =
@@ -268,6 +268,20 @@ write_waiting_rows(TableModify *modify)
 	modify->nwaiting = 0;
 }
 
+/* Those of a parent, a sibling or another part of a WITH count too. */
+static bool
+statement_has_triggers(const EState *estate)
+{
+	ListCell *cell;
+
+	foreach (cell, estate->es_opened_result_relations)
+	{
+		if (lfirst_node(ResultRelInfo, cell)->ri_TrigDesc)
+			return true;
+	}
+	return false;
+}
+
 static void
 add_waiting_row(TableModify *modify, const bool *is_missing)
 {
@@ -280,8 +294,9 @@ add_waiting_row(TableModify *modify, const bool *is_missing)
 	};
 	arena_switch(caller);
 
-	/* A trigger must see the row that fired it. */
-	if (modify->has_row_triggers || arena_size(modify->waiting_arena) > MAX_WAITING_BYTES)
+	/* Triggers fire before we are told that the statement has ended, and must see its rows. */
+	if (statement_has_triggers(modify->estate) ||
+		arena_size(modify->waiting_arena) > MAX_WAITING_BYTES)
 		write_waiting_rows(modify);
 }
 
@@ -390,4 +405,11 @@ end(void *state)
 	table_writer_end_statement(modify->writer, modify->stamp.command);
 }
 
-const ModifyMethods table_modify_methods = {serves, begin, insert_row, update_row, delete_row, end};
+const ModifyMethods table_modify_methods = {
+	.serves = serves,
+	.begin = begin,
+	.insert = insert_row,
+	.update = update_row,
+	.remove = delete_row,
+	.end = end,
+};
