@@ -86,23 +86,47 @@ def test_pasted_configurations_work(db, bucket, endpoint, access_key, secret_key
     assert len(db.notices) == 2
 
 
+# Every option. They are only stored, so nothing is ever sent to these places.
+SERVER_OPTIONS = {
+    "uri": "https://catalog.test/",
+    "warehouse": "it's",
+    "metastore": "REST",
+    "header.X-Team": "a, b",
+    "allowed_locations": "/a,s3://b",
+    "resource_location": "s3://b/é",
+    "token_provider": "dlf",
+    "dlf_signing_algorithm": "openapi",
+    "dlf_token_loader": "local_file",
+}
+for names, value in [
+    ("prefix dlf_region dlf_token_ecs_role_name s3_region fs_oss_region", "a=b\\"),
+    ("S3.Endpoint dlf_oss_endpoint dlf_token_ecs_metadata_url fs_oss_endpoint", "store.test"),
+    ("dlf_token_path ca_file", "/a/file"),
+    ("page_size max_retries max_requests connect_timeout request_timeout", "7"),
+    ("read_only shared_writes time_travel data_token_enabled credential_chain", "off"),
+    ("s3_path_style_access s3_ssl_enabled fs_oss_sld_enabled cache-enabled", "TRUE"),
+]:
+    SERVER_OPTIONS |= dict.fromkeys(names.split(), value)
+
+
 def test_options_survive_dump_and_restore(db, cluster):
-    db.create_server(
-        "lake",
-        **{"uri": "https://catalog.test/", "warehouse": "it's", "header.X-Team": "a, b"},
-        **{"allowed_locations": "/a,s3://b", "S3.Endpoint": "s3.test", "read_only": "on"},
-    )
+    db.create_server("lake", **SERVER_OPTIONS)
     db.run("""
         CREATE USER MAPPING FOR postgres SERVER lake OPTIONS (token 't', "header.Cookie" 'c');
         CREATE FOREIGN TABLE t (a text OPTIONS (column_name 'A b', invalid_text 'replace'))
             SERVER lake OPTIONS ("table.path" 'é.t', "scan.tag-name" 'v1', branch 'b');
+        CREATE FOREIGN TABLE u () SERVER lake OPTIONS (database 'd', "table" 't', snapshot_id '1',
+            shard '0/2', read_only 'on', shared_writes 'no', time_travel '0');
+        CREATE FOREIGN TABLE w () SERVER lake OPTIONS (as_of '2026-01-01 00:00+08');
         CREATE VIEW v AS SELECT * FROM paimon.list_resources('lake')
     """)
     stored = """
-        SELECT (SELECT srvoptions FROM pg_foreign_server), (SELECT umoptions FROM pg_user_mapping),
-            (SELECT ftoptions FROM pg_foreign_table),
-            (SELECT attfdwoptions FROM pg_attribute WHERE attrelid = 't'::regclass AND attnum = 1)
+        SELECT srvname, unnest(srvoptions) FROM pg_foreign_server
+        UNION SELECT 'mapping', unnest(umoptions) FROM pg_user_mapping
+        UNION SELECT ftrelid::regclass::text, unnest(ftoptions) FROM pg_foreign_table
+        UNION SELECT attname, unnest(attfdwoptions) FROM pg_attribute ORDER BY 1, 2
     """
+    assert len(db.rows(stored)) == len(SERVER_OPTIONS) + 15
     dump = subprocess.check_output([pg_program("pg_dump"), cluster.conninfo(db.info.dbname)])
     with cluster.new_database() as copy:
         restore = [
@@ -112,7 +136,7 @@ def test_options_survive_dump_and_restore(db, cluster):
             cluster.conninfo(copy.info.dbname),
         ]
         subprocess.run(restore, input=dump, check=True, stdout=subprocess.DEVNULL)
-        assert [set(options) for options in copy.row(stored)] == [set(o) for o in db.row(stored)]
+        assert copy.rows(stored) == db.rows(stored)
 
 
 def test_every_function_has_a_comment(base):

@@ -1,6 +1,7 @@
 """Unusual queries and plans, whose answers must be those of a heap table with the same rows."""
 
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -121,6 +122,81 @@ def test_a_security_barrier_hides_rows_from_a_cheap_function(pair):
     )
 
 
+@pytest.mark.parametrize("select", ["id", "count(*)"])
+@pytest.mark.parametrize("condition", ["100 / id > 0", "id = 0 OR id = 1", "g = 0 AND 1 / id = 0"])
+def test_row_security_of_a_parent_comes_first(pair, select, condition):
+    pair(
+        "CREATE TABLE parent (id int); ALTER TABLE {t} INHERIT parent; ALTER TABLE parent ADD g int",
+        "CREATE POLICY hide_zero ON parent USING (abs(id) > 0)",
+        "ALTER TABLE parent ENABLE ROW LEVEL SECURITY",
+        "CREATE ROLE reader; GRANT SELECT ON parent TO reader; SET LOCAL ROLE reader",
+        f"SELECT {select} FROM parent WHERE {condition}",
+    )
+
+
+@pytest.mark.parametrize("key", ["x::text", "atan2(x, -1)", "sign(x)::text, x"])
+def test_groups_that_tell_the_zeros_apart(build, module_db, key):
+    table = build({"x": "DOUBLE"})
+    table.write((0.0,), (-0.0,), (-0.0,))
+    query = f"SELECT count(*) FROM {{}} GROUP BY {key} ORDER BY 1"
+    heap = "unnest('{0, -0, -0}'::float8[]) x"
+    assert module_db.rows(query.format(table.attach())) == module_db.rows(query.format(heap))
+
+
+@pytest.mark.parametrize("zone", ["Australia/Lord_Howe", "Asia/Kathmandu", "America/Sao_Paulo"])
+def test_periods_in_unusual_zones(build, module_db, zone):
+    """Around changes of the clocks by half an hour or at midnight, and under local mean time."""
+    days = [
+        (2018, 2, 17),
+        (2018, 3, 31),
+        (2018, 10, 6),
+        (2018, 11, 3),
+        (1985, 12, 31),
+        (1890, 1, 1),
+    ]
+    step = timedelta(seconds=431)
+    times = [datetime(*day, tzinfo=UTC) + step * n for day in days for n in range(400)]
+    table = build({"at": "TIMESTAMP(6) WITH LOCAL TIME ZONE"})
+    table.write(*((time,) for time in times))
+    name = table.attach()
+    with module_db.transaction(force_rollback=True):
+        module_db.run("SET LOCAL TimeZone = %s", zone)
+        module_db.run("CREATE TABLE times AS SELECT unnest(%s) AS at", times)
+        for key in "at::date", *(f"date_trunc('{u}', at)" for u in ("day", "hour", "minute")):
+            query = f"SELECT ({key})::text, count(*) FROM {{}} GROUP BY {key} ORDER BY 1"
+            assert module_db.rows(query.format(name)) == module_db.rows(query.format("times"))
+
+
+@pytest.mark.parametrize("files", [0, 1, 2])
+def test_a_parallel_plan_with_little_to_share(build, module_db, files):
+    table = build({"id": "INT"})
+    for number in range(files):
+        table.write((number,))
+    name = table.attach()
+    with module_db.transaction(force_rollback=True):
+        module_db.run(f"{PARALLEL}; SET parallel_leader_participation = off")
+        module_db.run(f"CREATE TABLE parent (id int); ALTER TABLE {name} INHERIT parent")
+        module_db.run("INSERT INTO parent SELECT -1 FROM generate_series(1, 1000)")
+        module_db.run("ALTER TABLE parent SET (parallel_workers = 3); ANALYZE parent")
+        query = "SELECT id FROM parent WHERE id >= 0"
+        plan = str(module_db.column(f"EXPLAIN {query}"))
+        assert "Parallel Foreign Scan" in plan and "Workers Planned: 3" in plan
+        assert sorted(module_db.column(query)) == list(range(files))
+
+
+def test_a_parallel_aggregate_skips_nothing_if_told_so(build, module_db):
+    table = build({"id": "INT"})
+    entry, other = table.data_file([(1,)]), table.data_file([(2,)])
+    entry["_FILE"]["_VALUE_STATS"] = other["_FILE"]["_VALUE_STATS"]
+    table.commit(entry, other, *(table.data_file([(2,)]) for _ in range(9)))
+    query = f"SELECT count(*) FROM {table.attach()} WHERE id = 1"
+    with module_db.transaction(force_rollback=True):
+        module_db.run(f"{PARALLEL}; SET paimon_fdw.enable_filter_pushdown = off")
+        plan = str(module_db.column(f"EXPLAIN {query}"))
+        assert "Parallel Foreign Scan" in plan and "Paimon Aggregation" in plan
+        assert module_db.value(query) == 1
+
+
 def test_cursors_in_turn_and_backwards(pair):
     pair(
         "DECLARE a SCROLL CURSOR FOR TABLE {t}",
@@ -141,14 +217,20 @@ def test_a_cursor_keeps_its_rows_while_its_transaction_writes(build, module_db):
     module_db.run("CLOSE held")
 
 
-@pytest.mark.parametrize("value", ["sum(id) FROM {t} WHERE", "id FROM {t} WHERE id > 0 AND"])
+@pytest.mark.parametrize(
+    "value",
+    [
+        "(SELECT sum(id) FROM {t} WHERE g = k)",
+        "(SELECT id FROM {t} WHERE id > 0 AND g = k)",
+        "id + k - 2 FROM {t} WHERE v = 'b' AND g >= k",
+    ],
+)
 def test_a_row_that_is_rechecked_sees_the_statements_snapshot(build, cluster, module_db, value):
-    """After waiting for a row's lock, the server evaluates the subquery again in a new executor."""
+    """After waiting for a row's lock, the server evaluates the plan again in a new executor."""
     table = build(COLUMNS, ["id"])
     table.write((7, 1, "a"), (8, 2, "b"))
-    subquery = value.format(t=table.attach())
     module_db.run("DROP TABLE IF EXISTS target; CREATE TABLE target AS SELECT 1 k, 0::bigint total")
-    update = f"UPDATE target SET total = (SELECT {subquery} g = k) RETURNING total"
+    update = f"UPDATE target SET total = {value.format(t=table.attach())} RETURNING total"
     blocked = "SELECT pg_blocking_pids(%s) <> '{}'"
     with ThreadPoolExecutor() as pool, cluster.connect(module_db.info.dbname) as other:
         with other.transaction():
