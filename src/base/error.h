@@ -78,4 +78,18 @@ extern void error_scope_leave(ErrorScope *scope);
 /* Raises an error if the query was cancelled.  Cheap enough for every page. */
 extern void check_interrupts(void);
 
+/* The same at every 1024th turn of a loop, the first included. */
+static inline void
+check_interrupts_at(int64_t turn)
+{
+	if (UNLIKELY((turn & 1023) == 0))
+		check_interrupts();
+}
+
+/* Whether they would raise one: for code that must first get out of a library. */
+extern bool cancel_is_pending(void);
+
+/* Checks the stack too: for walking a query's expressions, whose depth has no limit of ours. */
+extern void check_recursion(void);
+
 #endif /* PAIMON_ERROR_H */

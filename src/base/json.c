@@ -11,7 +11,7 @@
 #include <jansson.h>
 
 #include "base/bounds.h"
-#include "base/error.h"
+#include "base/cursor.h"
 #include "base/memory.h"
 
 static void
@@ -43,21 +43,52 @@ unless_null(json_t *json)
 	return json_is_null(json) ? NULL : json;
 }
 
+void
+json_check_size(Bytes text)
+{
+	bool in_string = false;
+	int count = 0;
+
+	check_metadata_size((int64_t) text.length, "a JSON document");
+	if (text.length <= MAX_JSON_VALUES)
+		return;
+
+	/* Each value in a container follows a comma or an opening bracket. */
+	for (size_t i = 0; i < text.length; i++)
+	{
+		uint8_t c = text.data[i];
+
+		in_string ^= c == '"';
+		if (in_string)
+			i += c == '\\';
+		else if ((c == ',' || c == '[' || c == '{') && ++count > MAX_JSON_VALUES)
+			fail(FAIL_LIMIT, "a JSON document has more than %d values", MAX_JSON_VALUES);
+	}
+}
+
+/* An error must not unwind through jansson, so a cancelled query just gets no more input. */
+static size_t
+feed_parser(void *target, size_t room, void *arg)
+{
+	ByteCursor *rest = arg;
+	Bytes piece = cursor_take(rest, cancel_is_pending() ? 0 : LESSER(room, cursor_remaining(rest)));
+
+	if (piece.length > 0)
+		memcpy(target, piece.data, piece.length);
+	return piece.length;
+}
+
 Json *
 json_try_parse(Bytes text, const char **problem)
 {
-	if (text.length > (size_t) MAX_METADATA_BYTES)
-		fail(FAIL_LIMIT, "a JSON document of %zu bytes is over the limit of %" PRId64, text.length,
-			 MAX_METADATA_BYTES);
-
-	/* Editors on Windows add a byte order mark. */
-	if (bytes_start_with(text, bytes_of_string("\xef\xbb\xbf")))
-		text = bytes_of(text.data + 3, text.length - 3);
-
+	ByteCursor rest = cursor_over(utf8_skip_byte_order_mark(text));
 	json_t **slot = new_slot();
 	json_error_t error;
 
-	*slot = json_loadb(text.length ? (const char *) text.data : "", text.length, 0, &error);
+	json_check_size(text);
+	*slot = json_load_callback(feed_parser, &rest, 0, &error);
+	if (!*slot || cursor_remaining(&rest) > 0)
+		check_interrupts();
 	if (!*slot)
 	{
 		/* Drop jansson's quotation of the input, which could be part of a secret. */

@@ -22,6 +22,9 @@ typedef struct json_t Json;
 extern Json *json_parse(Bytes text);
 extern Json *json_try_parse(Bytes text, const char **problem);
 
+/* Both check this first: FAIL_LIMIT if the text has too many bytes or values. */
+extern void json_check_size(Bytes text);
+
 extern bool json_holds_object(const Json *json);
 extern bool json_holds_array(const Json *json);
 extern bool json_holds_string(const Json *json);

@@ -27,6 +27,13 @@ extern void arena_set_parent(Arena *arena, Arena *parent);
 extern size_t arena_size(Arena *arena); /* bytes held, with its children */
 
 /*
+ * For an arena that bytes from outside expand into.  An allocation in it, or in
+ * one under it, is FAIL_LIMIT once together they hold MAX_BOUNDED_ARENA, and may
+ * also notice that the query was cancelled.
+ */
+extern void arena_set_bounded(Arena *arena);
+
+/*
  * Calls release(arg) when the current arena is reset or deleted.  Register
  * before acquiring.  release must not fail, nor read from a child arena.
  */

@@ -147,3 +147,17 @@ check_interrupts(void)
 {
 	CHECK_FOR_INTERRUPTS();
 }
+
+bool
+cancel_is_pending(void)
+{
+	return InterruptPending && INTERRUPTS_CAN_BE_PROCESSED() &&
+		   (QueryCancelPending || ProcDiePending);
+}
+
+void
+check_recursion(void)
+{
+	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
+}

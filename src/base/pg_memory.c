@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "base/bounds.h"
@@ -17,6 +18,14 @@
 /* Starts small, because a merge keeps several arenas for each open file. */
 #define ARENA_SIZES ALLOCSET_START_SMALL_SIZES
 #endif
+
+/* Adding up a tree of arenas is too slow for every allocation, so it waits for this many bytes. */
+#define CHECK_INTERVAL ((size_t) (16 * MIB))
+
+/* The identifier of a bounded arena, which is recognised by its address. */
+static const char bounded_mark[] = "bounded";
+
+static size_t unchecked_bytes = 0;
 
 static Arena *
 create_under(MemoryContext parent, const char *name)
@@ -73,6 +82,12 @@ arena_size(Arena *arena)
 }
 
 void
+arena_set_bounded(Arena *arena)
+{
+	MemoryContextSetIdentifier(arena, bounded_mark);
+}
+
+void
 arena_on_release(void (*release)(void *), void *arg)
 {
 	MemoryContextCallback *callback = palloc(sizeof(MemoryContextCallback));
@@ -82,30 +97,71 @@ arena_on_release(void (*release)(void *), void *arg)
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, callback);
 }
 
-static inline size_t
-checked_size(size_t size)
+static Arena *
+outermost_bounded(Arena *arena)
 {
-	if (unlikely(size > (size_t) MAX_ALLOCATION))
+	Arena *found = NULL;
+
+	for (; arena; arena = MemoryContextGetParent(arena))
+	{
+		if (arena->ident == bounded_mark)
+			found = arena;
+	}
+	return found;
+}
+
+/* The chunk is the one that would be resized, or NULL. */
+static pg_noinline void
+check_limits(void *chunk, size_t size)
+{
+	Arena *bounded = outermost_bounded(chunk ? GetMemoryChunkContext(chunk) : CurrentMemoryContext);
+	size_t limit = Max(MAX_BOUNDED_ARENA, work_mem * KIB);
+
+	unchecked_bytes = 0;
+	if (size > (size_t) MAX_ALLOCATION)
 		fail(FAIL_LIMIT, "cannot hold %zu bytes in one piece; the limit is 1 GB", size);
+	if (!bounded)
+		return;
+	CHECK_FOR_INTERRUPTS();
+	if (arena_size(bounded) + size <= limit + (chunk ? GetMemoryChunkSpace(chunk) : 0))
+		return;
+
+	/* Not fail(), which would allocate and so come back here. */
+	char message[80];
+
+	snprintf(message, sizeof(message), "reading needs more than %zu MB of memory", limit / MIB);
+	failure_raise(&(Failure){FAIL_LIMIT, message, NULL,
+							 "If the data is sound, set \"work_mem\" to more than that."});
+}
+
+static inline size_t
+checked_size(void *chunk, size_t size)
+{
+	/* The server's functions allocate without being counted, so a large arena is always suspect. */
+	if (unlikely(size > CHECK_INTERVAL - unchecked_bytes ||
+				 CurrentMemoryContext->mem_allocated > (size_t) MAX_BOUNDED_ARENA / 2))
+		check_limits(chunk, size);
+	else
+		unchecked_bytes += size;
 	return size;
 }
 
 void *
 mem_alloc(size_t size)
 {
-	return palloc(checked_size(size));
+	return palloc(checked_size(NULL, size));
 }
 
 void *
 mem_alloc_zero(size_t size)
 {
-	return palloc0(checked_size(size));
+	return palloc0(checked_size(NULL, size));
 }
 
 void *
 mem_resize(void *pointer, size_t size)
 {
-	return pointer ? repalloc(pointer, checked_size(size)) : mem_alloc(size);
+	return pointer ? repalloc(pointer, checked_size(pointer, size)) : mem_alloc(size);
 }
 
 void

@@ -294,6 +294,16 @@ utf8_character_width(Bytes text)
 	return overlong || surrogate || beyond_unicode ? 0 : width;
 }
 
+Bytes
+utf8_skip_byte_order_mark(Bytes text)
+{
+	Bytes mark = bytes_of_string("\xef\xbb\xbf");
+
+	if (!bytes_start_with(text, mark))
+		return text;
+	return bytes_of(text.data + mark.length, text.length - mark.length);
+}
+
 size_t
 utf8_valid_length(Bytes text)
 {

@@ -72,6 +72,9 @@ extern bool text_parse_duration(const char *text, int64_t *millis); /* 30 s, 2mi
 /* Bytes in the first character: 0 if that is not valid UTF-8 or there is none. */
 extern int utf8_character_width(Bytes text);
 
+/* Editors on Windows put one before the text. */
+extern Bytes utf8_skip_byte_order_mark(Bytes text);
+
 /* Length of the longest prefix that is valid UTF-8 and holds no NUL. */
 extern size_t utf8_valid_length(Bytes text);
 

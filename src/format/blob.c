@@ -90,9 +90,7 @@ read_index(InputFile *file)
 	require_intact(start >= 0, "not a blob file");
 	if (version != FILE_VERSION)
 		fail(FAIL_UNSUPPORTED, "blob file version %d is not supported", version);
-	if (length > MAX_METADATA_BYTES)
-		fail(FAIL_LIMIT, "the index of a blob file is larger than the limit of %" PRId64 " MB",
-			 MAX_METADATA_BYTES / MIB);
+	check_metadata_size(length, "the index of a blob file");
 
 	IndexCursor index = {cursor_over(file_read(file, start, length)), 0, 0, start};
 	IndexCursor end = index;

@@ -2,10 +2,11 @@
  * codec.c
  *	  Decompression and checksums.
  *
- * Each library decodes a whole input in one call, straight into its target.
- * Where the target proves too small the call is repeated with a larger one,
- * which only extremely repetitive data needs.  No error is raised while a
- * library holds memory, except for two contexts that last with the process.
+ * Each library decodes a whole input straight into its target, the slower ones
+ * in steps so that a query can be cancelled.  Where the target proves too small
+ * all is repeated with a larger one, which only extremely repetitive data needs.
+ * No error is raised while a library holds memory, except for two contexts that
+ * last with the process.
  */
 #include "format/codec.h"
 
@@ -33,6 +34,9 @@
 
 #define MAX_OUTPUT ((size_t) MAX_ALLOCATION - BUFFER_PADDING)
 
+/* What the slowest codec yields in a fraction of a second. */
+#define STEP_BYTES ((size_t) (2 * MIB))
+
 #define OUTPUT_FULL (-1)
 #define INPUT_DAMAGED (-2)
 
@@ -44,6 +48,13 @@ require_context(bool created)
 {
 	if (!created)
 		fail(FAIL_LIMIT, "out of memory for decompression");
+}
+
+/* The room for the next step; 0 if there is to be none. */
+static size_t
+next_step(size_t produced, size_t capacity)
+{
+	return cancel_is_pending() ? 0 : LESSER(capacity - produced, STEP_BYTES);
 }
 
 static int64_t
@@ -151,7 +162,6 @@ decode_with_zlib(Bytes input, uint8_t *target, size_t capacity, int window_bits)
 	static z_stream stream;
 	static bool initialized = false;
 	bool has_members = window_bits > 0;
-	int status;
 
 	if (!initialized)
 		initialized = inflateInit(&stream) == Z_OK;
@@ -160,17 +170,25 @@ decode_with_zlib(Bytes input, uint8_t *target, size_t capacity, int window_bits)
 	stream.next_in = input.data;
 	stream.avail_in = input.length;
 	stream.next_out = target;
-	stream.avail_out = capacity;
-	do
+	inflateReset2(&stream, window_bits);
+	for (;;)
 	{
-		check_interrupts();
-		inflateReset2(&stream, window_bits);
-		status = inflate(&stream, Z_FINISH);
-	} while (status == Z_STREAM_END && has_members && stream.avail_in > 0);
+		size_t room = next_step(stream.next_out - target, capacity);
 
-	if (status == Z_STREAM_END)
-		return stream.next_out - target;
-	return status == Z_BUF_ERROR && stream.avail_out == 0 ? OUTPUT_FULL : INPUT_DAMAGED;
+		stream.avail_out = room;
+
+		int status = inflate(&stream, Z_FINISH);
+
+		if (status == Z_STREAM_END && (!has_members || stream.avail_in == 0))
+			return stream.next_out - target;
+		if (status == Z_STREAM_END)
+			inflateReset2(&stream, window_bits);
+		else if (status != Z_BUF_ERROR || stream.avail_out > 0)
+			return INPUT_DAMAGED;
+		else if (room == 0)
+			return OUTPUT_FULL;
+		check_interrupts();
+	}
 }
 
 static int64_t
@@ -192,43 +210,58 @@ decode_brotli(Bytes input, uint8_t *target, size_t capacity)
 {
 	/* This library cannot reset a context. */
 	BrotliDecoderState *state = BrotliDecoderCreateInstance(NULL, NULL, NULL);
-	size_t room = capacity;
+	BrotliDecoderResult result;
+	uint8_t *next = target;
+	size_t room = next_step(0, capacity);
 
 	require_context(state != NULL);
-
-	BrotliDecoderResult result =
-		BrotliDecoderDecompressStream(state, &input.length, &input.data, &room, &target, NULL);
-
+	do
+		result =
+			BrotliDecoderDecompressStream(state, &input.length, &input.data, &room, &next, NULL);
+	while (result == BROTLI_DECODER_RESULT_NEEDS_MORE_OUTPUT &&
+		   (room = next_step(next - target, capacity)) > 0);
 	BrotliDecoderDestroyInstance(state);
+
 	if (result == BROTLI_DECODER_RESULT_SUCCESS)
-		return (int64_t) (capacity - room);
+		return next - target;
 	return result == BROTLI_DECODER_RESULT_NEEDS_MORE_OUTPUT ? OUTPUT_FULL : INPUT_DAMAGED;
 }
 
 static int64_t
 decode_bzip2(Bytes input, uint8_t *target, size_t capacity)
 {
-	unsigned int size = capacity;
-	int status =
-		BZ2_bzBuffToBuffDecompress((char *) target, &size, (char *) input.data, input.length, 0, 0);
+	char *start = (char *) target;
+	bz_stream stream = {
+		.next_in = (char *) input.data, .avail_in = input.length, .next_out = start};
+	int status = BZ2_bzDecompressInit(&stream, 0, 0);
 
-	if (status == BZ_OK)
-		return size;
-	return status == BZ_OUTBUFF_FULL ? OUTPUT_FULL : INPUT_DAMAGED;
+	require_context(status == BZ_OK);
+	while (status == BZ_OK && stream.avail_out == 0 &&
+		   (stream.avail_out = next_step(stream.next_out - start, capacity)) > 0)
+		status = BZ2_bzDecompress(&stream);
+	BZ2_bzDecompressEnd(&stream);
+
+	if (status == BZ_STREAM_END)
+		return stream.next_out - start;
+	return status == BZ_OK && stream.avail_out == 0 ? OUTPUT_FULL : INPUT_DAMAGED;
 }
 
 static int64_t
 decode_xz(Bytes input, uint8_t *target, size_t capacity)
 {
-	uint64_t memory_limit = 128 * MIB; /* twice what the strongest preset needs */
-	size_t consumed = 0;
-	size_t size = 0;
-	lzma_ret status = lzma_stream_buffer_decode(&memory_limit, LZMA_CONCATENATED, NULL, input.data,
-												&consumed, input.length, target, &size, capacity);
+	const uint64_t memory_limit = 128 * MIB; /* twice what the strongest preset needs */
+	lzma_stream stream = {.next_in = input.data, .avail_in = input.length, .next_out = target};
+	lzma_ret status = lzma_stream_decoder(&stream, memory_limit, LZMA_CONCATENATED);
 
-	if (status == LZMA_OK)
-		return (int64_t) size;
-	return status == LZMA_BUF_ERROR ? OUTPUT_FULL : INPUT_DAMAGED;
+	require_context(status == LZMA_OK);
+	while (status == LZMA_OK && stream.avail_out == 0 &&
+		   (stream.avail_out = next_step(stream.next_out - target, capacity)) > 0)
+		status = lzma_code(&stream, LZMA_FINISH);
+	lzma_end(&stream);
+
+	if (status == LZMA_STREAM_END)
+		return stream.next_out - target;
+	return status == LZMA_OK && stream.avail_out == 0 ? OUTPUT_FULL : INPUT_DAMAGED;
 }
 
 static const struct
@@ -243,8 +276,8 @@ static const struct
 	[CODEC_BZIP2] = {"bzip2", decode_bzip2},		 [CODEC_XZ] = {"xz", decode_xz},
 };
 
-/* Returns the number of bytes appended. */
-static size_t
+/* Returns the number of bytes appended, or OUTPUT_FULL if there are more than the limit. */
+static int64_t
 decompress(Codec codec, Bytes input, size_t guess, size_t limit, ByteBuffer *output)
 {
 	const char *name = codecs[codec].name;
@@ -267,11 +300,12 @@ decompress(Codec codec, Bytes input, size_t guess, size_t limit, ByteBuffer *out
 			output->length += size;
 			return size;
 		}
+		check_interrupts();
 		require_intact(size == OUTPUT_FULL, "%s data is damaged", name);
-		require_intact(room < limit, "%s data holds more than the %zu bytes declared", name, limit);
+		if (room == limit)
+			return OUTPUT_FULL;
 		if (room == most)
 			fail(FAIL_LIMIT, "%s data holds more than the limit of 1 GB in one piece", name);
-		check_interrupts();
 	}
 }
 
@@ -279,18 +313,18 @@ void
 codec_decompress_exact(Codec codec, Bytes input, size_t size, ByteBuffer *output)
 {
 	size_t trusted = GREATER(TRUSTED_BYTES, input.length * TRUSTED_RATIO);
-	size_t produced = decompress(codec, input, trusted, size, output);
+	int64_t produced = decompress(codec, input, trusted, size, output);
 
-	require_intact(produced == size, "%s data holds %zu bytes instead of the %zu declared",
-				   codecs[codec].name, produced, size);
+	require_intact(produced == (int64_t) size, "%s data holds %s than the %zu bytes declared",
+				   codecs[codec].name, produced == OUTPUT_FULL ? "more" : "fewer", size);
 }
 
-void
+bool
 codec_decompress_bounded(Codec codec, Bytes input, size_t limit, ByteBuffer *output)
 {
-	size_t guess = input.length * GUESSED_RATIO + KIB;
+	size_t guess = codec == CODEC_NONE ? input.length : input.length * GUESSED_RATIO + KIB;
 
-	decompress(codec, input, codec == CODEC_NONE ? input.length : guess, limit, output);
+	return decompress(codec, input, guess, limit, output) != OUTPUT_FULL;
 }
 
 uint32_t

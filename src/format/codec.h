@@ -28,8 +28,8 @@ typedef enum Codec
 /* The input must yield exactly that many bytes. */
 extern void codec_decompress_exact(Codec codec, Bytes input, size_t size, ByteBuffer *output);
 
-/* The input must yield at most that many; SIZE_MAX if only MAX_ALLOCATION bounds it. */
-extern void codec_decompress_bounded(Codec codec, Bytes input, size_t limit, ByteBuffer *output);
+/* False if it yields more than that many.  With SIZE_MAX, only MAX_ALLOCATION bounds it. */
+extern bool codec_decompress_bounded(Codec codec, Bytes input, size_t limit, ByteBuffer *output);
 
 /* Continues the CRC-32 of zlib and java.util.zip, which starts from 0. */
 extern uint32_t crc32_update(uint32_t crc, Bytes bytes);

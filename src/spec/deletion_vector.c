@@ -8,9 +8,8 @@
  */
 #include "spec/deletion_vector.h"
 
-#include <zlib.h>
-
 #include "base/memory.h"
+#include "format/codec.h"
 #include "spec/roaring.h"
 
 #define MAGIC_32_BIT 1581511376 /* big-endian */
@@ -49,7 +48,7 @@ parse_vector(Bytes stored, int64_t recorded_length)
 	ByteCursor frame = cursor_over(stored);
 	Bytes body = cursor_take(&frame, cursor_be32(&frame));
 
-	require_intact(cursor_be32(&frame) == crc32_z(0, body.data, body.length),
+	require_intact(cursor_be32(&frame) == crc32_update(0, body),
 				   "a deletion vector fails its checksum");
 
 	ByteCursor cursor = cursor_over(body);

@@ -58,6 +58,9 @@ read_header(FileIndex *index)
 		return;
 
 	int64_t size = (int64_t) cursor_be32(&preamble) - PREAMBLE_SIZE;
+
+	check_metadata_size(size, "the header of a file index");
+
 	ByteCursor header = cursor_over(file_read(index->file, PREAMBLE_SIZE, size));
 
 	for (uint32_t columns = cursor_be32(&header); columns > 0; columns--)
@@ -250,29 +253,19 @@ entry_may_match(const FileIndex *index, IndexEntry *entry, const Predicate *leaf
 }
 
 static bool
-index_may_match(const FileIndex *index, const Predicate *predicate)
+leaf_may_match(const Predicate *leaf, const void *arg)
 {
-	if (predicate_is_leaf(predicate))
+	const FileIndex *index = arg;
+	const Field *column = &index->row_type->fields[leaf->column];
+
+	for (int i = 0; i < index->nentries && type_equal(column->type, leaf->type); i++)
 	{
-		const Field *column = &index->row_type->fields[predicate->column];
-
-		for (int i = 0; i < index->nentries && type_equal(column->type, predicate->type); i++)
-		{
-			if (bytes_equal(index->entries[i].column, bytes_of_string(column->name)) &&
-				!entry_may_match(index, &index->entries[i], predicate))
-				return false;
-		}
-		return true;
+		check_interrupts();
+		if (bytes_equal(index->entries[i].column, bytes_of_string(column->name)) &&
+			!entry_may_match(index, &index->entries[i], leaf))
+			return false;
 	}
-
-	bool is_or = predicate->kind == PREDICATE_OR;
-
-	for (int i = 0; i < predicate->nchildren; i++)
-	{
-		if (index_may_match(index, predicate->children[i]) == is_or)
-			return is_or;
-	}
-	return !is_or;
+	return true;
 }
 
 bool
@@ -287,7 +280,7 @@ file_index_may_match(InputFile *file, const DataType *row_type, const Predicate 
 	error_scope_enter(&scope, "file index", file->uri);
 	read_header(&index);
 
-	bool may_match = index_may_match(&index, predicate);
+	bool may_match = predicate_holds(predicate, leaf_may_match, &index);
 
 	error_scope_leave(&scope);
 	return may_match;

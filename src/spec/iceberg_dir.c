@@ -10,6 +10,7 @@
 
 #include "base/bounds.h"
 #include "base/error.h"
+#include "base/json.h"
 #include "format/codec.h"
 #include "io/uri.h"
 
@@ -47,16 +48,6 @@ parse_file_name(const char *name, FileName *parsed)
 	return text_parse_integer(string_of_bytes(bytes_of(digits, length)), &parsed->version);
 }
 
-static Bytes
-without_byte_order_mark(Bytes text)
-{
-	Bytes mark = bytes_of_string("\xef\xbb\xbf");
-
-	return bytes_start_with(text, mark)
-			   ? bytes_of(text.data + mark.length, text.length - mark.length)
-			   : text;
-}
-
 /* NULL if there is no hint, and "" if it could not be part of a file's name. */
 static const char *
 read_hint(FileIO *io, const char *uri)
@@ -65,7 +56,7 @@ read_hint(FileIO *io, const char *uri)
 
 	if (!file_try_load(io, uri, &text))
 		return NULL;
-	text = without_byte_order_mark(text);
+	text = utf8_skip_byte_order_mark(text);
 	if (text.length > MAX_HINT_BYTES || utf8_valid_length(text) < text.length)
 		return "";
 
@@ -183,23 +174,31 @@ find_current(FileIO *io, const char *directory)
 	return is_datashard ? name : find_last_successor(io, directory, name);
 }
 
+static Bytes
+decompress(Bytes stored)
+{
+	ByteBuffer text = {0};
+
+	if (!codec_decompress_bounded(CODEC_GZIP, stored, MAX_METADATA_BYTES, &text))
+		check_metadata_size(INT64_MAX, "a JSON document");
+	return buffer_bytes(&text);
+}
+
 static bool
 try_load(FileIO *io, const char *uri, IcebergFile *file)
 {
 	if (!file_try_load(io, uri, &file->text))
 		return false;
 	file->uri = uri_redact(uri);
-	if (bytes_start_with(file->text, bytes_of_string("\x1f\x8b")))
-	{
-		ByteBuffer text = {0};
-		ErrorScope scope;
 
-		error_scope_enter(&scope, "metadata file", file->uri);
-		codec_decompress_bounded(CODEC_GZIP, file->text, MAX_METADATA_BYTES, &text);
-		error_scope_leave(&scope);
-		file->text = buffer_bytes(&text);
-	}
-	file->text = without_byte_order_mark(file->text);
+	ErrorScope scope;
+
+	error_scope_enter(&scope, "metadata file", file->uri);
+	if (bytes_start_with(file->text, bytes_of_string("\x1f\x8b")))
+		file->text = decompress(file->text);
+	file->text = utf8_skip_byte_order_mark(file->text);
+	json_check_size(file->text);
+	error_scope_leave(&scope);
 	return true;
 }
 

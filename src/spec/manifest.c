@@ -145,6 +145,8 @@ read_records(InputFile *file, const DataType *(*record_type)(void), int version,
 	Arena *result = arena_switch(scratch);
 	ErrorScope scope;
 
+	/* A few compressed blocks can stand for any number of records. */
+	arena_set_bounded(result);
 	error_scope_enter(&scope, "Paimon manifest", file->uri);
 
 	ReadRequest request = {.row_type = record_type()};
@@ -157,6 +159,7 @@ read_records(InputFile *file, const DataType *(*record_type)(void), int version,
 	{
 		for (int row = 0; row < reader->nrows; row++)
 		{
+			check_interrupts();
 			arena_reset(record_arena);
 			arena_switch(record_arena);
 			for (int i = 0; i < request.row_type->nfields; i++)

@@ -111,7 +111,7 @@ typedef struct DeletionRef
 
 typedef struct IndexManifest IndexManifest;
 
-/* Each puts its result, and nothing else, in the current arena. */
+/* Each puts its result, and nothing else, in the current arena, which becomes bounded. */
 extern ManifestList *manifest_list_read(InputFile *file);
 extern Manifest *manifest_read(InputFile *file);
 extern IndexManifest *index_manifest_read(InputFile *file);

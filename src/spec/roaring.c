@@ -76,6 +76,7 @@ roaring_read(Roaring *bitmap, ByteCursor *cursor, uint32_t upper_half)
 		bool is_runs = has_runs && (run_flags.data[i / 8] >> (i % 8) & 1);
 		RoaringChunk chunk = roaring_chunk_take(cursor, is_runs ? CHUNK_RUNS : form, cardinality);
 
+		check_interrupts_at(bitmap->count);
 		chunk.key = key;
 		roaring_add_chunk(bitmap, chunk);
 	}

@@ -144,8 +144,7 @@ put_packed(uint8_t *words, int word_size, int index, uint8_t byte)
 	words[index ^ (word_size - 1)] = byte;
 }
 
-/* A node of 48 lists its first 16 children by key, as it was then smaller, and the rest as they
- * came. */
+/* A node of 48 has its first 16 children by key, from when it was smaller, and then by arrival. */
 static uint8_t
 position_among_48(const Branch *branches, int count, int index)
 {

@@ -138,6 +138,7 @@ parse_fields(const Json *array, int depth)
 	int count = json_length(array);
 	Field *fields = mem_new_array(Field, count);
 	DataType *row = type_row(fields, count);
+	int64_t highest_id = -1;
 
 	for (int i = 0; i < count; i++)
 	{
@@ -153,8 +154,11 @@ parse_fields(const Json *array, int depth)
 			.description = json_get_string(field, "description", NULL),
 			.default_value = json_get_string(field, "defaultValue", NULL),
 		};
-		require_intact(type_find_field_id(row, fields[i].id) == i, "field id %d is used twice",
-					   fields[i].id);
+
+		/* Ids mostly ascend, which spares a wide row the search. */
+		require_intact(id > highest_id || type_find_field_id(row, fields[i].id) == i,
+					   "field id %d is used twice", fields[i].id);
+		highest_id = GREATER(highest_id, id);
 	}
 	return row;
 }
@@ -192,7 +196,8 @@ container_of(const Spelling *spelling, const Json *json, int depth)
 static DataType *
 parse_type(const Json *json, int depth)
 {
-	if (depth > MAX_NESTING)
+	/* A column is at depth 1, and what its innermost container holds is one deeper. */
+	if (depth > MAX_NESTING + 1)
 		fail(FAIL_LIMIT, "a type is nested more than %d levels deep", MAX_NESTING);
 	if (json_holds_string(json))
 		return type_parse_scalar(json_as_string(json));

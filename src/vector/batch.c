@@ -12,6 +12,9 @@
 void
 batch_reader_init(BatchReader *reader, const BatchReaderOps *ops, const DataType *row_type)
 {
+	Arena *caller = arena_switch(arena_create("paimon reader"));
+
+	arena_set_bounded(arena_current());
 	*reader = (BatchReader){
 		.ops = ops,
 		.row_type = row_type,
@@ -19,6 +22,7 @@ batch_reader_init(BatchReader *reader, const BatchReaderOps *ops, const DataType
 		.batch_arena = arena_create("paimon batch"),
 		.columns = mem_new_array(const Vector *, row_type->nfields),
 	};
+	arena_switch(caller);
 }
 
 bool

@@ -36,7 +36,7 @@ struct BatchReader
 {
 	const BatchReaderOps *ops;
 	const DataType *row_type;
-	Arena *arena;		/* for what outlives a batch */
+	Arena *arena;		/* for what outlives a batch; bounded, with the readers opened in it */
 	Arena *batch_arena; /* a child of it */
 
 	int nrows;		  /* 1 to BATCH_ROWS */

@@ -320,5 +320,6 @@ cast_find(const DataType *from, const DataType *to, TimeZone zone)
 Value
 cast_value(const Cast *cast, Value value)
 {
+	check_interrupts();
 	return cast->function(cast, value);
 }

@@ -100,7 +100,7 @@ filter_create(const Predicate *predicate)
 
 	Filter *filter = mem_new(Filter);
 
-	check_interrupts();
+	check_recursion();
 	filter->predicate = predicate;
 	if (predicate_is_leaf(predicate) && can_be_range(predicate))
 		set_range(filter, predicate);
@@ -229,7 +229,7 @@ select_rows(Filter *filter, BatchReader *reader, Selection selection)
 {
 	const Predicate *predicate = filter->predicate;
 
-	check_interrupts();
+	check_recursion();
 	if (predicate_is_leaf(predicate))
 		return select_leaf(filter, batch_column(reader, predicate->column), selection);
 

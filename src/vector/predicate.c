@@ -6,6 +6,15 @@
 
 #include <math.h>
 
+#include "base/error.h"
+
+typedef struct StatsTest
+{
+	bool (*test)(const Predicate *leaf, ColumnStats stats);
+	StatsSource source;
+	void *arg;
+} StatsTest;
+
 int
 predicate_compare(const DataType *type, Value a, Value b)
 {
@@ -83,29 +92,38 @@ predicate_leaf_may_match(const Predicate *leaf, ColumnStats stats)
 	return range_may_match(leaf, stats.min, stats.max);
 }
 
-static bool
-holds(const Predicate *predicate, bool (*test)(const Predicate *, ColumnStats), StatsSource stats,
-	  void *arg)
+bool
+predicate_holds(const Predicate *predicate, LeafTest test, const void *arg)
 {
 	if (!predicate)
 		return true;
 	if (predicate_is_leaf(predicate))
-		return test(predicate, stats(arg, predicate->column));
+		return test(predicate, arg);
 
 	bool decisive = predicate->kind == PREDICATE_OR;
 
+	check_recursion();
 	for (int i = 0; i < predicate->nchildren; i++)
 	{
-		if (holds(predicate->children[i], test, stats, arg) == decisive)
+		if (predicate_holds(predicate->children[i], test, arg) == decisive)
 			return decisive;
 	}
 	return !decisive;
 }
 
+static bool
+test_stats(const Predicate *leaf, const void *arg)
+{
+	const StatsTest *stats = arg;
+
+	return stats->test(leaf, stats->source(stats->arg, leaf->column));
+}
+
 bool
 predicate_may_match(const Predicate *predicate, StatsSource stats, void *arg)
 {
-	return holds(predicate, predicate_leaf_may_match, stats, arg);
+	return predicate_holds(predicate, test_stats,
+						   &(StatsTest){predicate_leaf_may_match, stats, arg});
 }
 
 bool
@@ -133,7 +151,7 @@ leaf_must_match(const Predicate *leaf, ColumnStats stats)
 bool
 predicate_must_match(const Predicate *predicate, StatsSource stats, void *arg)
 {
-	return holds(predicate, leaf_must_match, stats, arg);
+	return predicate_holds(predicate, test_stats, &(StatsTest){leaf_must_match, stats, arg});
 }
 
 ColumnStats

@@ -60,6 +60,10 @@ predicate_is_leaf(const Predicate *predicate)
 	return predicate->kind > PREDICATE_OR;
 }
 
+/* The predicate's ANDs and ORs of what the test says of its leaves; true for NULL. */
+typedef bool (*LeafTest)(const Predicate *leaf, const void *arg);
+extern bool predicate_holds(const Predicate *predicate, LeafTest test, const void *arg);
+
 /*
  * False only if no row can match.  A NULL predicate matches everything.  NaN,
  * which bounds may or may not cover, and the sign of zero are allowed for here.

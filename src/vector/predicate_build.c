@@ -4,6 +4,7 @@
  *
  * A predicate is never changed once built, so results share their parts.
  */
+#include "base/error.h"
 #include "vector/predicate.h"
 
 #include "base/memory.h"
@@ -87,6 +88,7 @@ predicate_relocate(const Predicate *predicate, const int *positions)
 		return moved;
 	}
 
+	check_recursion();
 	moved->children = NULL;
 	moved->nchildren = 0;
 	for (int i = 0; i < predicate->nchildren; i++)
@@ -126,6 +128,7 @@ predicate_find_list(const Predicate *predicate, int column)
 		return NULL;
 	if (predicate_is_leaf(predicate))
 		return predicate->kind == PREDICATE_IN && predicate->column == column ? predicate : NULL;
+	check_recursion();
 	if (predicate->kind == PREDICATE_OR)
 		return union_of_lists(predicate, column);
 

@@ -245,6 +245,9 @@ type_positions(const DataType *row, const DataType *other)
 	int *positions = mem_new_array(int, row->nfields);
 
 	for (int i = 0; i < row->nfields; i++)
+	{
+		check_interrupts();
 		positions[i] = type_find_field_id(other, row->fields[i].id);
+	}
 	return positions;
 }

@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "base/error.h"
 #include "base/memory.h"
 
 static const DataType *
@@ -34,6 +35,8 @@ value_compare(const DataType *type, Value a, Value b)
 		case STORAGE_DOUBLE:
 			return value_compare_reals(a.real, b.real);
 		case STORAGE_BYTES:
+			if (UNLIKELY(a.bytes.length > LONG_STRING_BYTES))
+				check_interrupts();
 			return bytes_compare(a.bytes, b.bytes);
 		case STORAGE_LIST:
 		case STORAGE_STRUCT:

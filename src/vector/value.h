@@ -26,6 +26,9 @@ typedef struct Value
 	};
 } Value;
 
+/* The rows of a batch may all share one huge string, so work on a longer one checks interrupts. */
+#define LONG_STRING_BYTES 4096
+
 #define NULL_VALUE ((Value){.is_null = true})
 
 static inline Value

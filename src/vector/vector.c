@@ -5,7 +5,6 @@
 #include "vector/vector.h"
 
 #include "base/bounds.h"
-#include "base/error.h"
 #include "base/memory.h"
 
 uint64_t
@@ -64,9 +63,7 @@ vector_extend(Vector *vector, int count)
 
 	if (UNLIKELY(count > vector->capacity - start))
 	{
-		if (count > MAX_BATCH_ELEMENTS - start)
-			fail(FAIL_LIMIT, "a batch of rows holds more than %d nested values in one column",
-				 MAX_BATCH_ELEMENTS);
+		check_batch_elements((int64_t) start + count);
 		set_capacity(vector, GREATER(start + count, LESSER(start * 2, MAX_BATCH_ELEMENTS)));
 	}
 	if (vector->nulls)
@@ -215,6 +212,24 @@ vector_get(const Vector *vector, int row)
 		default:
 			return get_struct(vector, row);
 	}
+}
+
+static void
+fill_with_nulls(Vector *vector, int length)
+{
+	memset(vector_extend(vector, length), 0, length * storage_width(vector->type->storage));
+	vector->nulls = memset(vector->null_storage, 1, length);
+	for (int i = 0; i < vector->type->nfields; i++)
+		fill_with_nulls(vector->children[i], length);
+}
+
+Vector *
+vector_of_nulls(const DataType *type, int length)
+{
+	Vector *vector = vector_create(type, length);
+
+	fill_with_nulls(vector, length);
+	return vector;
 }
 
 Vector *

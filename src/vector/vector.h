@@ -95,6 +95,9 @@ extern Value vector_get(const Vector *vector, int row);
 /* A view of the rows from that one on. */
 extern Vector *vector_slice(const Vector *vector, int start);
 
+/* For a field that a file lacks. */
+extern Vector *vector_of_nulls(const DataType *type, int length);
+
 /* BATCH_ROWS copies of one value, good for a batch of any size. */
 extern Vector *vector_constant(const DataType *type, Value value);
 

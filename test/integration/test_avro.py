@@ -10,15 +10,9 @@ import fastavro
 import pytest
 
 from support import dump
+from support.avro_builder import SYNC, avro_file, record, sized
 from support.varints import zigzag
 from support.warehouse import SAMPLE
-
-SYNC = bytes(range(16))
-
-
-def record(name="r", /, **fields):
-    fields = [{"name": field, "type": type_} for field, type_ in fields.items()]
-    return {"type": "record", "name": name, "fields": fields}
 
 
 def logical(base, name, **more):
@@ -27,10 +21,6 @@ def logical(base, name, **more):
 
 def array(items, **more):
     return {"type": "array", "items": items, **more}
-
-
-def sized(data):
-    return zigzag(len(data)) + data
 
 
 @pytest.fixture
@@ -47,10 +37,8 @@ def write(tmp_path):
 def assemble(tmp_path):
     """Makes a file of one block from its parts."""
 
-    def assemble(schema, count, block, codec=b"null", sync=SYNC):
-        header = [b"avro.schema", json.dumps(schema).encode(), b"avro.codec", codec]
-        start = b"Obj\x01" + zigzag(2) + b"".join(map(sized, header)) + zigzag(0) + SYNC
-        (tmp_path / "made.avro").write_bytes(start + zigzag(count) + sized(block) + sync)
+    def assemble(schema, count, block, codec="null", sync=SYNC):
+        (tmp_path / "made.avro").write_bytes(avro_file(schema, [(count, block)], codec, sync))
         return tmp_path / "made.avro"
 
     return assemble
@@ -240,8 +228,8 @@ def test_damaged_blocks(assemble, stored, count, block, message):
 def test_damaged_containers(assemble, write):
     schema = record(v="int")
     dump.fails("XX001", "marker", assemble(schema, 1, b"\0", sync=bytes(16)))
-    dump.fails("XX001", "zstd data is damaged", assemble(schema, 1, b"junk", codec=b"zstandard"))
-    dump.fails("0A000", '"lzo"', assemble(schema, 1, b"\0", codec=b"lzo"))
+    dump.fails("XX001", "zstd data is damaged", assemble(schema, 1, b"junk", codec="zstandard"))
+    dump.fails("0A000", '"lzo"', assemble(schema, 1, b"\0", codec="lzo"))
     dump.fails("XX001", "not a record", assemble(["int"], 1, b"\0"))
     dump.fails(
         "XX001", 'field "v" of type STRING', assemble(schema, 1, b"\0"), schema={"v": "STRING"}
@@ -249,11 +237,11 @@ def test_damaged_containers(assemble, write):
 
     literal = b"\x01\x00\x02"
     checksum = zlib.crc32(b"\x02").to_bytes(4)
-    assert dump.rows(assemble(schema, 1, literal + checksum, codec=b"snappy")) == [{"v": 1}]
-    dump.fails("XX001", "checksum", assemble(schema, 1, literal + bytes(4), codec=b"snappy"))
+    assert dump.rows(assemble(schema, 1, literal + checksum, codec="snappy")) == [{"v": 1}]
+    dump.fails("XX001", "checksum", assemble(schema, 1, literal + bytes(4), codec="snappy"))
     claims_a_gigabyte = b"\xff\xff\xff\xff\x03" + literal[1:] + checksum
     dump.fails(
-        "XX001", "snappy data is damaged", assemble(schema, 1, claims_a_gigabyte, codec=b"snappy")
+        "XX001", "snappy data is damaged", assemble(schema, 1, claims_a_gigabyte, codec="snappy")
     )
 
     path = write(NUMBERED, numbered(100))

@@ -156,6 +156,12 @@ arena_size(Arena *arena)
 }
 
 void
+arena_set_bounded(Arena *arena)
+{
+	/* Here runtime_byte_limit bounds all arenas together. */
+}
+
+void
 arena_on_release(void (*release)(void *), void *arg)
 {
 	Release *entry = mem_new(Release);
@@ -300,6 +306,18 @@ check_interrupts(void)
 {
 	if (runtime_interrupt_hook)
 		runtime_interrupt_hook();
+}
+
+bool
+cancel_is_pending(void)
+{
+	return false;
+}
+
+void
+check_recursion(void)
+{
+	check_interrupts();
 }
 
 const ZoneRules *

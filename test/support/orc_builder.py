@@ -12,6 +12,7 @@ from support.varints import varint, zigzags
 INT, LONG, STRING, TIMESTAMP, LIST, STRUCT, UNION, DECIMAL, INSTANT = 3, 4, 7, 9, 10, 12, 13, 14, 18
 PRESENT, DATA, LENGTH, DICTIONARY_DATA, SECONDARY = 0, 1, 2, 3, 5
 DIRECT, DICTIONARY, DIRECT_V2 = 0, 1, 2
+CODECS = {"deflate": 1, "snappy": 2, "lz4_raw": 4, "zstd": 5, "brotli": 6}
 
 
 def mixed_table(count):
@@ -101,24 +102,45 @@ class Column:
         return [self, *(below for child in self.children for below in child.preorder())]
 
 
-def orc_file(nrows, column, zone="", writer=0, writer_version=9, root=(), footer=(), postscript=()):
-    """One uncompressed stripe with the column "v". The last three replace parts of the file."""
+def block(data, is_plain=False):
+    """A part of a stream in a compressed file."""
+    return (len(data) << 1 | is_plain).to_bytes(3, "little") + data
+
+
+def orc_file(
+    nrows, column, zone="", writer=0, writer_version=9, codec=0, root=(), footer=(), postscript=()
+):
+    """One stripe with the column "v", whose streams are blocks if there is a codec.
+
+    The last three replace parts of the file.
+    """
+
+    def section(fields):
+        return block(message(fields), is_plain=True) if codec else message(fields)
+
     columns = Column(STRUCT, dict(root), children=[column]).preorder()
     types = [{1: each.kind, 2: [i + 1] if each.children else []} for i, each in enumerate(columns)]
     types[0][3] = b"v"
     streams = [(i, *stream) for i, each in enumerate(columns) for stream in each.streams.items()]
     data = b"".join(body for _, _, body in streams)
-    stripe_footer = message(
+    stripe_footer = section(
         {
             1: [{1: kind, 2: i, 3: len(body)} for i, kind, body in streams],
             2: [{1: each.encoding, 2: each.dictionary_size} for each in columns],
             3: zone.encode(),
         }
     )
-    stats = message({1: {1: [each.stats for each in columns]}})
+    stats = section({1: {1: [each.stats for each in columns]}})
     stripe = {1: 3, 3: len(data), 4: len(stripe_footer), 5: nrows}
-    footer = message({3: stripe, 4: types, 6: nrows, 9: writer, **dict(footer)})
+    footer = section({3: stripe, 4: types, 6: nrows, 9: writer, **dict(footer)})
     ending = message(
-        {1: len(footer), 5: len(stats), 6: writer_version, **dict(postscript), 8000: b"ORC"}
+        {
+            1: len(footer),
+            2: codec,
+            5: len(stats),
+            6: writer_version,
+            **dict(postscript),
+            8000: b"ORC",
+        }
     )
     return b"ORC" + data + stripe_footer + stats + footer + ending + bytes([len(ending)])

@@ -5,13 +5,15 @@ A Thrift struct is a dictionary from field id to value, with the ids of parquet.
 
 import struct
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from support.varints import varint, zigzag
 
 BOOLEAN, INT32, INT64, INT96, FLOAT, DOUBLE, BYTE_ARRAY, FIXED = range(8)
 REQUIRED, OPTIONAL, REPEATED = range(3)
 UTF8, MAP, MAP_KEY_VALUE, LIST, DECIMAL, UINT_32 = 0, 1, 2, 3, 5, 13
-PLAIN, RLE, BIT_PACKED, RLE_DICTIONARY = 0, 3, 4, 8
+PLAIN, RLE, BIT_PACKED, DELTA_BYTE_ARRAY, RLE_DICTIONARY = 0, 3, 4, 7, 8
+CODECS = {"snappy": 1, "gzip": 2, "brotli": 4, "lz4_hadoop": 5, "zstd": 6, "lz4_raw": 7}
 
 
 def _type(value):
@@ -51,9 +53,22 @@ def int32s(*values):
     return struct.pack(f"<{len(values)}i", *values)
 
 
+def runs(*repeats):
+    """Levels, from pairs of a count and a value."""
+    encoded = b"".join(varint(2 * count) + bytes([value]) for count, value in repeats)
+    return int32s(len(encoded)) + encoded
+
+
 def levels(*values):
-    """As a run of one for each, after the length of them all."""
-    return int32s(2 * len(values)) + b"".join(bytes([2, value]) for value in values)
+    return runs(*((1, value) for value in values))
+
+
+def deltas(*values):
+    """DELTA_BINARY_PACKED, as one miniblock whose deltas wrap around in 32 bits."""
+    size = len(values) // 128 * 128 + 128
+    packed = int32s(*(after - before for before, after in pairwise(values)))
+    header = varint(size) + varint(1) + varint(len(values)) + zigzag(values[0])
+    return header + zigzag(0) + bytes([32]) + packed.ljust(4 * size, b"\0")
 
 
 def data_page(count, body, encoding=PLAIN, level_encoding=RLE, statistics=None, more=None):

@@ -114,9 +114,8 @@ take_metadata_string(AvroContainer *container)
 	int64_t length = take_long(container);
 
 	require_intact(length <= bytes_left(container), "unexpected end of file");
-	if (length > MAX_METADATA_BYTES - container->read_end)
-		fail(FAIL_LIMIT, "the header of an Avro file is larger than the limit of %" PRId64 " MB",
-			 MAX_METADATA_BYTES / MIB);
+	check_metadata_size(container->file->size - bytes_left(container) + length,
+						"the header of an Avro file");
 	return take(container, length);
 }
 

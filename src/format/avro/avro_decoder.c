@@ -16,8 +16,8 @@
 #include "base/text.h"
 #include "vector/decimal.h"
 
-/* How many items of a list may pass between checks for interrupts. */
-#define INTERRUPT_INTERVAL 1024
+/* Values of a larger type can take long to decode, even where they take few bytes. */
+#define HEAVY_TYPE_WEIGHT 1000
 
 typedef enum Step
 {
@@ -87,6 +87,12 @@ read_run_length(ByteCursor *input)
 	return (int) magnitude;
 }
 
+static ALWAYS_INLINE void
+check_before_item(const AvroType *type, int index)
+{
+	check_interrupts_at(type->weight > HEAVY_TYPE_WEIGHT ? 0 : index);
+}
+
 static void
 skip_value(const AvroType *type, ByteCursor *input)
 {
@@ -123,8 +129,7 @@ skip_value(const AvroType *type, ByteCursor *input)
 			{
 				for (int i = 0; i < count; i++)
 				{
-					if (i % INTERRUPT_INTERVAL == 0)
-						check_interrupts();
+					check_before_item(type, i);
 					skip_value(type->members[0].type, input);
 				}
 			}
@@ -244,8 +249,7 @@ avro_decode(const AvroDecoder *decoder, ByteCursor *input, int count)
 {
 	for (int i = 0; i < count; i++)
 	{
-		if (i % INTERRUPT_INTERVAL == 0)
-			check_interrupts();
+		check_before_item(decoder->stored, i);
 		decode_value(decoder, input);
 	}
 }

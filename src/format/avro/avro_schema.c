@@ -15,7 +15,7 @@
 #include "base/memory.h"
 
 /* One level of a Paimon type takes up to three: a union, a map and its item. */
-#define MAX_HEIGHT (3 * MAX_NESTING)
+#define MAX_HEIGHT (3 * (MAX_NESTING + 2))
 
 /* Likewise a nullable field takes a union and its two branches. */
 #define MAX_WEIGHT (3 * MAX_FIELDS + 1)

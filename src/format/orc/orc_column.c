@@ -55,7 +55,7 @@ plan_fields(OrcColumn *column)
 {
 	HashMap *by_name = hash_map_create();
 
-	for (int i = 0; column->stored && i < column->stored->nchildren; i++)
+	for (int i = 0; i < column->stored->nchildren; i++)
 	{
 		OrcType *field = &column->stored->children[i];
 
@@ -81,13 +81,13 @@ plan_column(OrcColumn *column, const OrcType *stored, const DataType *type, cons
 				   orc_kind_name(stored->kind));
 	column->type = type;
 	column->stored = stored;
-	if (!type_is_nested(type))
+	if (!stored || !type_is_nested(type))
 		return;
 
 	column->nchildren = type_is_map(type) ? 2 : is_list ? 1 : type->nfields;
 	column->children = mem_new_array(OrcColumn, column->nchildren);
 	for (int i = 0; is_list && i < column->nchildren; i++)
-		plan_column(&column->children[i], stored ? &stored->children[i] : NULL,
+		plan_column(&column->children[i], &stored->children[i],
 					type_is_map(type) ? type->element->fields[i].type : type->element, name);
 	if (!is_list)
 		plan_fields(column);

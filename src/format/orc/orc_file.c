@@ -114,9 +114,7 @@ bounded_field(Bytes message, int number, int64_t limit, const char *what)
 static Bytes
 read_metadata(OrcFile *file, ByteRange range)
 {
-	if (range.length > MAX_METADATA_BYTES)
-		fail(FAIL_LIMIT, "ORC metadata is larger than the limit of %" PRId64 " MB",
-			 MAX_METADATA_BYTES / MIB);
+	check_metadata_size(range.length, "ORC metadata");
 
 	/* Else each chunk and each header would be a request. */
 	file_prefetch(file->source.file, &range, range.length > 0);

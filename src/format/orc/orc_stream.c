@@ -67,9 +67,10 @@ load_compressed_chunk(OrcStream *stream)
 	if (length == 0)
 		return;
 	read_stored(stream, length, is_plain ? &stream->chunk : &source->compressed);
-	if (!is_plain)
-		codec_decompress_bounded(source->codec, buffer_bytes(&source->compressed),
-								 source->chunk_limit, &stream->chunk);
+	require_intact(
+		is_plain || codec_decompress_bounded(source->codec, buffer_bytes(&source->compressed),
+											 source->chunk_limit, &stream->chunk),
+		"an ORC compression block holds more than the %zu bytes declared", source->chunk_limit);
 }
 
 static void

@@ -81,6 +81,7 @@ orc_clock_create(const OrcStripe *stripe, const OrcType *stored, const DataType 
 static int32_t
 java_offset_at(TimeZone zone, int64_t instant)
 {
+	check_interrupts();
 	if (instant >= START_OF_1900)
 		return timezone_offset_at(zone, instant);
 
@@ -101,7 +102,6 @@ cached_offset_at(OrcClock *clock, int64_t instant)
 		int32_t first = java_offset_at(clock->zone, day * SECONDS_PER_DAY);
 		int32_t last = java_offset_at(clock->zone, (day + 1) * SECONDS_PER_DAY - 1);
 
-		check_interrupts();
 		*cached = (DayOffset){day, first == last ? first : CHANGING_OFFSET, true};
 	}
 	return cached->offset != CHANGING_OFFSET ? cached->offset

@@ -178,6 +178,7 @@ read_decimals(OrcColumn *column, int count)
 			scales[i] == type->scale || (scales[i] == (int32_t) scales[i] &&
 										 decimal_rescale(value, scales[i], type->scale, &value));
 
+		check_interrupts_at(i);
 		require_intact(scaled && decimal_magnitude(value) < limit, "a stored value does not fit %s",
 					   type_name(type));
 		if (type->storage == STORAGE_INT64)
@@ -310,9 +311,7 @@ read_lists(OrcColumn *column, Vector *vector, int npresent)
 	ListSpan *spans = alloc_values(vector->length, sizeof(ListSpan));
 	int32_t start = 0;
 
-	if (orc_sum_lengths(lengths, npresent) > MAX_BATCH_ELEMENTS)
-		fail(FAIL_LIMIT, "a batch of rows holds more than %d nested values in one column",
-			 MAX_BATCH_ELEMENTS);
+	check_batch_elements(orc_sum_lengths(lengths, npresent));
 	for (int i = 0; i < vector->length; i++)
 	{
 		spans[i] = (ListSpan){start, vector_is_null(vector, i) ? 0 : (int32_t) *lengths++};
@@ -347,33 +346,17 @@ read_scalars(OrcColumn *column, int count)
 	}
 }
 
-static void
-fill_with_nulls(OrcColumn *column, Vector *vector)
-{
-	size_t width = storage_width(column->type->storage);
-
-	vector->nulls = memset(mem_alloc(vector->length), 1, vector->length);
-	vector->values = mem_alloc_zero(size_of_array(vector->length, width));
-	if (column->type->storage == STORAGE_LIST)
-		read_elements(column, vector, 0);
-	else if (column->type->storage == STORAGE_STRUCT)
-		vector->children = read_children(column, vector->length, NULL);
-}
-
 static Vector *
 read_vector(OrcColumn *column, int count, uint8_t *parent_nulls)
 {
+	if (!column->stored)
+		return vector_of_nulls(column->type, count);
+
 	Vector *vector = mem_new(Vector);
 	Storage storage = column->type->storage;
 
 	vector->type = column->type;
 	vector->length = count;
-	if (!column->stored)
-	{
-		fill_with_nulls(column, vector);
-		return vector;
-	}
-
 	vector->nulls = read_nulls(column, count, parent_nulls);
 
 	int npresent = count_present(vector->nulls, count);

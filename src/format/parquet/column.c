@@ -516,9 +516,7 @@ column_reader_read_nested(ColumnReader *reader, int64_t first_row, int nrows, Le
 	for (int count; (count = next_nested_piece(reader, first_row + nrows)) > 0;)
 	{
 		check_interrupts();
-		if (definitions->length + count > MAX_BATCH_ELEMENTS)
-			fail(FAIL_LIMIT, "a batch of rows holds more than %d nested values in one column",
-				 MAX_BATCH_ELEMENTS);
+		check_batch_elements((int64_t) definitions->length + count);
 
 		uint8_t *piece = buffer_extend(definitions, count);
 

@@ -19,8 +19,6 @@
 #include <immintrin.h>
 #endif
 
-#define JULIAN_DAY_OF_EPOCH 2440588
-
 static Int128
 load_integer(const Converter *converter, const uint8_t *source)
 {
@@ -80,6 +78,7 @@ convert_integers(const Converter *converter, const uint8_t *source, int count, v
 	{
 		Int128 value;
 
+		check_interrupts_at(i);
 		require_in_range(converter, convert_integer(converter, source, &value));
 		if (converter->type->storage == STORAGE_INT32)
 			((int32_t *) target)[i] = (int32_t) value;

@@ -60,7 +60,10 @@ delta_rest(const DeltaDecoder *decoder)
 	DeltaDecoder ahead = *decoder;
 
 	while (ahead.unclaimed > 0)
+	{
+		check_interrupts();
 		start_miniblock(&ahead);
+	}
 	return cursor_take_rest(&ahead.input);
 }
 

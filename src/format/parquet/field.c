@@ -200,18 +200,6 @@ row_reader_create(const Footer *footer, const DataType *row_type)
 	return row;
 }
 
-static Vector *
-null_vector(const DataType *type, int length)
-{
-	Vector *vector = vector_create(type, length);
-
-	memset(vector_extend(vector, length), 0, length * storage_width(type->storage));
-	vector->nulls = memset(vector->null_storage, 1, length);
-	for (int i = 0; i < type->nfields; i++)
-		vector->children[i] = null_vector(type->fields[i].type, length);
-	return vector;
-}
-
 static inline bool
 starts_slot(SlotLevels slots, const Levels *levels, int entry)
 {
@@ -291,7 +279,7 @@ read_nested(FieldReader *field, int64_t first_row, int nrows, Levels *levels)
 	for (int i = 0; i < field->nchildren; i++)
 	{
 		if (field->children[i]->kind == FIELD_ABSENT)
-			children[i] = null_vector(field->children[i]->type, length);
+			children[i] = vector_of_nulls(field->children[i]->type, length);
 		require_intact(children[i]->length == length,
 					   "the columns of a nested Parquet field disagree about its shape");
 	}
@@ -306,7 +294,7 @@ field_reader_read(FieldReader *field, int64_t first_row, int nrows, Selection se
 	if (field->kind == FIELD_COLUMN)
 		return column_reader_read(field->column, first_row, nrows, selection);
 	if (field->kind == FIELD_ABSENT)
-		return null_vector(field->type, nrows);
+		return vector_of_nulls(field->type, nrows);
 	if (field->kind == FIELD_SHREDDED)
 		return shredding_assemble(field->shredding,
 								  read_nested(field->children[0], first_row, nrows, &levels),

@@ -66,9 +66,7 @@ read_footer_bytes(InputFile *file)
 
 	require_intact(length <= file->size - MAGIC_SIZE - TRAILER_SIZE,
 				   "a Parquet footer is longer than its file");
-	if (length > MAX_METADATA_BYTES)
-		fail(FAIL_LIMIT, "a Parquet footer has %" PRId64 " bytes; the limit is %" PRId64, length,
-			 MAX_METADATA_BYTES);
+	check_metadata_size(length, "a Parquet footer");
 	return file_read(file, file->size - TRAILER_SIZE - length, length);
 }
 
@@ -223,6 +221,21 @@ parse_encoding_stats(Thrift *thrift)
 	return any_dictionary && !any_other;
 }
 
+static int64_t
+parse_size_statistics(Thrift *thrift)
+{
+	int64_t string_bytes = 0;
+
+	for (int id = thrift_enter(thrift); thrift_next_field(thrift, &id);)
+	{
+		if (id == 1)
+			string_bytes = thrift_int64(thrift);
+		else
+			thrift_skip(thrift);
+	}
+	return string_bytes;
+}
+
 static void
 parse_chunk_metadata(Thrift *thrift, ColumnChunk *chunk)
 {
@@ -250,6 +263,8 @@ parse_chunk_metadata(Thrift *thrift, ColumnChunk *chunk)
 			chunk->bloom_filter.offset = thrift_int64(thrift);
 		else if (id == 15 && thrift->type == THRIFT_I32) /* Dremio has a list of its own here */
 			chunk->bloom_filter.length = thrift_int32(thrift);
+		else if (id == 16 && thrift->type == THRIFT_STRUCT)
+			chunk->string_bytes = parse_size_statistics(thrift);
 		else
 			thrift_skip(thrift);
 	}

@@ -49,6 +49,7 @@ typedef struct ColumnChunk
 	int32_t codec;
 	int64_t nvalues; /* NULLs and empty lists included */
 	int64_t uncompressed_size;
+	int64_t string_bytes; /* before any encoding; 0 if unknown */
 	bool only_dictionary; /* every data page is known to use the dictionary */
 	Statistics statistics;
 

@@ -4,8 +4,6 @@
  */
 #include "format/parquet/output.h"
 
-#include "base/bounds.h"
-#include "base/error.h"
 #include "base/memory.h"
 
 /* Calls an inline function with a width that the compiler knows. */
@@ -36,7 +34,6 @@ output_begin(ColumnOutput *output)
 	output->codes.length = 0;
 	output->nulls.length = 0;
 	output->borrowed_from = -1;
-	output->copied = 0;
 }
 
 /* Brings an array up to that size with zeros, which is how blanks get their contents. */
@@ -176,9 +173,6 @@ output_leave_page(ColumnOutput *output)
 
 	for (const Bytes *string = first; string < end; string++)
 		size += string->length;
-	output->copied += size;
-	if (output->copied > MAX_ALLOCATION)
-		fail(FAIL_LIMIT, "a batch of rows holds more than 1 GB in one column");
 
 	uint8_t *copy = mem_alloc(size + BUFFER_PADDING);
 

@@ -28,7 +28,6 @@ typedef struct ColumnOutput
 	ByteBuffer codes;
 	ByteBuffer nulls;  /* may stop short, where the rest are not NULL */
 	int borrowed_from; /* the first slot that may point into the current page, or -1 */
-	size_t copied;	   /* bytes of strings that were moved out of pages */
 } ColumnOutput;
 
 extern ColumnOutput output_create(const DataType *type);

@@ -195,9 +195,11 @@ Bytes
 page_reader_load(PageReader *reader, const Page *page, PageBuffer *buffer)
 {
 	Codec codec = codec_of(reader->codec);
-	ByteBuffer *target = page_buffer_reset(buffer, page->uncompressed_size);
+	bool is_raw = codec == CODEC_NONE || page->stored_raw;
+	ByteBuffer *target =
+		page_buffer_reset(buffer, is_raw ? page->body.length : page->uncompressed_size);
 
-	if (codec == CODEC_NONE || page->stored_raw)
+	if (is_raw)
 		return read_body(reader, page, buffer_extend(target, page->body.length));
 
 	uint8_t *oversized =

@@ -67,10 +67,14 @@ take_slot(Arena *owner)
 ByteBuffer *
 page_buffer_reset(PageBuffer *buffer, size_t expected)
 {
-	if (!buffer->recycled && expected >= MIN_RECYCLED_SIZE && expected > buffer->own.capacity)
+	/* The pool is outside the reader's bounded arena, so it gets no very large page. */
+	bool suits_pool = expected <= MAX_KEPT_CAPACITY;
+
+	if (suits_pool && !buffer->recycled && expected >= MIN_RECYCLED_SIZE &&
+		expected > buffer->own.capacity)
 		buffer->recycled = take_slot(buffer->arena);
 
-	ByteBuffer *chosen = buffer->recycled ? buffer->recycled : &buffer->own;
+	ByteBuffer *chosen = suits_pool && buffer->recycled ? buffer->recycled : &buffer->own;
 
 	chosen->length = 0;
 	return chosen;

@@ -20,7 +20,7 @@ typedef struct PageBuffer
 
 extern PageBuffer page_buffer_create(void);
 
-/* An empty buffer that suits about that many bytes.  Earlier contents are lost. */
+/* An empty buffer that suits at most that many bytes.  Earlier contents are lost. */
 extern ByteBuffer *page_buffer_reset(PageBuffer *buffer, size_t expected);
 
 #endif /* PAIMON_PARQUET_PAGE_BUFFER_H */

@@ -19,7 +19,7 @@ require_sound(bool condition)
 static Thrift
 read_index(InputFile *file, ByteRange range)
 {
-	require_sound(range.length <= MAX_METADATA_BYTES);
+	check_metadata_size(range.length, "a Parquet page index");
 	return thrift_over(file_read(file, range.offset, range.length));
 }
 
@@ -30,6 +30,7 @@ parse_locations(Thrift *thrift, const ColumnChunk *chunk, int64_t nrows, PageInd
 	{
 		IndexedPage page = {.first_row = -1, .statistics.null_count = -1};
 
+		check_interrupts();
 		for (int id = thrift_enter(thrift); thrift_next_field(thrift, &id);)
 		{
 			if (id == 1)

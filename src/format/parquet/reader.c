@@ -142,7 +142,8 @@ choose_upcoming_group(ParquetReader *reader)
 static int
 rows_that_fit(const ColumnChunk *chunk, int64_t nrows)
 {
-	int64_t by_bytes = BATCH_BYTES / GREATER(chunk->uncompressed_size / nrows, 1);
+	int64_t size = GREATER(chunk->uncompressed_size, chunk->string_bytes);
+	int64_t by_bytes = BATCH_BYTES / GREATER(size / nrows, 1);
 	int64_t by_entries = BATCH_ENTRIES / (chunk->nvalues / nrows);
 
 	return (int) GREATER(LESSER(by_bytes, by_entries), 1);
@@ -151,11 +152,10 @@ rows_that_fit(const ColumnChunk *chunk, int64_t nrows)
 static void
 enter_group(ParquetReader *reader, const RowGroup *group)
 {
-	int requested_rows = reader->request.batch_rows;
 	GroupFilter filter = filter_for(reader, group);
 
 	reader->group = group;
-	reader->batch_rows = requested_rows > 0 ? LESSER(requested_rows, BATCH_ROWS) : BATCH_ROWS;
+	reader->batch_rows = request_batch_rows(&reader->request);
 	for (int i = 0; i < reader->row.ncolumns; i++)
 	{
 		ColumnChunk chunk =
@@ -244,9 +244,11 @@ parquet_open(InputFile *file, const ReadRequest *request)
 	reader->footer = footer_load(file);
 	reader->share = share_of(reader->footer, request->portion);
 	reader->row = row_reader_create(reader->footer, request->row_type);
-	arena_switch(reader->group_arena);
+
+	Arena *caller = arena_switch(reader->group_arena);
+
 	choose_upcoming_group(reader);
-	arena_switch(reader->batch.arena);
+	arena_switch(caller);
 	error_scope_leave(&scope);
 	return &reader->batch;
 }

@@ -8,6 +8,9 @@
 #include "format/parquet/thrift.h"
 #include "vector/type.h"
 
+/* An INT96 counts days from the start of the Julian period. */
+#define JULIAN_DAY_OF_EPOCH 2440588
+
 /* These two are numbered as in the file. */
 typedef enum PhysicalType
 {

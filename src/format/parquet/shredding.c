@@ -8,8 +8,6 @@
  */
 #include "format/parquet/shredding.h"
 
-#include <stdlib.h>
-
 #include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/hash_map.h"
@@ -165,6 +163,7 @@ use_metadata(Assembly *assembly, Bytes metadata)
 		const ShreddedKey *key =
 			hash_map_get(shredding->keys_by_name, variant_key(&assembly->keys, id));
 
+		check_interrupts_at(id);
 		if (key)
 			assembly->ids[key->number] = id;
 	}
@@ -184,6 +183,7 @@ extend_metadata(Assembly *assembly)
 	append_word(&metadata, 0);
 	for (; count < assembly->keys.count; count++)
 	{
+		check_interrupts_at(count);
 		buffer_append(&text, variant_key(&assembly->keys, count));
 		append_word(&metadata, text.length);
 	}
@@ -310,7 +310,7 @@ append_array(Assembly *assembly, const Level *level, const Vector *lists, int ro
 }
 
 static int
-compare_members(const void *a, const void *b)
+compare_members(const void *a, const void *b, void *unused)
 {
 	return bytes_compare(((const Member *) a)->name, ((const Member *) b)->name);
 }
@@ -318,10 +318,10 @@ compare_members(const void *a, const void *b)
 static void
 fill_object_table(uint8_t *table, Member *members, size_t count, size_t contents_size)
 {
-	qsort(members, count, sizeof(Member), compare_members);
+	sort_stably(members, count, sizeof(Member), compare_members, NULL);
 	for (size_t i = 0; i < count; i++)
 	{
-		require_intact(i == 0 || compare_members(&members[i - 1], &members[i]) != 0,
+		require_intact(i == 0 || !bytes_equal(members[i - 1].name, members[i].name),
 					   "an object in a shredded VARIANT has a key twice");
 		store_le32(table + i * WORD, members[i].id);
 		store_le32(table + (count + i) * WORD, members[i].offset);
@@ -423,12 +423,10 @@ shredding_assemble(const Shredding *shredding, const Vector *stored, Selection s
 			value_of_bytes(assembly.extended.data ? assembly.extended : assembly.metadata),
 		};
 
-		while (result->length < row)
-			vector_append_null(result);
+		vector_pad(result, row);
 		vector_append(result, value_of_items(parts, COUNT_OF(parts)));
 	}
-	while (result->length < stored->length)
-		vector_append_null(result);
+	vector_pad(result, stored->length);
 
 	/* Only now has the buffer stopped moving. */
 	Bytes *values = result->children[0]->values;

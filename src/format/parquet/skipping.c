@@ -89,43 +89,36 @@ statistics_may_match(const ChunkTest *test, const Statistics *stored, int64_t nr
 }
 
 static bool
-leaf_may_match(const GroupFilter *filter, const Predicate *leaf, bool use_bloom_filter)
+chunk_may_match(const Predicate *leaf, const void *arg)
 {
+	const GroupFilter *filter = arg;
 	ChunkTest test;
 
 	if (field_reader_is_absent(filter->fields[leaf->column]))
 		return leaf->kind == PREDICATE_IS_NULL;
-	if (!chunk_test_init(&test, filter, leaf))
-		return true;
-	if (!statistics_may_match(&test, &test.chunk.statistics, filter->group->nrows))
-		return false;
-	return !use_bloom_filter || leaf->kind != PREDICATE_IN ||
-		   bloom_may_contain(filter->footer->file, &test.chunk, test.converter, leaf->literals,
-							 leaf->nliterals);
+	return !chunk_test_init(&test, filter, leaf) ||
+		   statistics_may_match(&test, &test.chunk.statistics, filter->group->nrows);
 }
 
 static bool
-may_match(const GroupFilter *filter, const Predicate *predicate, bool use_bloom_filters)
+chunk_and_bloom_may_match(const Predicate *leaf, const void *arg)
 {
-	if (predicate_is_leaf(predicate))
-		return leaf_may_match(filter, predicate, use_bloom_filters);
+	const GroupFilter *filter = arg;
+	ChunkTest test;
 
-	bool decisive = predicate->kind == PREDICATE_OR;
-
-	for (int i = 0; i < predicate->nchildren; i++)
-	{
-		if (may_match(filter, predicate->children[i], use_bloom_filters) == decisive)
-			return decisive;
-	}
-	return !decisive;
+	if (!chunk_may_match(leaf, filter))
+		return false;
+	return leaf->kind != PREDICATE_IN || !chunk_test_init(&test, filter, leaf) ||
+		   bloom_may_contain(filter->footer->file, &test.chunk, test.converter, leaf->literals,
+							 leaf->nliterals);
 }
 
 bool
 group_may_match(const GroupFilter *filter)
 {
-	/* No filter is read for a row group that statistics alone rule out. */
-	return !filter->predicate || (may_match(filter, filter->predicate, false) &&
-								  may_match(filter, filter->predicate, true));
+	/* No bloom filter is read for a row group that statistics alone rule out. */
+	return predicate_holds(filter->predicate, chunk_may_match, filter) &&
+		   predicate_holds(filter->predicate, chunk_and_bloom_may_match, filter);
 }
 
 /* The range must not start before the last one does. */
@@ -195,9 +188,8 @@ dictionary_may_match(const ChunkTest *test)
 
 	for (int i = 0; entries && i < entries->length; i++)
 	{
-		Value entry = vector_get(entries, i);
-
-		if (predicate_leaf_may_match(test->leaf, (ColumnStats){entry, entry, 0, 1}))
+		check_interrupts_at(i);
+		if (predicate_leaf_accepts(test->leaf, vector_get(entries, i)))
 			return true;
 	}
 	return !entries;
@@ -248,7 +240,7 @@ leaf_candidate_rows(const GroupFilter *filter, const Predicate *leaf, bool read_
 {
 	ChunkTest test;
 
-	if (!leaf_may_match(filter, leaf, false))
+	if (!chunk_may_match(leaf, filter))
 		return (RowRanges){0};
 	if (!chunk_test_init(&test, filter, leaf))
 		return all_rows(filter);
@@ -267,7 +259,7 @@ leaf_candidate_rows(const GroupFilter *filter, const Predicate *leaf, bool read_
 static RowRanges
 candidate_rows(const GroupFilter *filter, const Predicate *predicate, bool read_chunks)
 {
-	check_interrupts();
+	check_recursion();
 	if (!predicate)
 		return all_rows(filter);
 	if (predicate_is_leaf(predicate))

@@ -9,7 +9,6 @@
 #include "base/memory.h"
 #include "vector/decimal.h"
 
-#define JULIAN_DAY_OF_EPOCH 2440588
 #define INT96_BYTES 12
 
 /* Elements, keys and values have ids around this one, derived from their field's. */

@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+#include "base/bounds.h"
+
 /* So many integers within this bound cannot overflow a sum. */
 #define MAX_SUMMED_ROWS (INT64_C(1) << 26)
 #define MAX_SUMMED_INTEGER 0x1p100
@@ -13,6 +15,9 @@
 /* Beyond these, a floating sum, or the squares that the server's avg keeps, may overflow. */
 #define MAX_SUMMED_DOUBLE 1e100
 #define MAX_SUMMED_FLOAT 1e25
+
+/* What the groups of one batch may take in any case, so that a low limit does not thrash. */
+#define FEW_GROUPS_MEMORY ((size_t) (16 * MIB))
 
 /* One aggregate's state, in an array by group. */
 typedef struct Accumulator
@@ -67,6 +72,7 @@ batch_aggregator_create(const GroupKey *keys, int nkeys, const Aggregate *aggreg
 	for (int i = 0; i < naggregates; i++)
 		aggregator->accumulator_of[i] = find_accumulator(aggregator, aggregates[i]);
 	aggregator->group_arena = arena_create("paimon groups");
+	arena_set_bounded(aggregator->group_arena);
 	batch_aggregator_clear(aggregator);
 	return aggregator;
 }
@@ -370,9 +376,10 @@ batch_aggregator_absorb(BatchAggregator *aggregator, int64_t nrows, StatsSource 
 bool
 batch_aggregator_is_full(const BatchAggregator *aggregator, size_t memory_limit)
 {
+	if (aggregator->capacity <= BATCH_ROWS)
+		memory_limit = GREATER(memory_limit, FEW_GROUPS_MEMORY);
 	return aggregator->summed_rows > MAX_SUMMED_ROWS - BATCH_ROWS ||
-		   (aggregator->capacity > BATCH_ROWS &&
-			arena_size(aggregator->group_arena) > memory_limit);
+		   arena_size(aggregator->group_arena) > memory_limit;
 }
 
 const Grouping *

@@ -10,6 +10,7 @@
 
 #include <math.h>
 
+#include "base/error.h"
 #include "vector/decimal.h"
 
 /* One bit short of what the lanes hold, to absorb the rounding of bounds. */
@@ -329,6 +330,7 @@ compute(Expression *expression, BatchReader *reader, uint64_t batch_number)
 		return true;
 	}
 
+	check_recursion();
 	if (!expression_evaluate(expression->left, reader, batch_number))
 		return false;
 	if (expression->operation == OPERATION_CONVERT)

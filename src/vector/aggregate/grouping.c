@@ -8,6 +8,7 @@
 #include "vector/aggregate/grouping.h"
 
 #include "base/buffer.h"
+#include "base/error.h"
 #include "base/hash_map.h"
 
 #define MAX_CODE_COMBINATIONS (1 << 18)
@@ -143,6 +144,8 @@ grouping_find(Grouping *grouping, Value *keys)
 			keys[i].integer = start_of_period(grouping, key, keys[i].integer);
 		append_image(&grouping->image, key->type, keys[i]);
 	}
+	if (UNLIKELY(grouping->image.length > LONG_STRING_BYTES))
+		check_interrupts();
 
 	void **slot = hash_map_slot(grouping->by_key, buffer_bytes(&grouping->image));
 
