@@ -126,7 +126,7 @@ def test_a_security_barrier_hides_rows_from_a_cheap_function(pair):
 @pytest.mark.parametrize("condition", ["100 / id > 0", "id = 0 OR id = 1", "g = 0 AND 1 / id = 0"])
 def test_row_security_of_a_parent_comes_first(pair, select, condition):
     pair(
-        "CREATE TABLE parent (id int); ALTER TABLE {t} INHERIT parent; ALTER TABLE parent ADD g int",
+        "CREATE TABLE parent (id int, g int); ALTER TABLE {t} INHERIT parent",
         "CREATE POLICY hide_zero ON parent USING (abs(id) > 0)",
         "ALTER TABLE parent ENABLE ROW LEVEL SECURITY",
         "CREATE ROLE reader; GRANT SELECT ON parent TO reader; SET LOCAL ROLE reader",
