@@ -12,4 +12,5 @@ dist:
 	git archive --prefix=$(DIST_NAME)/ -o build/$(DIST_NAME).zip HEAD
 
 deb: all
+	@test/scripts/deps deb
 	packaging/build-deb $(MAJORVERSION) $(EXTENSION_VERSION)
