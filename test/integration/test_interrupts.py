@@ -1,5 +1,6 @@
 """Work that would take minutes stops when told to, and failed statements leave nothing behind.
 
+test/bench/interrupts.py measures how soon.
 PAIMON_STATEMENTS sets how many statements the search for leaks runs.
 """
 
@@ -8,54 +9,36 @@ import os
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
-import numpy as np
 import psycopg
-import pyarrow as pa
 import pytest
 
 from support.cluster import wait_until
+from support.long_statements import (
+    COLUMNS,
+    ENDLESS,
+    MEANS,
+    NOTHING,
+    SETTINGS,
+    create_tables,
+    endless,
+)
 from support.table_builder import TableBuilder
 
 STATEMENTS = int(os.environ.get("PAIMON_STATEMENTS", "300"))
-COLUMNS = {"k": "BIGINT", "v": "BIGINT"}
-
-# No statistics can rule this condition out, and no row passes it, so the executor gets no turn.
-NOTHING = "v BETWEEN 3 AND 4"
-PHASES = {
-    "planning": "EXPLAIN TABLE overlapping",
-    "decoding": f"SELECT k FROM long WHERE {NOTHING}",
-    "merging": f"SELECT k FROM runs WHERE {NOTHING}",
-    "aggregation": "SELECT v, sum(k * k) FROM long GROUP BY v",
-    "analyzing": "ANALYZE runs",
-    "writing": "INSERT INTO empty TABLE long",
-}
-
-
-def endless(path, name, key, entries, times):
-    table = TableBuilder(path, name, COLUMNS, key)
-    keys = np.arange(300_000)
-    table.commit(*[table.bulk_file(pa.table({"k": keys, "v": keys % 2 * 10}))] * entries)
-    table.repeat_files(times)
 
 
 @pytest.fixture(scope="module")
 def tables(cluster, module_db):
-    path = cluster.new_directory()
-    endless(path, "overlapping", ["k"], 500, 400)
-    endless(path, "long", [], 500, 200)
-    endless(path, "runs", ["k"], 500, 2)
-    TableBuilder(path, "empty", COLUMNS, ["k"])
-    module_db.create_server("lake", warehouse=path)
-    module_db.import_schema("db")
-    return module_db
+    with ExitStack() as servers:
+        create_tables(module_db, cluster.new_directory(), servers.enter_context)
+        yield module_db
 
 
-@pytest.mark.parametrize(
-    "means", ["statement_timeout", "pg_cancel_backend", "pg_terminate_backend"]
-)
-@pytest.mark.parametrize("phase", PHASES)
+@pytest.mark.parametrize("means", MEANS)
+@pytest.mark.parametrize("phase", ENDLESS)
 def test_work_stops(cluster, tables, phase, means):
     running = (
         "SELECT state = 'active' AND clock_timestamp() > query_start + '0.3 s'"
@@ -63,10 +46,10 @@ def test_work_stops(cluster, tables, phase, means):
     )
     with ThreadPoolExecutor() as pool, cluster.connect(tables.info.dbname) as db:
         pid = db.info.backend_pid
-        db.run("SET jit = off; SET max_parallel_workers_per_gather = 0")
+        db.run(SETTINGS)
         if means == "statement_timeout":
             db.run("SET statement_timeout = '300ms'")
-        outcome = pool.submit(db.run, PHASES[phase])
+        outcome = pool.submit(db.run, ENDLESS[phase])
         if means != "statement_timeout":
             wait_until(lambda: outcome.done() or tables.value(running, pid))
             tables.run(f"SELECT {means}(%s)", pid)
