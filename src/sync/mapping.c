@@ -114,6 +114,11 @@ open_source(const Subscription *subscription)
 
 	const Source *source = source_open_named(name, subscription->owner, NULL);
 
+	if (properties_get_boolean(&source->version->schema->options, "primary-key.nullable", false))
+		fail_with(FAIL_UNSUPPORTED, "A row whose key is NULL could not be found in the target.",
+				  NULL,
+				  "cannot subscribe to table \"%s\", which has option \"primary-key.nullable\"",
+				  source_label(&name));
 	if (source->version->other_branch)
 		fail(FAIL_UNSUPPORTED, "cannot subscribe to table \"%s\", which falls back on a branch",
 			 source_label(&name));
@@ -182,13 +187,10 @@ is_text(Oid type)
 	return type == TEXTOID || type == VARCHAROID;
 }
 
-/* Whether the target's values compare equal to the source's, and so stay apart as those do. */
+/* Whether values compare equal to what they were cast from, and so stay apart as those do. */
 static bool
-keeps_identity(const MappedColumn *column)
+keeps_identity(SqlType from, SqlType to)
 {
-	SqlType from = column->source_type;
-	SqlType to = column->target_type;
-
 	from.oid = getBaseTypeAndTypmod(from.oid, &from.typmod);
 	to.oid = getBaseTypeAndTypmod(to.oid, &to.typmod);
 	if (is_integer(from.oid))
@@ -215,7 +217,7 @@ map_column(const TableSchema *schema, const Field *field, Form_pg_attribute from
 							 schema_has_primary_key(schema)))
 		refuse_mapping(errmsg("target column \"%s\" is generated", column.target_name));
 	if (!can_coerce_type(1, &from->atttypid, &to->atttypid, COERCION_ASSIGNMENT) ||
-		(column.is_key && !keeps_identity(&column)))
+		(column.is_key && !keeps_identity(column.source_type, column.target_type)))
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("target column \"%s\" of type %s cannot hold %s \"%s\" of type %s",
 					   column.target_name, format_type_with_typemod(to->atttypid, to->atttypmod),
@@ -249,6 +251,25 @@ has_unique_index(Relation target, const Bitmapset *attnums)
 	return found;
 }
 
+/* Keys that Paimon tells apart must not become one on their way to the foreign table. */
+static void
+check_key_type(const Field *field, SqlType declared)
+{
+	const DataType *type = field->type;
+
+	if (type_is_floating(type) || (type_is_timestamp(type) && type_timestamp_unit(type) == 1))
+		fail_with(FAIL_UNSUPPORTED,
+				  "Keys that differ in the sign of zero or in nanoseconds would be one row.", NULL,
+				  "cannot subscribe to a table with key column \"%s\" of type %s", field->name,
+				  type_name(type));
+	if (!is_text(getBaseType(declared.oid)) && !type_needs_no_cast(type, declared) &&
+		!keeps_identity(natural_type(type), declared))
+		fail_with(FAIL_UNSUPPORTED, "Keys that differ could be cast to one value.",
+				  "Declare it with the type that IMPORT FOREIGN SCHEMA gives it.",
+				  "cannot subscribe to a foreign table that casts key column \"%s\" from type %s",
+				  field->name, type_name(type));
+}
+
 static void
 check_key(const Mapping *mapping, Relation target)
 {
@@ -267,14 +288,9 @@ check_key(const Mapping *mapping, Relation target)
 						   errhint("Add one of that name, or name one in field_mapping."));
 
 		const char *name = mapping->columns[position].target_name;
-		const DataType *type = binding->row_type->fields[position].type;
 
-		if (type_is_floating(type) || (type_is_timestamp(type) && type_timestamp_unit(type) == 1))
-			fail_with(FAIL_UNSUPPORTED,
-					  "Keys that differ in the sign of zero or in nanoseconds would be one row.",
-					  NULL, "cannot subscribe to a table with key column \"%s\" of type %s",
-					  key.items[i], type_name(type));
-
+		check_key_type(&binding->row_type->fields[position],
+					   mapping->columns[position].source_type);
 		string_list_add(&names, quote_identifier(name));
 		attnums = bms_add_member(attnums, get_attnum(mapping->target, name));
 	}
@@ -315,9 +331,10 @@ knows_partitions(const Mapping *mapping)
 	}
 	for (int i = 0; i < mapping->ncolumns; i++)
 	{
-		if (mapping->columns[i].is_partition &&
-			!(keeps_identity(&mapping->columns[i]) &&
-			  datum_converter_is_faithful(binding->columns[i].converter)))
+		const MappedColumn *column = &mapping->columns[i];
+
+		if (column->is_partition && !(keeps_identity(column->source_type, column->target_type) &&
+									  datum_converter_is_faithful(binding->columns[i].converter)))
 			return false;
 	}
 	return true;

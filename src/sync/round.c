@@ -8,7 +8,6 @@
 #include "sync/round.h"
 #include "sync/store.h"
 #include "sync/target.h"
-#include "table/changes.h"
 
 static NORETURN void
 report_lost(const Source *source, int64 id, CheckpointState state)

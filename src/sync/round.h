@@ -23,8 +23,7 @@ typedef struct Round
 /* Looks at the source, and begins a round if there is anything to do.  Needs LOCK_POLLING. */
 extern void round_poll(Subscription *subscription);
 
-/* The round in progress; NULL if its steps are no longer what they were, and it must be given up.
- */
+/* The round in progress; NULL if its steps have changed, and it must be given up. */
 extern Round *round_open(const Subscription *subscription);
 
 /* Takes a step off the queue.  Returns true if it was the last. */

@@ -8,6 +8,7 @@
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "pgstat.h"
+#include "postmaster/interrupt.h"
 #include "storage/ipc.h"
 #include "storage/latch.h"
 #include "storage/lmgr.h"
@@ -57,11 +58,20 @@ struct Runner
 	const ErrorData *error; /* for record_error() */
 };
 
+/* What a background process owes the server between transactions. */
 static void
-yield_database(void)
+heed_server(void)
 {
+	if (!AmBackgroundWorkerProcess())
+		return;
+	if (ConfigReloadPending)
+	{
+		ConfigReloadPending = false;
+		ProcessConfigFile(PGC_SIGHUP);
+	}
+
 	/* The coordinator is started again, and finds out whether the database is still there. */
-	if (AmBackgroundWorkerProcess() && database_is_wanted())
+	if (database_is_wanted())
 		proc_exit(1);
 }
 
@@ -72,7 +82,7 @@ runner_pause(long millis)
 					 PG_WAIT_EXTENSION);
 	ResetLatch(MyLatch);
 	CHECK_FOR_INTERRUPTS();
-	yield_database();
+	heed_server();
 }
 
 static void
@@ -252,7 +262,7 @@ transact(Runner *runner)
 {
 	if (runner->in_background)
 	{
-		yield_database();
+		heed_server();
 		SetCurrentStatementStartTimestamp();
 		StartTransactionCommand();
 	}

@@ -36,7 +36,7 @@ subscription_load(int id)
 	const char *key = store_number(id);
 	StoreRows rows = STORE(
 		"SELECT name, owner::oid, source::oid, target::oid, field_mapping, workers, batch_size,"
-		" (extract(epoch FROM poll_timeout) * 1000)::int8, queue_capacity, consumer_id,"
+		" (extract(epoch FROM poll_timeout) * 1000)::int8, consumer_id,"
 		" on_error = 'skip', pending_load, applied_snapshot, applied_commit, applied_files,"
 		" columns, round, goal_snapshot IS NOT NULL, goal_snapshot, goal_commit, goal_files,"
 		" plan_digest, enabled, may_run, poll_is_due, consumer IS NOT NULL"
@@ -59,7 +59,6 @@ subscription_load(int id)
 	subscription->workers = (int) stored_number(*value++);
 	subscription->batch_size = (int) stored_number(*value++);
 	subscription->poll_timeout_millis = stored_number(*value++);
-	subscription->queue_capacity = (int) stored_number(*value++);
 	subscription->consumer_id = *value++;
 	subscription->skips_rejects = stored_flag(*value++);
 	subscription->target_state = state_of_target(*value++);

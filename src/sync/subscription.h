@@ -24,7 +24,6 @@ typedef struct Subscription
 	int workers;
 	int batch_size;
 	int64 poll_timeout_millis;
-	int queue_capacity;
 	const char *consumer_id; /* may be NULL */
 	bool skips_rejects;
 

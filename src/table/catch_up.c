@@ -14,11 +14,11 @@
 #include "base/error.h"
 #include "spec/binary_row.h"
 #include "table/changes.h"
-#include "table/checkpoint.h"
 
 typedef struct Planner
 {
 	CatchUp *plan;
+	Arena *arena; /* the plan's; each commit is reviewed in one of its own */
 	const TableVersion *version;
 	const ReadRules *rules;
 	HashMap *rebuilt; /* by partition */
@@ -68,14 +68,16 @@ rebuild_partition(Planner *planner, Bytes partition)
 	CatchUp *plan = planner->plan;
 	const TableSchema *schema = planner->version->schema;
 	void **slot = hash_map_slot(planner->rebuilt, partition);
+	Arena *caller = arena_switch(planner->arena);
 
 	if (!plan->request.knows_partitions || schema->partition_keys.count == 0 ||
 		schema_keys_cross_partitions(schema))
 		plan->rebuilds_all = true;
 	else if (!*slot)
 		*array_push(plan->rebuilt_partitions, plan->nrebuilt) =
-			binary_row_decode(partition, schema->partition_type);
+			binary_row_decode(bytes_copy(partition), schema->partition_type);
 	*slot = plan;
+	arena_switch(caller);
 }
 
 static bool
@@ -113,6 +115,7 @@ rebuild_where_vectors_grew(Planner *planner, const Commit *commit)
 			const DataFile *file = live.items[i]->files[j];
 			int64_t count = deleted_rows(after, file);
 
+			check_interrupts();
 			if (count == NOT_RECORDED || count != deleted_rows(before, file))
 				rebuild_partition(planner, file->partition);
 		}
@@ -175,18 +178,25 @@ amends_rows(const Planner *planner, const Commit *commit, const BucketFiles *buc
 static void
 add_records(Planner *planner, const BucketFiles *bucket)
 {
-	ByteBuffer key = {0};
-	void **slot = hash_map_slot(planner->steps_by_bucket, bucket_identity(&key, bucket->files[0]));
+	void **slot =
+		hash_map_slot(planner->steps_by_bucket, bucket_identity(bucket->partition, bucket->bucket));
+	Step *step = *slot;
+	SplitList splits = {0};
 
-	if (!*slot)
+	changes_plan_bucket(planner->plan->scan, bucket, &splits);
+
+	Arena *caller = arena_switch(planner->arena);
+
+	if (!step)
 	{
-		Step *step = mem_new(Step);
-
+		*slot = *array_push(planner->additions, planner->nadditions) = step = mem_new(Step);
 		step->kind = planner->rules->engine == ENGINE_NONE ? STEP_ADD : STEP_LOOK_UP;
-		step->example = bucket->files[0];
-		*slot = *array_push(planner->additions, planner->nadditions) = step;
+		step->partition = bytes_copy(bucket->partition);
+		step->bucket = bucket->bucket;
 	}
-	changes_plan_bucket(planner->plan->scan, bucket, &((Step *) *slot)->splits);
+	for (int i = 0; i < splits.count; i++)
+		*array_push(step->splits.items, step->splits.count) = *split_copy(&splits.items[i]);
+	arena_switch(caller);
 }
 
 static void
@@ -222,11 +232,16 @@ review_commits(Planner *planner, int64_t after)
 {
 	const TableVersion *last = planner->version;
 	const TableDir *dir = &last->table->dir;
+	Arena *arenas[] = {arena_create("paimon commit review"), arena_create("paimon commit review")};
 	Commit commit = {.version =
 						 version_at(last, after > 0 ? table_dir_snapshot(dir, after) : NULL)};
 
 	for (int64_t id = after + 1; id <= last->snapshot->id && !planner->plan->rebuilds_all; id++)
 	{
+		/* The other arena holds the previous commit. */
+		arena_reset(arenas[id & 1]);
+		arena_switch(arenas[id & 1]);
+
 		const TableSnapshot *snapshot =
 			id == last->snapshot->id ? last->snapshot : table_dir_snapshot(dir, id);
 
@@ -238,15 +253,23 @@ review_commits(Planner *planner, int64_t after)
 		commit.deleted = version_deleted_files(last, snapshot->delta_list);
 		review_commit(planner, &commit);
 	}
+	arena_switch(planner->arena);
+	arena_delete(arenas[0]);
+	arena_delete(arenas[1]);
 }
 
-/* Any step but a sweep or a replacement is pointless without splits. */
+static bool
+is_clearing(const Step *step)
+{
+	return step->kind == STEP_SWEEP || step->kind == STEP_REPLACE;
+}
+
 static void
 add_step(CatchUp *plan, Step *step)
 {
 	double records = 0;
 
-	if (step->splits.count == 0 && step->example)
+	if (step->splits.count == 0 && !is_clearing(step))
 		return;
 	for (int i = 0; i < step->splits.count; i++)
 		records += split_record_count(&step->splits.items[i]);
@@ -276,7 +299,8 @@ plan_rebuilding(const Planner *planner)
 		{
 			Step *step = mem_new(Step);
 
-			*step = (Step){.kind = STEP_ADD, .example = bucket->files[0]};
+			*step =
+				(Step){.kind = STEP_ADD, .partition = bucket->partition, .bucket = bucket->bucket};
 			table_scan_plan_bucket(plan->scan, bucket, plan->index, &step->splits);
 			add_step(plan, step);
 		}
@@ -292,8 +316,8 @@ compare_steps(const void *a, const void *b, void *arg)
 	const Step *x = *(Step *const *) a;
 	const Step *y = *(Step *const *) b;
 
-	return x->example && y->example ? THREE_WAY(y->records, x->records)
-									: THREE_WAY(x->kind, y->kind);
+	return is_clearing(x) || is_clearing(y) ? THREE_WAY(x->kind, y->kind)
+											: THREE_WAY(y->records, x->records);
 }
 
 static int64_t
@@ -331,6 +355,7 @@ catch_up_plan(const CatchUpRequest *request)
 
 	Planner planner = {
 		.plan = plan,
+		.arena = arena_current(),
 		.version = request->version,
 		.rules = &plan->scan->branches[0].rules,
 		.rebuilt = hash_map_create(),
@@ -343,7 +368,7 @@ catch_up_plan(const CatchUpRequest *request)
 		plan_rebuilding(&planner);
 	for (int i = 0; i < planner.nadditions; i++)
 	{
-		if (!is_rebuilt(&planner, planner.additions[i]->example->partition))
+		if (!is_rebuilt(&planner, planner.additions[i]->partition))
 			add_step(plan, planner.additions[i]);
 	}
 	sort_stably(plan->steps, plan->nsteps, sizeof(Step *), compare_steps, NULL);

@@ -41,8 +41,9 @@ typedef struct Step
 {
 	StepKind kind;
 	SplitList splits;
-	int64_t records;		 /* in those; no fewer than the step has rows */
-	const DataFile *example; /* any file of the bucket */
+	int64_t records; /* in those; no fewer than the step has rows */
+	Bytes partition; /* these two for the last two kinds */
+	int bucket;
 } Step;
 
 typedef struct CatchUp

@@ -7,16 +7,6 @@
  */
 #include "table/changes.h"
 
-TableVersion *
-version_at(const TableVersion *version, const TableSnapshot *snapshot)
-{
-	TableVersion *moved = mem_copy(version, sizeof(TableVersion));
-
-	moved->snapshot = snapshot;
-	moved->other_branch = NULL;
-	return moved;
-}
-
 void
 changes_plan_bucket(const TableScan *scan, const BucketFiles *bucket, SplitList *splits)
 {
@@ -57,13 +47,7 @@ find_snapshot(const TableVersion *version, int64_t id)
 						   ? table_dir_read(dir, "changelog", string_format("%" PRId64, id))
 						   : NULL;
 
-	if (kept)
-		return snapshot_from_json(kept);
-
-	/* This raises, and says which snapshots remain. */
-	return version_resolve(version->table, (VersionRequest){VERSION_SNAPSHOT, id, NULL},
-						   &version->context)
-		->snapshot;
+	return kept ? snapshot_from_json(kept) : snapshot_require(version->table, id);
 }
 
 /* NULL if the snapshot contributes nothing. */

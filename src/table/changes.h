@@ -7,9 +7,6 @@
 
 #include "table/read/scan.h"
 
-/* The version's columns over another snapshot of its branch, which may be NULL. */
-extern TableVersion *version_at(const TableVersion *version, const TableSnapshot *snapshot);
-
 /* Adds splits that give the files' records one by one, with no merge and no deletion vector. */
 extern void changes_plan_bucket(const TableScan *scan, const BucketFiles *bucket,
 								SplitList *splits);

@@ -9,8 +9,6 @@
 
 #include <xxhash.h>
 
-#include "table/changes.h"
-
 static uint64_t
 digest_of_string(const char *string)
 {
@@ -45,17 +43,6 @@ digest_of_base(const TableVersion *version, const TableSnapshot *snapshot)
 	return digest_of_files(version_added_files(version, &snapshot->base_list, 1));
 }
 
-BucketList
-version_committed_files(const TableVersion *version)
-{
-	if (!version->snapshot)
-		return (BucketList){0};
-
-	ManifestRef lists[] = {version->snapshot->base_list, version->snapshot->delta_list};
-
-	return version_added_files(version, lists, COUNT_OF(lists));
-}
-
 /* A catalog may not know yet of a snapshot whose file exists. */
 static const TableSnapshot *
 find_snapshot(const TableVersion *latest, int64_t id)
@@ -77,12 +64,8 @@ checkpoint_create(const TableVersion *latest, int64_t id)
 
 	if (next)
 		return (Checkpoint){id, 0, digest_of_base(latest, next)};
-
-	/* This raises, and says which snapshots remain. */
 	if (!snapshot)
-		snapshot = version_resolve(latest->table, (VersionRequest){VERSION_SNAPSHOT, id, NULL},
-								   &latest->context)
-					   ->snapshot;
+		snapshot = snapshot_require(latest->table, id);
 	return (Checkpoint){id, digest_of_commit(snapshot),
 						digest_of_files(version_committed_files(version_at(latest, snapshot)))};
 }

@@ -24,9 +24,6 @@ typedef enum CheckpointState
 	CHECKPOINT_DIVERGED, /* the table's history does not lead through it */
 } CheckpointState;
 
-/* The committed files of the version, whatever its transaction has added. */
-extern BucketList version_committed_files(const TableVersion *version);
-
 /* The version is the latest.  FAIL_NOT_FOUND if the table cannot be followed from there. */
 extern Checkpoint checkpoint_create(const TableVersion *latest, int64_t id);
 

@@ -193,8 +193,7 @@ typedef struct PartitionList
 	int count;
 } PartitionList;
 
-/* The records of the given manifest lists, in order, less those of partitions that fail the test.
- */
+/* The records of the manifest lists, in order, less those of partitions that fail the test. */
 static PartitionList
 read_records(const TableVersion *version, const ManifestRef *lists, int nlists, PartitionTest *test)
 {
@@ -220,6 +219,7 @@ read_records(const TableVersion *version, const ManifestRef *lists, int nlists, 
 	{
 		const Manifest *manifest = loaded[i];
 
+		check_interrupts();
 		for (int j = 0; j < manifest->npartitions; j++)
 		{
 			if (partition_may_match(test, manifest->partitions[j].partition))
@@ -236,20 +236,28 @@ append_sized(ByteBuffer *key, Bytes bytes)
 	buffer_append(key, bytes);
 }
 
-Bytes
-bucket_identity(ByteBuffer *key, const DataFile *file)
+static Bytes
+identify_bucket(ByteBuffer *key, Bytes partition, int32_t bucket)
 {
 	key->length = 0;
-	append_sized(key, file->partition);
-	buffer_append(key, bytes_of(&file->bucket, sizeof(file->bucket)));
+	append_sized(key, partition);
+	buffer_append(key, bytes_of(&bucket, sizeof(bucket)));
 	return buffer_bytes(key);
+}
+
+Bytes
+bucket_identity(Bytes partition, int32_t bucket)
+{
+	ByteBuffer key = buffer_create(sizeof(partition.length) + partition.length + sizeof(bucket));
+
+	return identify_bucket(&key, partition, bucket);
 }
 
 /* The name is not enough: compaction moves a file to another level by deleting and adding it. */
 static Bytes
 file_identity(ByteBuffer *key, const DataFile *file)
 {
-	bucket_identity(key, file);
+	identify_bucket(key, file->partition, file->bucket);
 	buffer_append(key, bytes_of(&file->level, sizeof(file->level)));
 	append_sized(key, bytes_of_string(file->name));
 	append_sized(key, file->embedded_index);
@@ -302,8 +310,14 @@ group_additions(PartitionList partitions, const HashMap *deleted)
 
 			if (file->is_deletion || (deleted && hash_map_get(deleted, file_identity(&key, file))))
 				continue;
+
+			/* A read would pass over such a file, or not merge it. */
+			require_intact((file->bucket >= 0 || file->bucket == BUCKET_POSTPONED) &&
+							   file->level >= 0,
+						   "data file \"%s\" has a negative bucket or level", file->name);
 			if (!bucket || bucket->bucket != file->bucket)
-				bucket = hash_map_get(by_identity, bucket_identity(&key, file));
+				bucket =
+					hash_map_get(by_identity, identify_bucket(&key, file->partition, file->bucket));
 			if (!bucket)
 			{
 				bucket = mem_new(BucketFiles);
@@ -355,6 +369,17 @@ version_added_files(const TableVersion *version, const ManifestRef *lists, int n
 	PartitionList partitions = read_records(version, lists, nlists, &(PartitionTest){0});
 
 	return group_additions(partitions, find_deleted(partitions));
+}
+
+BucketList
+version_committed_files(const TableVersion *version)
+{
+	if (!version->snapshot)
+		return (BucketList){0};
+
+	ManifestRef lists[] = {version->snapshot->base_list, version->snapshot->delta_list};
+
+	return version_added_files(version, lists, COUNT_OF(lists));
 }
 
 BucketList
@@ -411,6 +436,7 @@ data_file_locations(const TableVersion *version, const DataFile *file, const cha
 		partition_paths(version->schema, file->partition, version->context.writer_zone);
 
 	require_intact(!strchr(name, '/'), "file name \"%s\" contains a slash", name);
+	require_intact(partitions.count > 0, "a partition has no usable directory name");
 	if (directory)
 		base = string_format("%s/%s", base, string_list_join(string_split(directory, '/'), "/"));
 	for (int i = 0; i < partitions.count; i++)

@@ -5,7 +5,6 @@
 #ifndef PAIMON_FILES_H
 #define PAIMON_FILES_H
 
-#include "base/buffer.h"
 #include "spec/manifest.h"
 #include "table/version.h"
 
@@ -42,17 +41,20 @@ extern const char *version_manifest_uri(const TableVersion *version, ManifestRef
 extern BucketList version_live_files(const TableVersion *version, const DataType *row_type,
 									 const Predicate *predicate);
 
+/* All of those, but for what the version's own transaction has added. */
+extern BucketList version_committed_files(const TableVersion *version);
+
 /* The files that the manifest lists add and do not delete again; and those that one deletes. */
 extern BucketList version_added_files(const TableVersion *version, const ManifestRef *lists,
 									  int nlists);
 extern BucketList version_deleted_files(const TableVersion *version, ManifestRef list);
 
-/* Tells the file's bucket from all others of the table.  The result is in the buffer. */
-extern Bytes bucket_identity(ByteBuffer *key, const DataFile *file);
+/* Bytes that tell a bucket of a partition from all others. */
+extern Bytes bucket_identity(Bytes partition, int32_t bucket);
 
 /*
- * The URIs that a file in a data file's directory may have, Java's first.  They
- * differ in how the partition is spelled.
+ * The URIs that a file in a data file's directory may have, Java's first.  There
+ * is at least one; they differ in how the partition is spelled.
  */
 extern StringList data_file_locations(const TableVersion *version, const DataFile *file,
 									  const char *name);

@@ -8,6 +8,32 @@
 #include "table/read_rules.h"
 
 #include "base/error.h"
+#include "table/option_refusal.h"
+
+#define SELECTS_VERSION "Choose a version with the foreign table's options instead."
+
+static const Refusal refusals[] = {
+	{"type", NULL, "table materialized-table", NULL},
+	{"chain-table.enabled", NULL, "false", NULL},
+	{"pk-clustering-override", NULL, "false", NULL},
+	{"postpone.merge-on-read", NULL, "false", NULL},
+	{"blob-view-field", NULL, "", NULL},
+	{"fields.", ".map.storage-layout", "default", NULL},
+	{"video-frame-field", NULL, "", NULL},
+	{"data-evolution.nested-field.enabled", NULL, "false", NULL},
+	{"batch-scan-mode", NULL, "none", NULL},
+	{"scan.bucket", NULL, "", NULL},
+	{"scan.mode", NULL, "default latest latest-full full", SELECTS_VERSION},
+	{"scan.snapshot-id", NULL, "", SELECTS_VERSION},
+	{"scan.tag-name", NULL, "", SELECTS_VERSION},
+	{"scan.version", NULL, "", SELECTS_VERSION},
+	{"scan.watermark", NULL, "", SELECTS_VERSION},
+	{"scan.timestamp", "", "", SELECTS_VERSION},
+	{"scan.", "creation-time-millis", "", SELECTS_VERSION},
+	{"incremental-between", NULL, "", SELECTS_VERSION},
+	{"incremental-between-timestamp", NULL, "", SELECTS_VERSION},
+	{"incremental-to-auto-tag", NULL, "", SELECTS_VERSION},
+};
 
 static NORETURN void
 refuse(const char *key, const char *value, const char *hint)
@@ -16,59 +42,17 @@ refuse(const char *key, const char *value, const char *hint)
 			  value);
 }
 
-static bool
-is_one_of(const char *value, const char *choices)
-{
-	return string_list_find(string_split(choices, ' '), string_lower(string_trim(value))) >= 0;
-}
-
 static void
 refuse_unsupported(const Properties *options)
 {
-	static const char *const version_hint =
-		"Choose a version with the foreign table's options instead.";
-	static const struct
-	{
-		const char *prefix;
-		const char *suffix; /* NULL if the prefix is the whole key */
-		const char *harmless_values;
-		bool selects_version;
-	} refusals[] = {
-		{"type", NULL, "table materialized-table", false},
-		{"chain-table.enabled", NULL, "false", false},
-		{"pk-clustering-override", NULL, "false", false},
-		{"postpone.merge-on-read", NULL, "false", false},
-		{"blob-view-field", NULL, "", false},
-		{"fields.", ".map.storage-layout", "default", false},
-		{"video-frame-field", NULL, "", false},
-		{"data-evolution.nested-field.enabled", NULL, "false", false},
-		{"batch-scan-mode", NULL, "none", false},
-		{"scan.bucket", NULL, "", false},
-		{"scan.mode", NULL, "default latest latest-full full", true},
-		{"scan.snapshot-id", NULL, "", true},
-		{"scan.tag-name", NULL, "", true},
-		{"scan.version", NULL, "", true},
-		{"scan.watermark", NULL, "", true},
-		{"scan.timestamp", "", "", true},
-		{"scan.", "creation-time-millis", "", true},
-		{"incremental-between", NULL, "", true},
-		{"incremental-between-timestamp", NULL, "", true},
-		{"incremental-to-auto-tag", NULL, "", true},
-	};
-
 	for (int i = 0; i < options->count; i++)
 	{
 		const Property *option = &options->items[i];
 
 		for (int j = 0; j < COUNT_OF(refusals); j++)
 		{
-			const char *rest = string_after(option->key, refusals[j].prefix);
-			const char *suffix = refusals[j].suffix;
-
-			if (rest && (suffix ? string_ends_with(rest, suffix) : rest[0] == '\0') &&
-				option->value[0] != '\0' && !is_one_of(option->value, refusals[j].harmless_values))
-				refuse(option->key, option->value,
-					   refusals[j].selects_version ? version_hint : NULL);
+			if (refusal_applies(&refusals[j], option))
+				refuse(option->key, option->value, refusals[j].explanation);
 		}
 	}
 }
@@ -88,7 +72,7 @@ engine_of(const TableSchema *schema)
 		return ENGINE_NONE;
 	for (int engine = ENGINE_DEDUPLICATE; engine < COUNT_OF(names); engine++)
 	{
-		if (is_one_of(name, names[engine]))
+		if (option_is_one_of(name, names[engine]))
 			return engine;
 	}
 	refuse("merge-engine", name, NULL);
@@ -114,22 +98,23 @@ set_key_rules(ReadRules *rules, const Properties *options)
 	bool first_row = rules->engine == ENGINE_FIRST_ROW;
 	bool vectors = properties_get_boolean(options, "deletion-vectors.enabled", false);
 	bool merge_on_read = properties_get_boolean(options, "deletion-vectors.merge-on-read", false);
-	bool lookup = is_one_of(properties_get(options, "changelog-producer", "none"), "lookup") ||
-				  properties_get_boolean(options, "force-lookup", false);
+	bool lookup =
+		option_is_one_of(properties_get(options, "changelog-producer", "none"), "lookup") ||
+		properties_get_boolean(options, "force-lookup", false);
 	int64_t trigger = properties_get_integer(options, "num-sorted-run.compaction-trigger", 5);
 	int64_t levels =
 		properties_get_integer(options, "num-levels", LESSER(trigger, INT32_MAX - 1) + 1);
 
 	rules->ignore_delete = ignores_deletes(options);
 	rules->sequence_fields = string_split(properties_get(options, "sequence.field", NULL), ',');
-	rules->sequence_descending =
-		is_one_of(properties_get(options, "sequence.field.sort-order", "ascending"), "descending");
+	rules->sequence_descending = option_is_one_of(
+		properties_get(options, "sequence.field.sort-order", "ascending"), "descending");
 	rules->sequence_by_snapshot =
 		properties_get_boolean(options, "sequence.snapshot-ordering", false);
 	rules->hides_level_0 = vectors ? !merge_on_read : first_row;
 	rules->levels_disjoint = vectors || first_row;
 	rules->levels_cumulative = (vectors || lookup) && !first_row;
-	rules->top_level = (int) (GREATER(levels, 1) - 1);
+	rules->top_level = (int) (GREATER(LESSER(levels, INT32_MAX), 1) - 1);
 }
 
 ReadRules
@@ -151,6 +136,8 @@ read_rules_of(const TableSchema *schema)
 
 	if (rules.engine != ENGINE_NONE && rules.slices_columns)
 		refuse("data-evolution.enabled", "true", "The table also has a primary key.");
+	require_intact(rules.engine == ENGINE_NONE || schema->key_type->nfields > 0,
+				   "the primary key has only partition columns");
 	if (rules.engine != ENGINE_NONE)
 		set_key_rules(&rules, options);
 	return rules;

@@ -293,8 +293,7 @@ step_reader_open(const CatchUp *plan, const Step *step)
 		{
 			const BucketFiles *bucket = plan->live.items[i];
 
-			if (bucket->bucket == step->example->bucket &&
-				bytes_equal(bucket->partition, step->example->partition))
+			if (bucket->bucket == step->bucket && bytes_equal(bucket->partition, step->partition))
 				reader->bucket = bucket;
 		}
 	}

@@ -40,6 +40,16 @@ report_missing(const CatalogTable *table, const char *what)
 	fail_with(FAIL_NOT_FOUND, detail, NULL, "%s has no %s", describe(table), what);
 }
 
+const TableSnapshot *
+snapshot_require(const CatalogTable *table, int64_t id)
+{
+	const TableSnapshot *snapshot = table_dir_snapshot(&table->dir, id);
+
+	if (!snapshot)
+		report_missing(table, string_format("snapshot %" PRId64, id));
+	return snapshot;
+}
+
 /* The newest snapshot committed by then, or NULL. */
 static const TableSnapshot *
 search_by_time(const CatalogTable *table, int64_t millis)
@@ -84,10 +94,7 @@ find_snapshot(const CatalogTable *table, VersionRequest request)
 		case VERSION_LATEST:
 			return catalog_latest_snapshot(table);
 		case VERSION_SNAPSHOT:
-			snapshot = table_dir_snapshot(&table->dir, request.number);
-			if (!snapshot)
-				report_missing(table, string_format("snapshot %" PRId64, request.number));
-			break;
+			return snapshot_require(table, request.number);
 		case VERSION_TIME:
 			snapshot = search_by_time(table, request.number);
 			if (!snapshot)
@@ -207,6 +214,16 @@ version_resolve(const CatalogTable *table, VersionRequest request, const ReadCon
 	if (fallback[0] != '\0' || primary[0] != '\0')
 		attach_other_branch(version, request, version->other_branch_first ? primary : fallback);
 	return version;
+}
+
+TableVersion *
+version_at(const TableVersion *version, const TableSnapshot *snapshot)
+{
+	TableVersion *moved = mem_copy(version, sizeof(TableVersion));
+
+	moved->snapshot = snapshot;
+	moved->other_branch = NULL;
+	return moved;
 }
 
 const TableSchema *

@@ -61,6 +61,12 @@ typedef struct TableVersion
 extern TableVersion *version_resolve(const CatalogTable *table, VersionRequest request,
 									 const ReadContext *context);
 
+/* The version's columns over another snapshot of its branch, which may be NULL. */
+extern TableVersion *version_at(const TableVersion *version, const TableSnapshot *snapshot);
+
+/* FAIL_NOT_FOUND, saying which snapshots remain, if there is none with that id. */
+extern const TableSnapshot *snapshot_require(const CatalogTable *table, int64_t id);
+
 /* The schema with which some of the version's files were written. */
 extern const TableSchema *version_schema(const TableVersion *version, int64_t id);
 

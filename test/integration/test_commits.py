@@ -175,6 +175,11 @@ def test_a_changed_bucket_count_is_refused(keyed, warehouse):
     keyed.fails("0A000", "was written with 2", "INSERT INTO t VALUES (7, 7)")
 
 
+def test_a_bucket_key_outside_the_primary_key_is_refused(build):
+    table = build({"k": "INT", "v": "INT"}, ["k"], options={"bucket": "4", "bucket-key": "v"})
+    table.db.fails("0A000", "bucket-key", f"INSERT INTO {table.attach()} VALUES (1, 1), (1, 2)")
+
+
 def test_other_engines_need_shared_writes(lake, warehouse):
     warehouse.create_table("db.t", COLUMNS)
     lake.import_schema("db")

@@ -448,3 +448,30 @@ def test_groups_that_share_a_column_are_refused(build):
     table.write((1,) * 6)
     table.write((1,) * 6)
     table.fails("0A000", "sequence-group")
+
+
+@pytest.mark.parametrize("key_type", ["BIGINT", "STRING"])
+@pytest.mark.parametrize("position", [1, 2047, 2048, 4096])
+def test_an_unsorted_file_is_not_merged(build, key_type, position):
+    """A batch has 2,048 rows."""
+    table = build({"k": key_type}, ["k"])
+    keys = [k if key_type == "BIGINT" else f"a long prefix {k:04}" for k in range(5000)]
+    table.write((keys[0],), (keys[-1],))
+    keys[position] = keys[position - 1]
+    table.write(*zip(keys))
+    table.fails("XX001", "data-4.parquet.* is not sorted")
+
+
+@pytest.mark.parametrize(
+    ("rows", "members", "pattern"),
+    [
+        ([(3,), (1,)], {}, "not sorted"),
+        ([(2,)], {"level": -1}, "negative bucket or level"),
+        ([(2,)], {"bucket": -1}, "negative bucket or level"),
+    ],
+)
+def test_a_file_that_would_escape_the_merge(build, rows, members, pattern):
+    table = build({"k": "INT"}, ["k"])
+    table.write((1,), (2,))
+    table.write(*rows, **members)
+    table.fails("XX001", pattern)

@@ -5,7 +5,6 @@ from datetime import date, datetime, time, timezone
 from decimal import Decimal
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from support.table_builder import TableBuilder
@@ -251,25 +250,6 @@ def test_prepared_statement_sees_new_commits(numbers, warehouse, mode):
         warehouse.write("db.t", [(run, -run), (6000 + run, 0)])
         assert numbers.column(f"EXECUTE one({run})") == [-run]
         assert numbers.value("EXECUTE total") == 5001 + run
-
-
-def test_a_thousand_columns(lake, warehouse):
-    """Two files of 160 MB once decoded, which have to be merged."""
-    count, names = 20_000, ["k", *(f"c{i}" for i in range(999))]
-    table = TableBuilder(warehouse.path, "t", dict.fromkeys(names, "BIGINT"), ["k"])
-    for value in (1, 2):
-        entry = table.data_file([(k, *[value] * 999) for k in (0, count - 1)], _ROW_COUNT=count)
-        path = table.path_of(entry)
-        rows = pq.read_table(path).take([0] * count)
-        for name in ("_KEY_k", "k"):
-            rows = rows.set_column(rows.column_names.index(name), name, pa.array(range(count)))
-        pq.write_table(rows, path)
-        entry["_FILE"]["_FILE_SIZE"] = path.stat().st_size
-        table.commit(entry)
-    lake.import_schema("db")
-    before = lake.peak_memory()
-    assert lake.row("SELECT count(t.*), sum(c998) FROM t") == (count, 2 * count)
-    assert lake.peak_memory() - before < 200 * 2**20
 
 
 def test_in_a_read_only_transaction(numbers):

@@ -1,5 +1,6 @@
 """Subscriptions in the background: crashes, consumers, privileges, dumps, and being dropped."""
 
+import itertools
 import json
 import shutil
 import subprocess
@@ -180,6 +181,29 @@ def test_one_slot_and_no_preloading(start_cluster):
         assert subscription.status("state") == "waiting"
         subscription.alter(enabled=True)
         subscription.wait()
+
+
+def test_a_running_worker_reloads_the_configuration(start_cluster):
+    cluster = start_cluster()
+    path = cluster.new_directory()
+    table = TableBuilder(path, "t", COLUMNS, primary_key=["id"])
+    table.write((1, 1))
+    with cluster.new_database() as db:
+        db.create_server("lake", warehouse=path)
+        db.run("CREATE TABLE t_copy (id int UNIQUE, seen text DEFAULT current_setting('work_mem'))")
+        subscription = subscribe(
+            db, create_target=False, enabled=True, workers=1, poll_timeout="1 h"
+        )
+        wait_until(subscription.rows)
+        db.run("ALTER SYSTEM SET work_mem = '5MB'")
+        db.run("SELECT pg_reload_conf()")
+        ids = itertools.count(2)
+
+        def writes_with_new_setting():
+            table.write((next(ids), 1))
+            return subscription.rows("id, seen")[-1][1] == "5MB"
+
+        wait_until(writes_with_new_setting)
 
 
 def test_a_passing_fault_is_retried_and_a_lasting_one_is_not(lake, table):

@@ -294,6 +294,36 @@ def test_keys_that_would_collide_are_refused(build, key_type):
         subscribe(table)
 
 
+@pytest.mark.parametrize(
+    ("key_type", "declared"), [("DECIMAL(5, 2)", "int"), ("TIMESTAMP(6)", "timestamp(0)")]
+)
+def test_a_key_that_the_foreign_table_rounds_is_refused(build, key_type, declared):
+    table = build({"id": f"{key_type} NOT NULL"}, primary_key=["id"])
+    name = table.attach()
+    table.db.run(f"ALTER FOREIGN TABLE {name} ALTER id TYPE {declared}")
+    with pytest.raises(psycopg.errors.FeatureNotSupported, match='casts key column "id"'):
+        Subscription(table.db, name, ["id"])
+
+
+@pytest.mark.parametrize("declared", ["bigint", "numeric", "text"])
+def test_a_key_may_be_widened(build, declared):
+    table = build(COLUMNS, primary_key=["id"])
+    table.write((1, "a", 1), (2, "b", 2))
+    name = table.attach()
+    table.db.run(f"ALTER FOREIGN TABLE {name} ALTER id TYPE {declared}")
+    subscription = Subscription(table.db, name, ["id"])
+    subscription.sync()
+    table.write(record("-D", 1, "a", 1), (2, "c", 2))
+    subscription.sync()
+    assert subscription.rows("id::int, v") == [(2, "c")]
+
+
+def test_nullable_keys_are_refused(build):
+    table = build({"id": "INT"}, primary_key=["id"], options={"primary-key.nullable": "true"})
+    with pytest.raises(psycopg.errors.FeatureNotSupported, match="primary-key.nullable"):
+        subscribe(table)
+
+
 def test_refused_calls(build):
     table = build(COLUMNS)
     subscription = subscribe(table)

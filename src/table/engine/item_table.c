@@ -5,7 +5,6 @@
 #include "table/engine/item_table.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/error.h"
 #include "base/memory.h"
@@ -13,7 +12,7 @@
 static void append_identity(ByteBuffer *identity, const DataType *type, Value value);
 
 static int
-compare_identities(const void *a, const void *b)
+compare_identities(const void *a, const void *b, void *arg)
 {
 	return bytes_compare(buffer_bytes(a), buffer_bytes(b));
 }
@@ -26,7 +25,7 @@ append_entries(ByteBuffer *identity, const DataType *entry_type, Value map)
 
 	for (int i = 0; i < map.count; i++)
 		append_identity(&entries[i], entry_type, map.items[i]);
-	qsort(entries, map.count, sizeof(ByteBuffer), compare_identities);
+	sort_stably(entries, map.count, sizeof(ByteBuffer), compare_identities, NULL);
 	for (int i = 0; i < map.count; i++)
 		buffer_append(identity, buffer_bytes(&entries[i]));
 }

@@ -12,6 +12,7 @@
 #include "table/files.h"
 #include "table/read/blob_column.h"
 #include "table/read/evolution.h"
+#include "table/read/field_set.h"
 #include "table/read/system_fields.h"
 #include "vector/filter.h"
 
@@ -42,8 +43,7 @@ typedef struct FileReader
 	const char *uri;
 
 	ColumnSource *sources;
-	Field *stored_fields;
-	int nstored;
+	FieldSet stored_fields;
 	int kind_position; /* of _VALUE_KIND among them, if retractions are dropped; else -1 */
 
 	ReadRequest stored_request;
@@ -114,18 +114,6 @@ file_handle_prefetch(const BranchScan *scan, FileHandle *handle)
 	return true;
 }
 
-static int
-store(FileReader *self, Field field)
-{
-	for (int i = 0; i < self->nstored; i++)
-	{
-		if (self->stored_fields[i].id == field.id)
-			return i;
-	}
-	*array_push(self->stored_fields, self->nstored) = field;
-	return self->nstored - 1;
-}
-
 static ColumnSource
 constant_source(Value value)
 {
@@ -135,7 +123,7 @@ constant_source(Value value)
 static ColumnSource
 stored_source(FileReader *self, SourceKind kind, Field field)
 {
-	return (ColumnSource){.kind = kind, .stored = store(self, field)};
+	return (ColumnSource){.kind = kind, .stored = field_set_include(&self->stored_fields, field)};
 }
 
 static ColumnSource
@@ -401,14 +389,17 @@ file_reader_open(BranchScan *scan, FileHandle *handle, const FileRequest *reques
 	self->sources = mem_new_array(ColumnSource, row_type->nfields);
 	for (int i = 0; i < row_type->nfields; i++)
 	{
+		check_interrupts();
 		self->sources[i] = find_source(self, &row_type->fields[i]);
 		if (self->sources[i].kind == SOURCE_DESCRIPTOR)
 			batch_rows = 1; /* each may stand for a great many bytes */
 	}
-	self->kind_position =
-		request->drops_retractions ? store(self, system_field(FIELD_ID_VALUE_KIND)) : -1;
+	self->kind_position = -1;
+	if (request->drops_retractions)
+		self->kind_position =
+			field_set_include(&self->stored_fields, system_field(FIELD_ID_VALUE_KIND));
 	self->stored_request = (ReadRequest){
-		.row_type = type_row(self->stored_fields, self->nstored),
+		.row_type = type_row(self->stored_fields.fields, self->stored_fields.count),
 		.predicate = stored_predicate(self, request->predicate),
 		.portion = request->portion,
 		.batch_rows = batch_rows,

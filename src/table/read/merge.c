@@ -11,10 +11,11 @@
 #include "table/read/merge.h"
 
 #include "table/engine/engine.h"
+#include "table/read/field_set.h"
 #include "table/read/key_range.h"
 #include "table/read/newest_wins.h"
 #include "table/read/prune.h"
-#include "table/read/sorted_run.h"
+#include "table/read/row_builder.h"
 #include "table/read/system_fields.h"
 #include "vector/filter.h"
 #include "vector/gather.h"
@@ -23,13 +24,6 @@
 #define MERGE_ROWS (16 * BATCH_ROWS)
 #define MIN_RUN_ROWS 128
 
-typedef struct Record
-{
-	const SortedRun *run;
-	int row;
-	RowKind kind;
-} Record;
-
 typedef struct MergeReader
 {
 	BatchReader reader;
@@ -37,9 +31,7 @@ typedef struct MergeReader
 	bool keeps_retractions;
 	Filter *filter;
 
-	RunLayout layout; /* its row type starts with the reader's columns */
-	int sequence_column;
-	int kind_column;
+	RunLayout layout;	/* its row type starts with the reader's columns */
 	int *order_columns; /* those of sequence.field */
 
 	SortedRun *runs;
@@ -53,13 +45,7 @@ typedef struct MergeReader
 	int nrecords;
 	RowOrigin origins[BATCH_ROWS];
 
-	MergeEngine *engine;		 /* NULL if one of a key's records is picked */
-	const DataType *engine_type; /* the table's own columns among the layout's */
-	int *engine_columns;		 /* where those are in the layout */
-	int *built_from;			 /* where each of the reader's columns is among them, or -1 */
-	Vector **built;				 /* this batch's built rows, by column; NULL if none yet */
-	int nbuilt;
-	Arena *key_arena; /* for the records of one key, taken apart for the engine */
+	RowBuilder *builder; /* NULL if one of a key's records is picked */
 } MergeReader;
 
 static void
@@ -101,23 +87,6 @@ refill_spent_runs(MergeReader *self)
 	}
 }
 
-static inline const Vector *
-record_column(const Record *record, int column)
-{
-	BatchReader *reader = record->run->reader;
-
-	return reader->columns[column] ? reader->columns[column] : batch_column(reader, column);
-}
-
-static inline int64_t
-record_sequence(const MergeReader *self, const Record *record)
-{
-	const Vector *sequences = record_column(record, self->sequence_column);
-
-	require_intact(!vector_is_null(sequences, record->row), "a record has no _SEQUENCE_NUMBER");
-	return VECTOR_AT(int64_t, sequences, record->row);
-}
-
 static int
 compare_age(const MergeReader *self, const Record *a, const Record *b)
 {
@@ -133,8 +102,8 @@ compare_age(const MergeReader *self, const Record *a, const Record *b)
 			return self->rules->sequence_descending && !x.is_null && !y.is_null ? -order : order;
 	}
 
-	int64_t x = record_sequence(self, a);
-	int64_t y = record_sequence(self, b);
+	int64_t x = record_sequence(&self->layout, a);
+	int64_t y = record_sequence(&self->layout, b);
 
 	if (x != y)
 		return THREE_WAY(x, y);
@@ -145,6 +114,29 @@ compare_age(const MergeReader *self, const Record *a, const Record *b)
 	if (a->run->file->creation_millis != b->run->file->creation_millis)
 		return THREE_WAY(a->run->file->creation_millis, b->run->file->creation_millis);
 	return strcmp(a->run->file->name, b->run->file->name);
+}
+
+/* A binary search, since a key may have a record in each of hundreds of runs. */
+static inline void
+insert_by_age(MergeReader *self, Record record)
+{
+	int low = 0;
+	int high = self->nrecords;
+
+	while (low < high)
+	{
+		int middle = (low + high) / 2;
+
+		if (compare_age(self, &record, &self->records[middle]) < 0)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	if (low < self->nrecords)
+		memmove(&self->records[low + 1], &self->records[low],
+				(self->nrecords - low) * sizeof(Record));
+	self->records[low] = record;
+	self->nrecords++;
 }
 
 /* Takes all the records of the least key off the heap. */
@@ -158,13 +150,9 @@ collect_records(MergeReader *self)
 	{
 		SortedRun *run = self->heap[0];
 		Record record = {run, sorted_run_row(run), ROW_INSERT};
-		int at = self->nrecords++;
 
-		record.kind = row_kind_at(record_column(&record, self->kind_column), record.row);
-		for (; at > 0 && compare_age(self, &record, &self->records[at - 1]) < 0; at--)
-			self->records[at] = self->records[at - 1];
-		self->records[at] = record;
-
+		record.kind = record_kind(&self->layout, &record);
+		insert_by_age(self, record);
 		if (++run->index == run->count)
 		{
 			self->spent[self->nspent++] = run;
@@ -224,70 +212,13 @@ is_returned(const MergeReader *self, RowKind kind)
 	return self->keeps_retractions || !row_kind_retracts(kind);
 }
 
-static Value
-built_system_value(const MergeReader *self, const Field *field, RowKind kind)
-{
-	if (field->id == FIELD_ID_SEQUENCE_NUMBER)
-		return value_of_integer(record_sequence(self, &self->records[self->nrecords - 1]));
-	return field->id == FIELD_ID_ROW_KIND	  ? value_of_string(row_kind_name(kind))
-		   : field->id == FIELD_ID_VALUE_KIND ? value_of_integer(kind)
-											  : NULL_VALUE;
-}
-
-/* Vectors borrow their strings, so one that the engine made must be copied. */
-static Value
-lasting_value(const MergeReader *self, const KeyRecord *inputs, const Value *result, int column)
-{
-	Value value = result[column];
-
-	if (value.is_null || self->engine_type->fields[column].type->storage != STORAGE_BYTES)
-		return value;
-	for (int i = self->nrecords - 1; i >= 0; i--)
-	{
-		if (!inputs[i].values[column].is_null &&
-			inputs[i].values[column].bytes.data == value.bytes.data)
-			return value;
-	}
-	return value_of_bytes(bytes_copy(value.bytes));
-}
-
 static void
 build_row(MergeReader *self)
 {
-	const DataType *row_type = self->reader.row_type;
-	size_t width = self->engine_type->nfields;
-	Arena *caller = arena_switch(self->key_arena);
-	KeyRecord *inputs = mem_new_array(KeyRecord, self->nrecords);
-	Value *values = mem_new_array(Value, (self->nrecords + 1) * width);
-	Value *result = values + self->nrecords * width;
+	int row = row_builder_add(self->builder, self->records, self->nrecords);
 
-	for (int i = 0; i < self->nrecords; i++)
-	{
-		const Record *record = &self->records[i];
-
-		inputs[i] = (KeyRecord){record->kind, values + i * width};
-		for (size_t j = 0; j < width; j++)
-			values[i * width + j] =
-				vector_get(record_column(record, self->engine_columns[j]), record->row);
-	}
-
-	RowKind kind = self->engine->merge(self->engine, inputs, self->nrecords, result);
-
-	arena_switch(caller);
-	if (is_returned(self, kind))
-	{
-		for (int i = 0; i < row_type->nfields; i++)
-		{
-			if (self->nbuilt == 0)
-				self->built[i] = vector_create(row_type->fields[i].type, MIN_RUN_ROWS);
-			vector_append(self->built[i],
-						  self->built_from[i] >= 0
-							  ? lasting_value(self, inputs, result, self->built_from[i])
-							  : built_system_value(self, &row_type->fields[i], kind));
-		}
-		self->origins[self->reader.nrows++] = (RowOrigin){self->nruns, self->nbuilt++};
-	}
-	arena_reset(self->key_arena);
+	if (row >= 0)
+		self->origins[self->reader.nrows++] = (RowOrigin){self->nruns, row};
 }
 
 static void
@@ -301,7 +232,7 @@ merge_next_key(MergeReader *self)
 	{
 		if (self->rules->levels_cumulative)
 			drop_deeper_records(self);
-		if (self->engine)
+		if (self->builder)
 		{
 			build_row(self);
 			return;
@@ -331,8 +262,7 @@ merge_by_age_of_files(MergeReader *self)
 		Record record = {&self->runs[self->origins[i].source], self->origins[i].row, ROW_INSERT};
 
 		self->origins[self->reader.nrows] = self->origins[i];
-		self->reader.nrows +=
-			is_returned(self, row_kind_at(record_column(&record, self->kind_column), record.row));
+		self->reader.nrows += is_returned(self, record_kind(&self->layout, &record));
 	}
 
 	self->nheap = 0;
@@ -358,14 +288,15 @@ merge_advance(BatchReader *reader)
 		return false;
 
 	reader->nrows = 0;
-	self->nbuilt = 0;
+	if (self->builder)
+		row_builder_clear(self->builder);
 
 	bool is_done = merge_by_age_of_files(self);
 
 	while (!is_done && self->nspent == 0 && reader->nrows < BATCH_ROWS)
 	{
 		merge_next_key(self);
-		if (UNLIKELY(self->engine || self->nrecords > MIN_RUN_ROWS))
+		if (UNLIKELY(self->builder || self->nrecords > MIN_RUN_ROWS))
 			check_interrupts();
 	}
 	reader->selection = (Selection){NULL, reader->nrows};
@@ -379,7 +310,8 @@ merge_column(BatchReader *reader, int column)
 	MergeReader *self = (MergeReader *) reader;
 	const Vector **sources = mem_new_array(const Vector *, self->nruns + 1);
 
-	sources[self->nruns] = self->built[column];
+	if (self->builder)
+		sources[self->nruns] = row_builder_column(self->builder, column);
 	for (int i = 0; i < reader->selection.count; i++)
 	{
 		int source = self->origins[selection_row(reader->selection, i)].source;
@@ -391,54 +323,14 @@ merge_column(BatchReader *reader, int column)
 						 reader->nrows, reader->selection);
 }
 
-typedef struct FieldSet
-{
-	Field *fields;
-	int count;
-} FieldSet;
-
-static int
-include_field(FieldSet *set, Field field)
-{
-	for (int i = 0; i < set->count; i++)
-	{
-		if (set->fields[i].id == field.id)
-			return i;
-	}
-	*array_push(set->fields, set->count) = field;
-	return set->count - 1;
-}
-
 static int *
 include_fields(FieldSet *set, const DataType *row_type)
 {
 	int *positions = mem_new_array(int, row_type->nfields);
 
 	for (int i = 0; i < row_type->nfields; i++)
-		positions[i] = include_field(set, row_type->fields[i]);
+		positions[i] = field_set_include(set, row_type->fields[i]);
 	return positions;
-}
-
-static void
-create_engine(MergeReader *self, const TableSchema *schema)
-{
-	const DataType *read_type = self->layout.request.row_type;
-	FieldSet own = {0};
-
-	/* In the schema's order, on which the outcome of sequence groups can depend. */
-	for (int i = 0; i < schema->row_type->nfields; i++)
-	{
-		if (type_find_field_id(read_type, schema->row_type->fields[i].id) >= 0)
-			*array_push(own.fields, own.count) = schema->row_type->fields[i];
-	}
-	self->key_arena = arena_create("paimon merged key");
-	self->engine_type = type_row(own.fields, own.count);
-	self->engine_columns = type_positions(self->engine_type, read_type);
-	self->built_from = type_positions(self->reader.row_type, self->engine_type);
-	self->engine =
-		self->rules->engine == ENGINE_AGGREGATION
-			? aggregation_engine_create(schema, self->engine_type)
-			: partial_update_engine_create(schema, self->engine_type, self->rules->ignore_delete);
 }
 
 /* Adds to the wanted columns those that the merge itself needs. */
@@ -449,7 +341,6 @@ lay_out_columns(MergeReader *self, BranchScan *scan)
 	const DataType *wanted = scan->request.row_type;
 	FieldSet set = {0};
 
-	require_intact(schema->key_type->nfields > 0, "the primary key has only partition columns");
 	for (int i = 0; i < wanted->nfields; i++)
 		*array_push(set.fields, set.count) = wanted->fields[i];
 	self->layout.scan = scan;
@@ -458,8 +349,8 @@ lay_out_columns(MergeReader *self, BranchScan *scan)
 	self->order_columns = include_fields(&set, schema_project(schema, scan->rules.sequence_fields));
 	if (scan->rules.engine == ENGINE_PARTIAL_UPDATE)
 		include_fields(&set, schema_project(schema, partial_update_ordering_columns(schema)));
-	self->sequence_column = include_field(&set, system_field(FIELD_ID_SEQUENCE_NUMBER));
-	self->kind_column = include_field(&set, system_field(FIELD_ID_VALUE_KIND));
+	self->layout.sequence_column = field_set_include(&set, system_field(FIELD_ID_SEQUENCE_NUMBER));
+	self->layout.kind_column = field_set_include(&set, system_field(FIELD_ID_VALUE_KIND));
 	self->layout.request.row_type = type_row(set.fields, set.count);
 }
 
@@ -491,6 +382,7 @@ create_runs(MergeReader *self, const Split *split, FileHandle *handles)
 	{
 		SortedRun *run = &self->runs[split->files[i].run];
 
+		check_interrupts();
 		if (file_may_match(&widened, split->files[i].file, self->layout.request.predicate))
 			*array_push(run->files, run->nfiles) = &handles[i];
 		else
@@ -510,10 +402,9 @@ merge_reader_open(BranchScan *scan, const Split *split, FileHandle *handles)
 	self->rules = &scan->rules;
 	self->keeps_retractions = request->view == VIEW_AUDIT_LOG;
 	self->filter = filter_create(request->predicate);
-	self->built = mem_new_array(Vector *, request->row_type->nfields);
 	lay_out_columns(self, scan);
 	if (scan->rules.engine >= ENGINE_PARTIAL_UPDATE)
-		create_engine(self, request->version->schema);
+		self->builder = row_builder_create(&self->layout);
 	create_runs(self, split, handles);
 	return &self->reader;
 }

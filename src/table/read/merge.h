@@ -7,7 +7,7 @@
 
 #include "table/read/file_reader.h"
 
-/* There is a handle for each of the split's files.  */
+/* There is a handle for each of the split's files. */
 extern BatchReader *merge_reader_open(BranchScan *scan, const Split *split, FileHandle *handles);
 
 #endif /* PAIMON_MERGE_H */

@@ -84,6 +84,7 @@ add_split(const Planner *planner, SplitKind kind, SplitFile *files, int nfiles, 
 	Split split = {kind, planner->branch, files, nfiles, nruns, .piece = 0, .npieces = 1};
 	const DataFile *first = files[0].file;
 
+	check_interrupts();
 	if (!is_in_shard(planner->scan, &split))
 		return;
 	if (bucket_test_allows(planner->bucket_test, first) && split_may_match(planner->scan, &split))
@@ -197,8 +198,18 @@ plan_keyed(const Planner *planner, const SplitFile *members, int nfiles)
 	KeyedFile *files = mem_new_array(KeyedFile, nfiles);
 
 	for (int i = 0; i < nfiles; i++)
-		files[i] = (KeyedFile){members[i], binary_row_decode(members[i].file->min_key, key_type),
-							   binary_row_decode(members[i].file->max_key, key_type)};
+	{
+		const DataFile *file = members[i].file;
+
+		check_interrupts();
+		files[i] = (KeyedFile){members[i], binary_row_decode(file->min_key, key_type),
+							   binary_row_decode(file->max_key, key_type)};
+
+		/* It would seem to overlap nothing, and escape the merge. */
+		require_intact(nfiles == 1 ||
+						   value_compare(key_type, files[i].min_key, files[i].max_key) <= 0,
+					   "data file \"%s\" is not sorted by its primary key", file->name);
+	}
 	sort_stably(files, nfiles, sizeof(KeyedFile), compare_by_keys, (void *) key_type);
 
 	for (int start = 0, end; start < nfiles; start = end)
@@ -228,6 +239,7 @@ plan_bucket(const Planner *planner, const BucketFiles *bucket)
 	{
 		const DataFile *file = bucket->files[i];
 
+		check_interrupts();
 		if (is_visible(planner->scan, file))
 			files[nfiles++] = (SplitFile){
 				file, planner->index ? index_manifest_find(planner->index, file) : NULL, 0};

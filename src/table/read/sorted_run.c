@@ -95,19 +95,39 @@ load_keys(SortedRun *run)
 		fill_prefixes(run, STORAGE_INT64);
 	else
 		fill_prefixes(run, storage);
+}
 
-	/* Merging anything else would return superseded rows. */
-	for (int i = 1; i < run->count; i++)
-		require_intact(run->prefixes[i - 1] < run->prefixes[i] ||
-						   sorted_run_compare_keys(run, i - 1, run, i) < 0,
-					   "data file \"%s\" is not sorted by its primary key, or repeats a key",
-					   run->reader->origin);
+/* The whole key of the index-th record, borrowing its strings. */
+static Value
+key_at(const SortedRun *run, int index)
+{
+	int count = run->layout->key_type->nfields;
+	Value *items = mem_new_array(Value, count);
+
+	for (int i = 0; i < count; i++)
+		items[i] = vector_get(run->keys[i], selection_row(run->reader->selection, index));
+	return value_of_items(items, count);
+}
+
+/* Merging anything else would return superseded rows.  The previous key may be NULL. */
+static void
+require_ascending(const SortedRun *run, Value previous)
+{
+	bool ascends = value_compare(run->layout->key_type, previous, key_at(run, 0)) < 0;
+
+	for (int i = 1; ascends && i < run->count; i++)
+		ascends = run->prefixes[i - 1] < run->prefixes[i] ||
+				  sorted_run_compare_keys(run, i - 1, run, i) < 0;
+	require_intact(ascends, "data file \"%s\" is not sorted by its primary key, or repeats a key",
+				   run->reader->origin);
 }
 
 bool
 sorted_run_refill(SortedRun *run)
 {
 	const RunLayout *layout = run->layout;
+	Value previous =
+		run->reader ? value_copy(layout->key_type, key_at(run, run->count - 1)) : NULL_VALUE;
 
 	while (!run->reader || !batch_next(run->reader))
 	{
@@ -125,5 +145,6 @@ sorted_run_refill(SortedRun *run)
 		arena_switch(caller);
 	}
 	load_keys(run);
+	require_ascending(run, previous);
 	return true;
 }

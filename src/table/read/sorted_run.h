@@ -13,7 +13,9 @@ typedef struct RunLayout
 	BranchScan *scan;
 	FileRequest request;
 	const DataType *key_type;
-	const int *key_columns; /* in the request's row type */
+	const int *key_columns; /* these three are in the request's row type */
+	int sequence_column;
+	int kind_column;
 } RunLayout;
 
 typedef struct SortedRun
@@ -33,6 +35,14 @@ typedef struct SortedRun
 	uint64_t *prefixes;	 /* for each selected row: a number that sorts as the start of its key */
 	bool prefixes_exact; /* equal prefixes mean equal keys */
 } SortedRun;
+
+/* A row of a run's current batch. */
+typedef struct Record
+{
+	const SortedRun *run;
+	int row;
+	RowKind kind;
+} Record;
 
 /* Its files are then to be added. */
 extern void sorted_run_init(SortedRun *run, const RunLayout *layout);
@@ -60,6 +70,29 @@ static inline int
 sorted_run_row(const SortedRun *run)
 {
 	return selection_row(run->reader->selection, run->index);
+}
+
+static inline const Vector *
+record_column(const Record *record, int column)
+{
+	BatchReader *reader = record->run->reader;
+
+	return reader->columns[column] ? reader->columns[column] : batch_column(reader, column);
+}
+
+static inline RowKind
+record_kind(const RunLayout *layout, const Record *record)
+{
+	return row_kind_at(record_column(record, layout->kind_column), record->row);
+}
+
+static inline int64_t
+record_sequence(const RunLayout *layout, const Record *record)
+{
+	const Vector *sequences = record_column(record, layout->sequence_column);
+
+	require_intact(!vector_is_null(sequences, record->row), "a record has no _SEQUENCE_NUMBER");
+	return VECTOR_AT(int64_t, sequences, record->row);
 }
 
 #endif /* PAIMON_SORTED_RUN_H */

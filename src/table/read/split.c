@@ -8,13 +8,14 @@
 #include "table/read/split.h"
 
 #include "base/cursor.h"
+#include "base/error.h"
 #include "base/memory.h"
 
-/* Has an output when writing, and an input when reading. */
+/* Has an output when writing, an input when reading, and neither when merely copying. */
 typedef struct Channel
 {
 	ByteBuffer *output;
-	ByteCursor input;
+	ByteCursor *input;
 } Channel;
 
 int64_t
@@ -53,9 +54,10 @@ transfer(Channel *channel, const void *block, size_t size)
 {
 	if (!block)
 		return NULL;
-	if (!channel->output)
-		return mem_copy(cursor_take(&channel->input, size).data, size);
-	buffer_append(channel->output, bytes_of(block, size));
+	if (channel->input)
+		return mem_copy(cursor_take(channel->input, size).data, size);
+	if (channel->output)
+		buffer_append(channel->output, bytes_of(block, size));
 	return mem_copy(block, size);
 }
 
@@ -68,7 +70,7 @@ transfer_bytes(Channel *channel, Bytes *bytes)
 static void
 transfer_string(Channel *channel, const char **string)
 {
-	size_t size = *string && channel->output ? strlen(*string) + 1 : 0;
+	size_t size = *string && !channel->input ? strlen(*string) + 1 : 0;
 
 	size = *(size_t *) transfer(channel, &size, sizeof(size));
 	*string = transfer(channel, *string, size);
@@ -129,8 +131,17 @@ transfer_split(Channel *channel, const Split *source)
 
 	split->files = transfer(channel, split->files, split->nfiles * sizeof(SplitFile));
 	for (int i = 0; i < split->nfiles; i++)
+	{
+		check_interrupts();
 		transfer_member(channel, &split->files[i]);
+	}
 	return split;
+}
+
+Split *
+split_copy(const Split *split)
+{
+	return transfer_split(&(Channel){0}, split);
 }
 
 void
@@ -151,7 +162,8 @@ split_serialize(const Split *split, ByteBuffer *buffer)
 Split *
 split_deserialize(Bytes bytes)
 {
-	Channel channel = {.input = cursor_over(bytes)};
+	ByteCursor input = cursor_over(bytes);
+	Channel channel = {.input = &input};
 	Split present = {0};
 
 	return transfer_split(&channel, &present);

@@ -45,6 +45,9 @@ typedef struct SplitList
 extern int64_t split_size(const Split *split);
 extern double split_record_count(const Split *split);
 
+/* A copy that does not depend on the manifests staying in memory. */
+extern Split *split_copy(const Split *split);
+
 /* For another process of the same build. */
 extern void split_serialize(const Split *split, ByteBuffer *buffer);
 extern Split *split_deserialize(Bytes bytes);

@@ -2,8 +2,6 @@
  * data_files.c
  *	  The listings $files and $manifests: what makes up one snapshot.
  */
-#include <stdlib.h>
-
 #include "base/buffer.h"
 #include "base/error.h"
 #include "spec/binary_row.h"
@@ -191,7 +189,7 @@ source_text(int64_t source)
 }
 
 static int
-compare_field_names(const void *a, const void *b)
+compare_field_names(const void *a, const void *b, void *arg)
 {
 	return strcmp(((const Field *) a)->name, ((const Field *) b)->name);
 }
@@ -220,7 +218,7 @@ files_begin(ListingScan *scan)
 
 	walk->buckets = listed_buckets(scan->version);
 	walk->columns_by_name = mem_copy(row_type->fields, row_type->nfields * sizeof(Field));
-	qsort(walk->columns_by_name, row_type->nfields, sizeof(Field), compare_field_names);
+	sort_stably(walk->columns_by_name, row_type->nfields, sizeof(Field), compare_field_names, NULL);
 }
 
 static bool

@@ -5,8 +5,6 @@
  * Everything comes from the manifests.  The columns for what only a catalog
  * service records of a partition are NULL.
  */
-#include <stdlib.h>
-
 #include "base/buffer.h"
 #include "base/error.h"
 #include "spec/binary_row.h"
@@ -74,6 +72,7 @@ add_file(PartitionSummary *summary, const DataFile *file, const IndexManifest *i
 {
 	const DeletionRef *deletions = index ? index_manifest_find(index, file) : NULL;
 
+	check_interrupts();
 	add_to_total(&summary->record_count, file->row_count);
 	add_to_total(&summary->size, file->size);
 	summary->file_count++;
@@ -86,7 +85,7 @@ add_file(PartitionSummary *summary, const DataFile *file, const IndexManifest *i
 }
 
 static int
-compare_names(const void *a, const void *b)
+compare_names(const void *a, const void *b, void *arg)
 {
 	return bytes_compare((*(PartitionSummary *const *) a)->name,
 						 (*(PartitionSummary *const *) b)->name);
@@ -106,7 +105,6 @@ partitions_summarize(const TableVersion *version, bool counts_deleted)
 		void **slot = hash_map_slot(by_partition, bucket->partition);
 		PartitionSummary *summary = *slot;
 
-		check_interrupts();
 		if (!summary)
 		{
 			*slot = summaries.items[summaries.count++] = summary = mem_new(PartitionSummary);
@@ -116,7 +114,7 @@ partitions_summarize(const TableVersion *version, bool counts_deleted)
 		for (int j = 0; j < bucket->nfiles; j++)
 			add_file(summary, bucket->files[j], index);
 	}
-	qsort(summaries.items, summaries.count, sizeof(PartitionSummary *), compare_names);
+	sort_stably(summaries.items, summaries.count, sizeof(PartitionSummary *), compare_names, NULL);
 	return summaries;
 }
 

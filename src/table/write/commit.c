@@ -125,7 +125,7 @@ outrank_committed_records(TableCommit *commit, int64_t record_count)
 	for (int i = 0; i < commit->files.count; i++)
 	{
 		const DataFile *file = commit->files.items[i];
-		void **shift = hash_map_slot(shifts, bucket_identity_of(file->partition, file->bucket));
+		void **shift = hash_map_slot(shifts, bucket_identity(file->partition, file->bucket));
 
 		/* A bucket's first file has its lowest number. */
 		if (!*shift)

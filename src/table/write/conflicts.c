@@ -10,7 +10,6 @@
 #include "base/error.h"
 #include "catalog/commit.h"
 #include "table/files.h"
-#include "table/write/sequences.h"
 
 /*
  * Our commits say whether another engine ever came before, so that the latest
@@ -82,13 +81,34 @@ touches_buckets(const TableVersion *latest, const TableSnapshot *snapshot, const
 		{
 			const DataFile *file = records.items[j];
 			const WriteStamp *stamp =
-				hash_map_get(read, bucket_identity_of(file->partition, file->bucket));
+				hash_map_get(read, bucket_identity(file->partition, file->bucket));
 
 			if (stamp && stamp->read_snapshot < snapshot->id)
 				return true;
 		}
 	}
 	return false;
+}
+
+static void
+require_buckets_untouched(const WriteLayout *layout, const TableVersion *latest, int64_t id,
+						  const HashMap *read)
+{
+	Arena *scratch = arena_create("paimon conflict check");
+	Arena *caller = arena_switch(scratch);
+	const TableSnapshot *snapshot =
+		id == latest->snapshot->id ? latest->snapshot : table_dir_snapshot(&latest->table->dir, id);
+
+	check_interrupts();
+	if (!snapshot)
+		report_conflict(layout, "Snapshots that were committed meanwhile have expired.");
+	if (touches_buckets(latest, snapshot, read))
+		report_conflict(
+			layout, string_format("Snapshot %" PRId64
+								  " changed a bucket in which this transaction updates or deletes.",
+								  id));
+	arena_switch(caller);
+	arena_delete(scratch);
 }
 
 /* One that has expired is let pass: the snapshots after it are checked in their turn. */
@@ -126,8 +146,8 @@ require_unchanged_buckets(const WriteLayout *layout, const TableVersion *latest,
 			report_conflict(layout, "The table was rolled back.");
 		verified = id;
 
-		void **slot = hash_map_slot(
-			read, bucket_identity_of(pending->file->partition, pending->file->bucket));
+		void **slot =
+			hash_map_slot(read, bucket_identity(pending->file->partition, pending->file->bucket));
 
 		if (!*slot || id < ((const WriteStamp *) *slot)->read_snapshot)
 			*slot = &pending->stamp;
@@ -135,20 +155,7 @@ require_unchanged_buckets(const WriteLayout *layout, const TableVersion *latest,
 	}
 
 	for (int64_t id = latest_id; id > earliest_read; id--)
-	{
-		const TableSnapshot *snapshot =
-			id == latest_id ? latest->snapshot : table_dir_snapshot(&latest->table->dir, id);
-
-		check_interrupts();
-		if (!snapshot)
-			report_conflict(layout, "Snapshots that were committed meanwhile have expired.");
-		if (touches_buckets(latest, snapshot, read))
-			report_conflict(
-				layout,
-				string_format("Snapshot %" PRId64
-							  " changed a bucket in which this transaction updates or deletes.",
-							  id));
-	}
+		require_buckets_untouched(layout, latest, id, read);
 }
 
 static bool

@@ -46,10 +46,7 @@ data_file_create(const WriteLayout *layout, Bytes partition, int bucket)
 const char *
 data_file_uri(const WriteLayout *layout, const DataFile *file)
 {
-	StringList locations = data_file_locations(layout->version, file, file->name);
-
-	require_intact(locations.count > 0, "a partition has no usable directory name");
-	return locations.items[0];
+	return data_file_locations(layout->version, file, file->name).items[0];
 }
 
 FileWriter *

@@ -9,18 +9,11 @@
 
 #include "base/bounds.h"
 #include "base/error.h"
+#include "table/option_refusal.h"
 #include "table/read/system_fields.h"
 
-/* A key column's copy has this much added to its id. */
+/* A key column's copy has this much added to its id, which a schema keeps below that. */
 #define KEY_FIELD_ID_OFFSET (INT32_MAX / 2)
-
-typedef struct Refusal
-{
-	const char *prefix;
-	const char *suffix; /* NULL if the prefix is the whole key */
-	const char *harmless_values;
-	const char *reason;
-} Refusal;
 
 #define NEEDS_LOOKUP "Its new rows must go through a lookup compaction."
 #define NEEDS_ROW_IDS "Its row ids are assigned at commit."
@@ -81,15 +74,11 @@ check_options(const TableVersion *version, const Refusal *rules, int nrules)
 	for (int i = 0; i < options->count; i++)
 	{
 		const Property *option = &options->items[i];
-		const char *value = string_lower(string_trim(option->value));
 
 		for (const Refusal *rule = rules; rule < rules + nrules; rule++)
 		{
-			const char *rest = string_after(option->key, rule->prefix);
-
-			if (rest && (rule->suffix ? string_ends_with(rest, rule->suffix) : rest[0] == '\0') &&
-				value[0] != '\0' && !string_equal(value, rule->harmless_values))
-				refuse_option(version, option->key, option->value, rule->reason);
+			if (refusal_applies(rule, option))
+				refuse_option(version, option->key, option->value, rule->explanation);
 		}
 	}
 }
@@ -148,6 +137,15 @@ choose_buckets(WriteLayout *layout)
 		refuse_option(version, "bucket-function.type",
 					  properties_get(options, "bucket-function.type", "default"),
 					  "That function is not implemented for its \"bucket-key\".");
+
+	const DataType *bucket_key = bucket_key_type(layout->bucket_function);
+
+	for (int i = 0; layout->is_keyed && i < bucket_key->nfields; i++)
+	{
+		if (string_list_find(version->schema->primary_keys, bucket_key->fields[i].name) < 0)
+			refuse_option(version, "bucket-key", properties_get(options, "bucket-key", ""),
+						  "It is not part of the primary key, so a key could be in two buckets.");
+	}
 }
 
 static Field
@@ -174,7 +172,6 @@ choose_file_type(WriteLayout *layout)
 		{
 			const Field *key = &schema->key_type->fields[i];
 
-			require_intact(key->id < KEY_FIELD_ID_OFFSET, "field id %d is too large", key->id);
 			*array_push(fields, count) = (Field){.id = KEY_FIELD_ID_OFFSET + key->id,
 												 .name = string_format("_KEY_%s", key->name),
 												 .type = key->type};

@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "spec/binary_row.h"
-#include "table/write/sequences.h"
+#include "table/files.h"
 #include "vector/gather.h"
 
 #define SLAB_SIZE ((size_t) 32 * 1024)
@@ -162,7 +162,7 @@ row_buffer_distribute(const RowBuffer *buffer, int start, int end, BucketRowsLis
 			int bucket = function ? bucket_of_key(function, projected_row(&bucket_key, row),
 												  layout->total_buckets)
 								  : 0;
-			Bytes identity = bucket_identity_of(partition, bucket);
+			Bytes identity = bucket_identity(partition, bucket);
 
 			arena_switch(caller);
 			target = find_bucket(buckets, identity, partition, bucket);

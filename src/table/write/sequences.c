@@ -4,7 +4,6 @@
  */
 #include "table/write/sequences.h"
 
-#include "base/buffer.h"
 #include "base/error.h"
 #include "table/files.h"
 
@@ -16,20 +15,10 @@ struct Sequences
 	HashMap *misfits; /* for a partition with another bucket count, a file that says so */
 };
 
-Bytes
-bucket_identity_of(Bytes partition, int32_t bucket)
-{
-	ByteBuffer identity = buffer_create(sizeof(bucket) + partition.length);
-
-	buffer_append(&identity, bytes_of(&bucket, sizeof(bucket)));
-	buffer_append(&identity, partition);
-	return buffer_bytes(&identity);
-}
-
 static int64_t *
 counter_of(Sequences *sequences, Bytes partition, int bucket)
 {
-	void **slot = hash_map_slot(sequences->counters, bucket_identity_of(partition, bucket));
+	void **slot = hash_map_slot(sequences->counters, bucket_identity(partition, bucket));
 
 	if (!*slot)
 	{

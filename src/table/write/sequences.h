@@ -10,9 +10,6 @@
 
 typedef struct Sequences Sequences;
 
-/* Bytes that tell a bucket of a partition from all others. */
-extern Bytes bucket_identity_of(Bytes partition, int32_t bucket);
-
 /* As of that version.  They live in the arena that is current now. */
 extern Sequences *sequences_load(const WriteLayout *layout, const TableVersion *version);
 

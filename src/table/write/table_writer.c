@@ -309,7 +309,7 @@ close_files_not_continued(TableWriter *writer, const Run *run, uint32_t command)
 	for (int i = writer->nopen - 1; i >= 0; i--)
 	{
 		const PendingFile *pending = writer->open[i].pending;
-		Bytes identity = bucket_identity_of(pending->file->partition, pending->file->bucket);
+		Bytes identity = bucket_identity(pending->file->partition, pending->file->bucket);
 
 		if (!may_share_file(pending->stamp, run->stamp, command) ||
 			!hash_map_get(run->buckets.by_identity, identity))
@@ -365,8 +365,7 @@ span_for(TableWriter *writer, WriteStamp stamp)
 	return span;
 }
 
-/* With nothing to sort or to group, a batch is best encoded while it is in the processor's cache.
- */
+/* With nothing to sort or group, a batch is best encoded while it is in the processor's cache. */
 static bool
 is_streaming(const TableWriter *writer)
 {
