@@ -219,7 +219,7 @@ start_workers(int subscription, int wanted)
 static StoreRows
 read_roster(void)
 {
-	if (!store_exists())
+	if (!store_lock())
 		return (StoreRows){0};
 	return store_run("SELECT id, workers_wanted FROM paimon.subscription_now"
 					 " WHERE enabled AND NOT stopped ORDER BY last_poll NULLS FIRST",

@@ -23,6 +23,7 @@
 #include "sync/locks.h"
 #include "sync/runner.h"
 #include "sync/step.h"
+#include "sync/store.h"
 
 #define IDLE_PAUSE_MILLIS 50
 
@@ -233,11 +234,12 @@ take_place(Runner *runner, Subscription *subscription)
 	return place < subscription->workers ? OUTCOME_WORKED : OUTCOME_ENDED;
 }
 
-static void
-run_action(void *arg)
+/* NULL if it was dropped. */
+static Subscription *
+lock_subscription(const Runner *runner, LOCKMODE mode)
 {
-	Runner *runner = arg;
-	Action action = runner->action;
+	if (!store_lock())
+		return NULL;
 
 	/* In the order of DROP TABLE, which goes on to drop the subscription. */
 	if (OidIsValid(runner->source))
@@ -245,10 +247,17 @@ run_action(void *arg)
 		LockRelationOid(runner->source, AccessShareLock);
 		LockRelationOid(runner->target, RowExclusiveLock);
 	}
-	sync_lock(LOCK_DEFINITION, runner->id, action == give_up_round ? ExclusiveLock : ShareLock,
-			  true);
+	sync_lock(LOCK_DEFINITION, runner->id, mode, true);
+	return subscription_load(runner->id);
+}
 
-	Subscription *subscription = subscription_load(runner->id);
+static void
+run_action(void *arg)
+{
+	Runner *runner = arg;
+	Action action = runner->action;
+	Subscription *subscription =
+		lock_subscription(runner, action == give_up_round ? ExclusiveLock : ShareLock);
 
 	if (!subscription && !runner->in_background)
 		fail(FAIL_NOT_FOUND, "the subscription was dropped");

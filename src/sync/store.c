@@ -7,9 +7,11 @@
 #include "access/htup_details.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_extension.h"
 #include "catalog/pg_type.h"
 #include "commands/extension.h"
 #include "executor/spi.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -36,6 +38,16 @@ bool
 store_exists(void)
 {
 	return OidIsValid(find_table());
+}
+
+bool
+store_lock(void)
+{
+	Oid extension = get_extension_oid("paimon_fdw", true);
+
+	if (OidIsValid(extension))
+		LockDatabaseObject(ExtensionRelationId, extension, 0, AccessShareLock);
+	return store_exists();
 }
 
 static Oid

@@ -20,6 +20,12 @@ typedef struct StoreRows
 /* False if this database does not have the extension. */
 extern bool store_exists(void);
 
+/*
+ * The same, but it then stays until the transaction ends.  Whoever calls this
+ * before locking any table cannot deadlock with DROP EXTENSION.
+ */
+extern bool store_lock(void);
+
 /* The query must be a literal: its plan is kept under its address. */
 extern StoreRows store_run(const char *query, const char *const *arguments, int narguments);
 

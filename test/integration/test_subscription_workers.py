@@ -304,6 +304,21 @@ def test_dropping_leaves_nothing(lake, table, victim):
     wait_until(lambda: not lake.column(PROCESSES))
 
 
+def test_drop_extension_does_not_deadlock_with_a_worker(lake, connect, table, server_log):
+    subscribe(lake, enabled=True, workers=1).wait()
+    blocker, dropper = connect(), connect()
+    waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted"
+    with ThreadPoolExecutor() as pool:
+        with blocker.transaction():
+            blocker.run("LOCK t_copy")
+            wait_until(lambda: lake.value(waiting) == 1)
+            drop = pool.submit(dropper.run, "DROP EXTENSION paimon_fdw CASCADE")
+            wait_until(lambda: lake.value(waiting) >= 2)
+        drop.result()
+    wait_until(lambda: not lake.column(PROCESSES))
+    assert "ERROR" not in server_log()
+
+
 def test_a_subscription_outlives_its_lake(lake, table):
     subscription = subscribe(lake, consumer_id="search")
     shutil.rmtree(table.path)
