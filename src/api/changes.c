@@ -12,7 +12,7 @@
 #include "api/api.h"
 #include "api/versions.h"
 #include "fdw/binding.h"
-#include "table/changes.h"
+#include "table/follow/changes.h"
 #include "table/read/system_fields.h"
 
 PG_FUNCTION_INFO_V1(paimon_changes);

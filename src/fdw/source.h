@@ -5,7 +5,7 @@
 #ifndef PAIMON_SOURCE_H
 #define PAIMON_SOURCE_H
 
-#include "table/listing.h"
+#include "table/system/listing.h"
 #include "table/read/scan.h"
 
 /* What the options say, before the catalog is asked. */

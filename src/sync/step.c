@@ -9,7 +9,7 @@
 #include "sync/step.h"
 #include "sync/store.h"
 #include "sync/target.h"
-#include "table/step_reader.h"
+#include "table/follow/step_reader.h"
 
 struct ClaimedStep
 {

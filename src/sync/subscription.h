@@ -8,8 +8,8 @@
 #ifndef PAIMON_SUBSCRIPTION_H
 #define PAIMON_SUBSCRIPTION_H
 
-#include "table/catch_up.h"
-#include "table/checkpoint.h"
+#include "table/follow/catch_up.h"
+#include "table/follow/checkpoint.h"
 
 /* Strings are in the database's encoding. */
 typedef struct Subscription

@@ -16,7 +16,7 @@
 #include "sync/isolation.h"
 #include "sync/store.h"
 #include "sync/target.h"
-#include "table/step_reader.h"
+#include "table/follow/step_reader.h"
 
 /* Triggers find what they would by default.  Our own statements qualify every name. */
 #define TARGET_SEARCH_PATH "pg_catalog, \"$user\", public, pg_temp"

@@ -21,7 +21,7 @@
 #include "fdw/write/resource_modify.h"
 #include "fdw/server.h"
 #include "fdw/write/transaction.h"
-#include "table/resource_listings.h"
+#include "table/system/resource_listings.h"
 
 typedef struct ResourceModify
 {

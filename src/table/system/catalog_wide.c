@@ -7,7 +7,7 @@
  * warning; what is wrong with the connection fails the listing.
  */
 #include "base/error.h"
-#include "table/system/listings.h"
+#include "table/system/internal.h"
 
 /* Every listing here starts with these, or with the first. */
 #define DATABASE_NAME 0

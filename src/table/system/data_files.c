@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "spec/binary_row.h"
 #include "table/files.h"
-#include "table/system/listings.h"
+#include "table/system/internal.h"
 #include "vector/cast.h"
 #include "vector/value_text.h"
 

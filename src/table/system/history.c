@@ -11,7 +11,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "io/http.h"
-#include "table/system/listings.h"
+#include "table/system/internal.h"
 #include "vector/timestamp.h"
 
 /* Where the record counts are, which the catalog may keep from a reader. */

@@ -10,7 +10,7 @@
 #include "spec/binary_row.h"
 #include "spec/partition.h"
 #include "table/files.h"
-#include "table/system/listings.h"
+#include "table/system/internal.h"
 #include "vector/value_text.h"
 
 static const ListingColumn partitions_columns[] = {

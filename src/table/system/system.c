@@ -4,7 +4,7 @@
  */
 #include "table/system/system.h"
 
-#include "table/system/listings.h"
+#include "table/system/internal.h"
 #include "vector/timestamp.h"
 
 static const Listing *const table_listings[] = {

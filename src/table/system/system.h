@@ -5,7 +5,7 @@
 #ifndef PAIMON_SYSTEM_H
 #define PAIMON_SYSTEM_H
 
-#include "table/listing.h"
+#include "table/system/listing.h"
 
 /* What follows the $ in t$snapshots, in any letter case; NULL if unknown. */
 extern const Listing *table_listing_find(const char *name);

@@ -5,7 +5,7 @@
  * Paimon keeps a consumer's next snapshot, but not the one that it read last.
  * Once that is gone, the base of its successor still lists the files it had.
  */
-#include "table/checkpoint.h"
+#include "table/follow/checkpoint.h"
 
 #include <xxhash.h>
 

@@ -5,7 +5,7 @@
 #ifndef PAIMON_STEP_READER_H
 #define PAIMON_STEP_READER_H
 
-#include "table/catch_up.h"
+#include "table/follow/catch_up.h"
 
 typedef struct StepReader StepReader;
 

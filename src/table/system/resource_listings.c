@@ -2,7 +2,7 @@
  * resource_listings.c
  *	  sys.resources and sys.resource_contents.
  */
-#include "table/resource_listings.h"
+#include "table/system/resource_listings.h"
 
 #include "base/memory.h"
 #include "catalog/resource_changes.h"

@@ -6,7 +6,7 @@
  * partial, a term of an aggregate, late, or an ignored delete.  So only its key
  * is taken, and the row is looked up by an ordinary scan, which knows all that.
  */
-#include "table/step_reader.h"
+#include "table/follow/step_reader.h"
 
 #include "spec/binary_row.h"
 

@@ -5,7 +5,7 @@
  * Each batch is one row, so that a listing makes no request until the query
  * wants another row.
  */
-#include "table/listing.h"
+#include "table/system/listing.h"
 
 #include "spec/type_parser.h"
 #include "vector/filter.h"

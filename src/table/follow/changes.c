@@ -5,7 +5,7 @@
  * Like Java, this passes over overwrites, so the records do not always add up
  * to the table.  catch_up.c is for those who need them to.
  */
-#include "table/changes.h"
+#include "table/follow/changes.h"
 
 void
 changes_plan_bucket(const TableScan *scan, const BucketFiles *bucket, SplitList *splits)

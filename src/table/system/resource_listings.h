@@ -5,7 +5,7 @@
 #ifndef PAIMON_RESOURCE_LISTINGS_H
 #define PAIMON_RESOURCE_LISTINGS_H
 
-#include "table/listing.h"
+#include "table/system/listing.h"
 
 typedef enum ResourceColumn
 {

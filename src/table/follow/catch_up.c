@@ -7,13 +7,13 @@
  * touched is rebuilt.  Only files that a commit added are ever read: those it
  * deleted vanish with the snapshot before it.
  */
-#include "table/catch_up.h"
+#include "table/follow/catch_up.h"
 
 #include <xxhash.h>
 
 #include "base/error.h"
 #include "spec/binary_row.h"
-#include "table/changes.h"
+#include "table/follow/changes.h"
 
 typedef struct Planner
 {
