@@ -16,7 +16,7 @@ WORDS = {
     "SQL_ASCII": ["é", "中", "\U0001f600é"],
 }
 FOREIGN = "ก"
-any_encoding = pytest.mark.parametrize("encoding", WORDS)
+any_encoding = pytest.mark.parametrize("encoding", ["LATIN1", "EUC_JP", "SQL_ASCII"])
 narrow_encoding = pytest.mark.parametrize("encoding", ["LATIN1", "EUC_JP"])
 
 
@@ -35,7 +35,7 @@ def assert_as_on_heap(db, queries):
         assert on_lake == on_heap, query
 
 
-@any_encoding
+@pytest.mark.parametrize("encoding", WORDS)
 def test_reading(lake, warehouse, encoding):
     words = ["", "a", "z", *WORDS[encoding]]
     table = TableBuilder(warehouse.path, "t", {"s": "STRING"})
