@@ -103,14 +103,11 @@ commit_request(const CatalogTable *table, const Publication *publication)
 static bool
 publish_through_rest(const CatalogTable *table, const Publication *publication)
 {
-	TableName name = table->name;
-	const char *object =
-		name.branch ? string_format("%s$branch_%s", name.table, name.branch) : name.table;
 	RestCall call = {
 		.method = "POST",
-		.path = REST_PATH("databases", name.database, "tables", object, "commit"),
+		.path = REST_PATH(TABLE_SEGMENTS(table->name), "commit"),
 		.body = commit_request(table, publication),
-		.action = string_format("commit to Paimon table \"%s.%s\"", name.database, object),
+		.action = rest_action_on("commit to", table->name),
 		.at_most_once = true,
 	};
 	RestReply reply = rest_try(table->catalog, &call);

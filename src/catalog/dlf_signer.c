@@ -11,7 +11,6 @@
 #include "base/memory.h"
 #include "io/crypto.h"
 
-#define DEFAULT_ALGORITHM "DLF4-HMAC-SHA256"
 #define UNSIGNED_PAYLOAD "UNSIGNED-PAYLOAD"
 #define JSON_TYPE "application/json"
 
@@ -97,26 +96,15 @@ body_headers(Bytes body)
 	return headers;
 }
 
-static const char *
-time_of_day(int64_t millis, const char *separator)
-{
-	int seconds = (int) (millis % MILLIS_PER_DAY / MILLIS_PER_SECOND);
-
-	return string_format("%02d%s%02d%s%02d", seconds / 3600, separator, seconds / 60 % 60,
-						 separator, seconds % 60);
-}
-
 Properties
 dlf_sign_default(const DlfRequest *request, DlfKeys keys, const char *region)
 {
-	CivilDate date = civil_from_days(request->millis / MILLIS_PER_DAY);
-	const char *day = string_format("%04d%02d%02d", (int) date.year, date.month, date.day);
-	const char *time = string_format("%sT%sZ", day, time_of_day(request->millis, ""));
-	const char *scope_parts[] = {day, region, "DlfNext", "aliyun_v4_request"};
-	const char *scope = string_list_join((StringList){scope_parts, COUNT_OF(scope_parts)}, "/");
+	static const V4Dialect dialect = {"DLF4-HMAC-SHA256", "aliyun_v4", "DlfNext",
+									  "aliyun_v4_request"};
+	V4Signer signer = {&dialect, keys.id, keys.secret, region, v4_timestamp(request->millis)};
 	Properties headers = body_headers(request->body);
 
-	properties_set(&headers, "x-dlf-date", time);
+	properties_set(&headers, "x-dlf-date", signer.timestamp);
 	properties_set(&headers, "x-dlf-version", "v1");
 	properties_set(&headers, "x-dlf-content-sha256", UNSIGNED_PAYLOAD);
 	properties_set(&headers, "x-dlf-security-token", keys.security_token);
@@ -125,15 +113,8 @@ dlf_sign_default(const DlfRequest *request, DlfKeys keys, const char *region)
 										  canonical_path(request->path, dlf_escape),
 										  canonical_query(&request->query, dlf_escape),
 										  canonical_headers(&headers, ""));
-	const char *to_sign = string_format(DEFAULT_ALGORITHM "\n%s\n%s\n%s", time, scope,
-										bytes_to_hex(digest_sha256(bytes_of_string(canonical))));
-	Bytes key = bytes_of_string(string_format("aliyun_v4%s", keys.secret));
 
-	for (int i = 0; i < COUNT_OF(scope_parts); i++)
-		key = hmac_sha256(key, bytes_of_string(scope_parts[i]));
-	properties_set(&headers, "authorization",
-				   string_format(DEFAULT_ALGORITHM " Credential=%s/%s,Signature=%s", keys.id, scope,
-								 bytes_to_hex(hmac_sha256(key, bytes_of_string(to_sign)))));
+	properties_set(&headers, "authorization", v4_authorization(signer, canonical, ""));
 	return headers;
 }
 
@@ -142,11 +123,13 @@ http_date(int64_t millis)
 {
 	int64_t days = millis / MILLIS_PER_DAY;
 	CivilDate date = civil_from_days(days);
+	int second = (int) (millis % MILLIS_PER_DAY / MILLIS_PER_SECOND);
 	const char *weekdays = "ThuFriSatSunMonTueWed";
 	const char *months = "JanFebMarAprMayJunJulAugSepOctNovDec";
 
-	return string_format("%.3s, %02d %.3s %04d %s GMT", weekdays + days % 7 * 3, date.day,
-						 months + (date.month - 1) * 3, (int) date.year, time_of_day(millis, ":"));
+	return string_format("%.3s, %02d %.3s %04d %02d:%02d:%02d GMT", weekdays + days % 7 * 3,
+						 date.day, months + (date.month - 1) * 3, (int) date.year, second / 3600,
+						 second / 60 % 60, second % 60);
 }
 
 Properties

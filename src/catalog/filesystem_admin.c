@@ -178,8 +178,7 @@ filesystem_create_tag(const CatalogTable *table, const char *tag, const TableSna
 	return store_new(&table->dir, "tag", tag, json);
 }
 
-/* A branch made from a tag has a copy of it, and only the original keeps their files from expiry.
- */
+/* A branch made from a tag has a copy of it, but only the original keeps their files alive. */
 static void
 require_no_branch_from(const CatalogTable *table, const char *tag)
 {

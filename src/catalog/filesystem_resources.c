@@ -84,6 +84,7 @@ time_or_null(int64_t millis)
 	return millis != 0 ? json_new_integer(millis) : NULL;
 }
 
+/* Replacing one takes the lease. */
 static bool
 store_entry(Catalog *catalog, const Resource *resource, Audit audit, WriteMode mode)
 {
@@ -102,7 +103,8 @@ store_entry(Catalog *catalog, const Resource *resource, Audit audit, WriteMode m
 	json_put(json, "updatedAt", time_or_null(audit.updated_millis));
 	json_put(json, "updatedBy", json_new_string(audit.updated_by));
 	json_put(json, "properties", json_new_properties(&resource->properties));
-	return file_store(catalog->io, path_of(catalog, resource->id, ENTRY_SUFFIX),
+	return file_store(mode == WRITE_NEW ? catalog->io : lease_begin_write(),
+					  path_of(catalog, resource->id, ENTRY_SUFFIX),
 					  bytes_of_string(string_format("%s\n", json_format_pretty(json))), mode);
 }
 
@@ -123,7 +125,6 @@ filesystem_replace(Catalog *catalog, const Resource *before, const Resource *aft
 
 	audit.updated_millis = clock_millis();
 	audit.updated_by = catalog->config.role;
-	lease_begin_write();
 	return store_entry(catalog, after, audit, WRITE_REPLACE);
 }
 
@@ -141,8 +142,7 @@ filesystem_drop(Catalog *catalog, ResourceName id)
 	/* An object store does not say whether a delete found anything. */
 	if (!entry_exists(catalog, id))
 		return false;
-	lease_begin_write();
-	return file_delete(catalog->io, path_of(catalog, id, ENTRY_SUFFIX));
+	return file_delete(lease_begin_write(), path_of(catalog, id, ENTRY_SUFFIX));
 }
 
 static void

@@ -10,7 +10,10 @@
 /* Waits for the lease, and runs the action under it.  Leases do not nest. */
 extern void lease_run(FileIO *io, const char *uri, void (*action)(void *), void *arg);
 
-/* For the action to call before it writes.  Raises FAIL_CONFLICT if it has been too slow. */
-extern void lease_begin_write(void);
+/*
+ * What the action must make its one write with, which gives up while the lease
+ * still holds.  Raises FAIL_CONFLICT if the action has been too slow.
+ */
+extern FileIO *lease_begin_write(void);
 
 #endif /* PAIMON_LEASE_H */

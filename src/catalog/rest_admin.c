@@ -10,38 +10,69 @@
 #include "catalog/rest_client.h"
 
 #define CONFLICT 409
+#define DOUBT_HINT "The request may have been carried out. Check that before you repeat it."
 
-/* A POST if there is a body, and else a DELETE. */
-static RestCall
-change_call(StringList path, const Json *body, const char *action)
+typedef struct Change
 {
-	return (RestCall){
-		.method = body ? "POST" : "DELETE",
-		.path = path,
-		.body = body,
-		.action = action,
-		.at_most_once = true,
+	Catalog *catalog;
+	RestCall call;
+	RestReply reply;
+} Change;
+
+static void
+send_change(void *arg)
+{
+	Change *change = arg;
+
+	change->reply = rest_try(change->catalog, &change->call);
+}
+
+/* A POST if there is a body, and else a DELETE.  Raises if its outcome is not known. */
+static Change
+make_change(Catalog *catalog, StringList path, const Json *body, const char *action)
+{
+	Change change = {
+		.catalog = catalog,
+		.call = {body ? "POST" : "DELETE", path, .body = body, .action = action,
+				 .at_most_once = true},
 	};
+	Failure failure;
+
+	if (!failure_catch(send_change, &change, &failure))
+	{
+		if (failure.kind == FAIL_UNREACHABLE)
+			failure.hint =
+				failure.hint ? string_format("%s %s", DOUBT_HINT, failure.hint) : DOUBT_HINT;
+		failure_raise(&failure);
+	}
+
+	/* A 503 is retried, and if it came from a gateway, we may have run into our own work. */
+	RestReply reply = change.reply;
+	bool is_needless = body ? reply.code == CONFLICT : rest_reply_is_missing(reply);
+	bool is_failure = http_is_outage(reply.code);
+
+	if (is_failure || (is_needless && reply.was_repeated))
+		fail_with(FAIL_IO, reply.detail, DOUBT_HINT, "could not %s", action);
+	return change;
 }
 
 static bool
-was_created(Catalog *catalog, const RestCall *call, RestReply reply)
+was_created(Change change)
 {
-	if (reply.code == CONFLICT)
+	if (change.reply.code == CONFLICT)
 		return false;
-	rest_expect(catalog, call, reply);
+	rest_expect(change.catalog, &change.call, change.reply);
 	return true;
 }
 
 static bool
 drop(Catalog *catalog, StringList path, const char *action)
 {
-	RestCall call = change_call(path, NULL, action);
-	RestReply reply = rest_try(catalog, &call);
+	Change change = make_change(catalog, path, NULL, action);
 
-	if (rest_reply_is_missing(reply))
+	if (rest_reply_is_missing(change.reply))
 		return false;
-	rest_expect(catalog, &call, reply);
+	rest_expect(catalog, &change.call, change.reply);
 	return true;
 }
 
@@ -52,11 +83,8 @@ rest_create_database(Catalog *catalog, const char *name)
 
 	json_put(body, "name", json_new_string(name));
 	json_put(body, "options", json_new_object());
-
-	RestCall call = change_call(REST_PATH("databases"), body,
-								string_format("create Paimon database \"%s\"", name));
-
-	return was_created(catalog, &call, rest_try(catalog, &call));
+	return was_created(make_change(catalog, REST_PATH("databases"), body,
+								   string_format("create Paimon database \"%s\"", name)));
 }
 
 /* The route has no flag: it always cascades. */
@@ -78,13 +106,12 @@ rest_create_table(Catalog *catalog, TableName name, const TableSchema *schema)
 	json_put(body, "identifier", identifier);
 	json_put(body, "schema", schema->json);
 
-	RestCall call = change_call(REST_PATH("databases", name.database, "tables"), body,
+	Change change = make_change(catalog, REST_PATH("databases", name.database, "tables"), body,
 								rest_action_on("create", name));
-	RestReply reply = rest_try(catalog, &call);
 
-	if (rest_reply_is_missing(reply))
-		fail_no_database(name.database, reply.detail);
-	return was_created(catalog, &call, reply);
+	if (rest_reply_is_missing(change.reply))
+		fail_no_database(name.database, change.reply.detail);
+	return was_created(change);
 }
 
 static bool
@@ -106,12 +133,9 @@ rest_create_tag(const CatalogTable *table, const char *tag, const TableSnapshot 
 	json_put(body, "tagName", json_new_string(tag));
 	json_put(body, "snapshotId", json_new_integer(snapshot->id));
 	json_put(body, "timeRetained", json_new_string(retained));
-
-	RestCall call =
-		change_call(REST_PATH("databases", name.database, "tables", rest_object_name(name), "tags"),
-					body, rest_action_on(string_format("create tag \"%s\" of", tag), name));
-
-	return was_created(table->catalog, &call, rest_try(table->catalog, &call));
+	return was_created(
+		make_change(table->catalog, REST_PATH(TABLE_SEGMENTS(name), "tags"), body,
+					rest_action_on(string_format("create tag \"%s\" of", tag), name)));
 }
 
 static bool
@@ -119,10 +143,8 @@ rest_drop_tag(const CatalogTable *table, const char *tag)
 {
 	TableName name = table->name;
 
-	return drop(
-		table->catalog,
-		REST_PATH("databases", name.database, "tables", rest_object_name(name), "tags", tag),
-		rest_action_on(string_format("drop tag \"%s\" of", tag), name));
+	return drop(table->catalog, REST_PATH(TABLE_SEGMENTS(name), "tags", tag),
+				rest_action_on(string_format("drop tag \"%s\" of", tag), name));
 }
 
 const AdminOps rest_admin = {

@@ -200,6 +200,8 @@ ask_ecs(const RestAuth *auth, const char *role)
 		.max_reply_bytes = MAX_KEYS_BYTES,
 	});
 
+	if (http_is_outage(reply->status))
+		fail(FAIL_IO, "the ECS metadata service failed with status %d", reply->status);
 	if (reply->status != 200)
 		fail_ecs(string_format("It answered HTTP %d.", reply->status));
 	return reply->body;
@@ -285,8 +287,7 @@ rest_auth_secrets(const RestAuth *auth)
 	{
 		string_list_add(&secrets, keys.id);
 		string_list_add(&secrets, keys.secret);
-		if (keys.security_token)
-			string_list_add(&secrets, keys.security_token);
+		string_list_add(&secrets, keys.security_token);
 	}
 	return secrets;
 }

@@ -21,38 +21,11 @@
 /* A handshake can carry storage keys, and does not say when they expire. */
 #define HANDSHAKE_LIFE_MILLIS (15 * 60 * MILLIS_PER_SECOND)
 
-const char *
-rest_object_name(TableName name)
-{
-	return name.branch ? string_format("%s$branch_%s", name.table, name.branch) : name.table;
-}
-
-const char *
-rest_action_on(const char *verb, TableName name)
-{
-	return string_format("%s Paimon table \"%s.%s\"", verb, name.database, rest_object_name(name));
-}
-
 static void
 enter_reply(ErrorScope *scope, const Catalog *catalog)
 {
 	error_scope_enter(scope, "reply from the REST catalog of server",
 					  catalog->config.policy.server);
-}
-
-static StringList
-list_names(RestPager *pager)
-{
-	StringList names = {0};
-	const Json *item;
-
-	while (rest_pager_next(pager, &item))
-	{
-		if (!json_holds_string(item))
-			fail(FAIL_IO, "the catalog listed a name that is not a string");
-		string_list_add(&names, string_copy(json_as_string(item)));
-	}
-	return names;
 }
 
 static bool
@@ -69,7 +42,7 @@ rest_list_databases(Catalog *catalog, const char *prefix)
 	RestCall call = {.path = REST_PATH("databases"), .action = "list Paimon databases"};
 
 	rest_call_add_pattern(&call, "databaseNamePattern", prefix);
-	return list_names(rest_pager_open(catalog, &call, "databases", NULL, NULL));
+	return rest_pager_names(rest_pager_open(catalog, &call, "databases", NULL, NULL));
 }
 
 static StringList
@@ -81,7 +54,7 @@ rest_list_tables(Catalog *catalog, const char *database, const char *prefix)
 	};
 
 	rest_call_add_pattern(&call, "tableNamePattern", prefix);
-	return list_names(rest_pager_open(catalog, &call, "tables", require_database, database));
+	return rest_pager_names(rest_pager_open(catalog, &call, "tables", require_database, database));
 }
 
 static CatalogDatabase *
@@ -133,6 +106,17 @@ call_table(const CatalogTable *table, const RestCall *call)
 	return rest_expect(table->catalog, call, reply);
 }
 
+static const Json *
+fetch_token(const CatalogTable *table)
+{
+	RestCall call = {
+		.path = REST_PATH(TABLE_SEGMENTS(table->name), "token"),
+		.action = rest_action_on("get a data token for", table->name),
+	};
+
+	return call_table(table, &call);
+}
+
 static StorageToken
 data_token(void *arg, bool was_rejected)
 {
@@ -149,11 +133,7 @@ data_token(void *arg, bool was_rejected)
 	ErrorScope scope;
 
 	if (is_fresh)
-		json = call_table(table, &(RestCall){
-									 .path = REST_PATH("databases", name.database, "tables",
-													   rest_object_name(name), "token"),
-									 .action = rest_action_on("get a data token for", name),
-								 });
+		json = fetch_token(table);
 	enter_reply(&scope, table->catalog);
 
 	StorageToken token = {rest_options_of_token(&config->options, json),
@@ -190,7 +170,7 @@ rest_load_table(CatalogTable *table)
 	Catalog *catalog = table->catalog;
 	TableName name = table->name;
 	RestCall call = {
-		.path = REST_PATH("databases", name.database, "tables", rest_object_name(name)),
+		.path = REST_PATH(TABLE_SEGMENTS(name)),
 		.action = rest_action_on("load", name),
 	};
 	const Json *json = call_table(table, &call);
@@ -221,7 +201,7 @@ rest_latest_snapshot(const CatalogTable *table)
 
 	TableName name = table->name;
 	RestCall call = {
-		.path = REST_PATH("databases", name.database, "tables", rest_object_name(name), "snapshot"),
+		.path = REST_PATH(TABLE_SEGMENTS(name), "snapshot"),
 		.action = rest_action_on("get the latest snapshot of", name),
 	};
 	RestReply reply = rest_try(table->catalog, &call);
@@ -285,7 +265,7 @@ rest_authorize_read(const CatalogTable *table, const StringList *columns)
 
 	RestCall call = {
 		.method = "POST",
-		.path = REST_PATH("databases", name.database, "tables", rest_object_name(name), "auth"),
+		.path = REST_PATH(TABLE_SEGMENTS(name), "auth"),
 		.body = body,
 		.action = rest_action_on("get permission to read", name),
 	};
@@ -324,8 +304,7 @@ rest_set_consumer(const CatalogTable *table, const char *consumer, int64_t next_
 
 	RestCall call = {
 		.method = "POST",
-		.path = REST_PATH("databases", name.database, "tables", rest_object_name(name), "consumers",
-						  "reset"),
+		.path = REST_PATH(TABLE_SEGMENTS(name), "consumers", "reset"),
 		.body = body,
 		.action = rest_action_on("set a consumer of", name),
 	};

@@ -7,16 +7,14 @@
  */
 #include "catalog/rest_client.h"
 
-#include "base/bounds.h"
 #include "base/buffer.h"
 #include "base/calendar.h"
-#include "base/hash_map.h"
 #include "base/memory.h"
 #include "catalog/known_options.h"
 #include "io/crypto.h"
+#include "io/paging.h"
+#include "io/redact.h"
 #include "io/uri.h"
-
-#define MAX_QUOTED_BYTES 1000
 
 /* A call in progress. */
 typedef struct Exchange
@@ -105,38 +103,14 @@ wants_fresh_keys(const HttpReply *reply, void *arg)
 }
 
 static const char *
-blank_out(const char *text, const char *secret)
-{
-	ByteBuffer rest = {0};
-
-	for (const char *at; (at = strstr(text, secret)) != NULL; text = at + strlen(secret))
-	{
-		buffer_append(&rest, bytes_of(text, at - text));
-		buffer_append_string(&rest, "***");
-	}
-	buffer_append_string(&rest, text);
-	return buffer_string(&rest);
-}
-
-/* The catalog's words, fit to be shown. */
-static const char *
-quote(const RestAuth *auth, const char *words)
-{
-	StringList secrets = rest_auth_secrets(auth);
-
-	for (int i = 0; i < secrets.count; i++)
-		words = blank_out(words, secrets.items[i]);
-	return string_format("%.*s", MAX_QUOTED_BYTES, words);
-}
-
-static const char *
 describe_refusal(const RestAuth *auth, const HttpReply *http, int code, const char *words)
 {
+	StringList secrets = rest_auth_secrets(auth);
 	const char *id = http_request_id(http);
 
 	return string_format("The catalog answered %d%s%s", code,
-						 id ? string_format(" to request %s", quote(auth, id)) : "",
-						 words ? string_format(": %s", quote(auth, words)) : ".");
+						 id ? string_format(" to request %s", redact_secrets(id, secrets)) : "",
+						 words ? string_format(": %s", redact_secrets(words, secrets)) : ".");
 }
 
 static const char *
@@ -262,6 +236,18 @@ rest_call_add_pattern(RestCall *call, const char *parameter, const char *prefix)
 		properties_set(&call->query, parameter, string_format("%.*s%%", safe, prefix));
 }
 
+const char *
+rest_object_name(TableName name)
+{
+	return name.branch ? string_format("%s$branch_%s", name.table, name.branch) : name.table;
+}
+
+const char *
+rest_action_on(const char *verb, TableName name)
+{
+	return string_format("%s Paimon table \"%s.%s\"", verb, name.database, rest_object_name(name));
+}
+
 struct RestPager
 {
 	Catalog *catalog;
@@ -270,14 +256,12 @@ struct RestPager
 	PageCheck check;
 	const void *check_arg;
 
-	HashMap *tokens_seen;
-	int pages;
+	Paging *paging;
 	bool on_last_page;
 
 	Arena *page_arena;
 	const Json *items;
 	int position;
-	ByteBuffer token; /* of the next page */
 };
 
 RestPager *
@@ -292,10 +276,9 @@ rest_pager_open(Catalog *catalog, const RestCall *call, const char *member, Page
 		.member = member,
 		.check = check,
 		.check_arg = arg,
-		.tokens_seen = hash_map_create(),
 		.page_arena = arena_create("paimon_fdw catalog page"),
-		.token = buffer_create(64),
 	};
+	pager->paging = paging_begin(pager->call.action);
 	for (int i = 0; i < call->path.count; i++)
 		string_list_add(&pager->call.path, string_copy(call->path.items[i]));
 	properties_set(&pager->call.query, "maxResults",
@@ -304,32 +287,18 @@ rest_pager_open(Catalog *catalog, const RestCall *call, const char *member, Page
 }
 
 static void
-follow_token(RestPager *pager, const char *token)
-{
-	void **seen = hash_map_slot(pager->tokens_seen, digest_sha256(bytes_of_string(token)));
-
-	if (*seen)
-		fail(FAIL_IO, "could not %s: the catalog repeated a page token", pager->call.action);
-	if (++pager->pages >= MAX_LISTING_PAGES)
-		fail(FAIL_LIMIT, "could not %s: the listing has more than %d pages", pager->call.action,
-			 MAX_LISTING_PAGES);
-	*seen = pager;
-	pager->token.length = 0;
-	buffer_append_string(&pager->token, token);
-}
-
-static void
 fetch_page(RestPager *pager)
 {
 	RestCall call = pager->call;
+	const char *own_token = paging_token(pager->paging);
 
 	call.query = properties_copy(&call.query);
-	if (pager->token.length > 0)
-		properties_set(&call.query, "pageToken", buffer_string(&pager->token));
+	properties_set(&call.query, "pageToken", own_token);
 
 	RestReply reply = rest_try(pager->catalog, &call);
 
-	if (pager->check && !pager->check(reply, pager->check_arg))
+	/* A listing that has begun cannot turn out to have nothing in it. */
+	if (!own_token && pager->check && !pager->check(reply, pager->check_arg))
 	{
 		pager->on_last_page = true;
 		return;
@@ -341,10 +310,9 @@ fetch_page(RestPager *pager)
 
 	if ((items && !json_holds_array(items)) || (token && !json_holds_string(token)))
 		fail(FAIL_IO, "could not %s: the catalog's reply is not a page of a listing", call.action);
+	paging_turn(pager->paging, token ? json_as_string(token) : NULL, json_length(items) == 0);
 	pager->items = items;
-	pager->on_last_page = !text_member(page, "nextPageToken");
-	if (!pager->on_last_page)
-		follow_token(pager, json_as_string(token));
+	pager->on_last_page = paging_token(pager->paging) == NULL;
 }
 
 bool
@@ -366,4 +334,21 @@ rest_pager_next(RestPager *pager, const Json **item)
 	}
 	*item = json_item(pager->items, pager->position++);
 	return true;
+}
+
+StringList
+rest_pager_names(RestPager *pager)
+{
+	StringList names = {0};
+	const Json *item;
+
+	while (rest_pager_next(pager, &item))
+	{
+		if (!json_holds_string(item))
+			fail(FAIL_IO, "could not %s: the catalog listed a name that is not a string",
+				 pager->call.action);
+		string_list_add(&names,
+						paging_keep_name(pager->paging, bytes_of_string(json_as_string(item))));
+	}
+	return names;
 }

@@ -29,6 +29,9 @@ typedef struct RestCall
 #define REST_PATH(...) \
 	((StringList){(const char *[]){__VA_ARGS__}, COUNT_OF(((const char *[]){__VA_ARGS__}))})
 
+/* The segments that lead to a table, or to its branch. */
+#define TABLE_SEGMENTS(name) "databases", (name).database, "tables", rest_object_name(name)
+
 typedef struct RestReply
 {
 	int code;			 /* 200 for any success; an error's own code outranks HTTP's */
@@ -62,8 +65,8 @@ typedef struct RestPager RestPager;
 
 /*
  * Copies the call, and makes no request yet.  The list is the member of that
- * name.  check sees each reply first: it may raise a better error than
- * rest_expect() would, or return false to end the listing.
+ * name.  check sees the first reply: it may raise a better error than
+ * rest_expect() would, or return false if there is nothing to list.
  */
 typedef bool (*PageCheck)(RestReply reply, const void *arg);
 extern RestPager *rest_pager_open(Catalog *catalog, const RestCall *call, const char *member,
@@ -71,5 +74,8 @@ extern RestPager *rest_pager_open(Catalog *catalog, const RestCall *call, const 
 
 /* The item, which is NULL for a JSON null, is valid until the next call. */
 extern bool rest_pager_next(RestPager *pager, const Json **item);
+
+/* All the items, which must be strings, in the arena where the pager was opened. */
+extern StringList rest_pager_names(RestPager *pager);
 
 #endif /* PAIMON_REST_CLIENT_H */

@@ -17,9 +17,9 @@ action_on(const char *verb, ResourceName id)
 						 id.database);
 }
 
-/* False if the reply says that something is missing.  Fit to be a PageCheck. */
+/* This and the next are fit to be a PageCheck. */
 static bool
-is_found(RestReply reply, const void *arg)
+require_routes(RestReply reply, const void *arg)
 {
 	const Catalog *catalog = arg;
 
@@ -29,7 +29,14 @@ is_found(RestReply reply, const void *arg)
 			"A server whose \"warehouse\" is a directory or bucket keeps resources without a catalog's help.",
 			"the catalog of server \"%s\" does not support resources",
 			catalog->config.policy.server);
-	return !rest_reply_is_missing(reply);
+	return true;
+}
+
+/* False if the reply says that something is missing. */
+static bool
+is_found(RestReply reply, const void *catalog)
+{
+	return require_routes(reply, catalog) && !rest_reply_is_missing(reply);
 }
 
 /* NULL if there is no such resource. */
@@ -222,14 +229,16 @@ open_pager(RestCursor *cursor, const char *database)
 		.action = string_format("list the resources of Paimon database \"%s\"", database),
 	};
 	RestCall global = {.path = REST_PATH("resources"), .action = "list resources"};
+	PageCheck check = is_found;
 
 	if (cursor->route == ROUTE_GLOBAL)
 	{
 		call = global;
+		check = require_routes; /* it names no database that could be missing */
 		rest_call_add_pattern(&call, "databaseNamePattern", database);
 	}
 	rest_call_add_pattern(&call, "resourceNamePattern", cursor->base.query.name.prefix);
-	cursor->pager = rest_pager_open(catalog, &call, "resources", is_found, catalog);
+	cursor->pager = rest_pager_open(catalog, &call, "resources", check, catalog);
 	arena_switch(caller);
 }
 

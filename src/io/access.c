@@ -68,14 +68,31 @@ file_io_create(const Properties *options, const AccessPolicy *policy)
 	return io;
 }
 
-FileIO *
-file_io_with_token(FileIO *base, TokenSource source, void *arg)
+static FileIO *
+derive_from(const FileIO *base)
 {
 	FileIO *io = mem_copy(base, sizeof(FileIO));
 
 	io->arena = arena_current();
+	return io;
+}
+
+FileIO *
+file_io_with_token(FileIO *base, TokenSource source, void *arg)
+{
+	FileIO *io = derive_from(base);
+
 	io->token_source = source;
 	io->token_arg = arg;
+	return io;
+}
+
+FileIO *
+file_io_with_time_limit(FileIO *base, int64_t millis)
+{
+	FileIO *io = derive_from(base);
+
+	io->http.time_limit_millis = millis;
 	return io;
 }
 

@@ -53,6 +53,9 @@ typedef StorageToken (*TokenSource)(void *arg, bool was_rejected);
 /* Like base, but with the source's options laid over its own.  Both must outlive it. */
 extern FileIO *file_io_with_token(FileIO *base, TokenSource source, void *arg);
 
+/* Like base, which must outlive it, but gives each request only so long, retries included. */
+extern FileIO *file_io_with_time_limit(FileIO *base, int64_t millis);
+
 /* Whether to renew: five minutes before the end, or half way through a short life. */
 extern bool token_is_due(int64_t fetched_millis, int64_t expires_millis);
 

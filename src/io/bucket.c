@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/hash_map.h"
 #include "base/text.h"
+#include "io/aws_config.h"
 
 #define DEFAULT_REGION "us-east-1"
 
@@ -126,7 +127,7 @@ find_endpoint(const Layers *layers, Uri *endpoint)
 	const char *text = get_option(layers, option);
 
 	if (text == NULL && layers->uses_chain)
-		text = aws_chain_endpoint("S3");
+		text = aws_endpoint("S3");
 	if (text == NULL)
 		return false;
 	if (!strstr(text, "://"))
@@ -181,7 +182,7 @@ configured_region(const Layers *layers, const Uri *endpoint)
 	if (region == NULL && endpoint)
 		region = region_in_host(endpoint->authority);
 	if (region == NULL && layers->uses_chain)
-		region = aws_chain_region();
+		region = aws_region();
 	if (region == NULL && layers->names == &oss_names)
 		fail_with(FAIL_BAD_OPTION, "The endpoint's name does not tell it.",
 				  "Set option \"fs_oss_region\".", "the OSS region of server \"%s\" is not known",

@@ -3,27 +3,21 @@
  *	  The AWS chain: the environment, a profile, web identity, the container's
  *	  endpoint, and instance metadata, in that order.
  *
- * All of it is configured by the server's environment, which SQL cannot change.
  * A source that is configured but fails is an error, for going on to the next
  * would mean acting as someone else.
  */
 #include "io/credentials.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <unistd.h>
-
-#include "base/buffer.h"
 #include "base/calendar.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "io/access.h"
+#include "io/aws_config.h"
+#include "io/redact.h"
 #include "io/uri.h"
 #include "io/xml.h"
 
-#define MAX_HOST_FILE_BYTES (1 * MIB)
 #define MAX_CREDENTIAL_REPLY_BYTES (1 * MIB)
 
 /* A profile tells no expiry, but may be rewritten. */
@@ -67,176 +61,6 @@ credentials_copy(const Credentials *credentials)
 	return copy;
 }
 
-static const char *
-blot_out(const char *text, const char *secret)
-{
-	ByteBuffer result = {0};
-
-	if (secret == NULL || secret[0] == '\0')
-		return text;
-	for (const char *at; (at = strstr(text, secret)) != NULL; text = at + strlen(secret))
-	{
-		buffer_append(&result, bytes_of(text, at - text));
-		buffer_append_string(&result, "***");
-	}
-	buffer_append_string(&result, text);
-	return buffer_string(&result);
-}
-
-const char *
-credentials_redact(const Credentials *credentials, const char *text)
-{
-	text = blot_out(text, credentials->token);
-	text = blot_out(text, credentials->secret);
-	return blot_out(text, credentials->key_id);
-}
-
-/* An empty variable counts as unset. */
-static const char *
-environment(const char *name, const char *fallback)
-{
-	const char *value = getenv(name);
-
-	return value && value[0] ? value : fallback;
-}
-
-/* NULL, with errno set, if the file cannot be read. */
-static const char *
-try_read_host_file(const char *path)
-{
-	char *text = mem_alloc(MAX_HOST_FILE_BYTES + 1);
-	int descriptor = open(path, O_RDONLY | O_NONBLOCK);
-
-	if (descriptor < 0)
-		return NULL;
-
-	ssize_t length = read(descriptor, text, MAX_HOST_FILE_BYTES);
-	int error = errno;
-
-	close(descriptor);
-	errno = error;
-	if (length < 0)
-		return NULL;
-	text[length] = '\0';
-	return text;
-}
-
-static NORETURN void
-fail_source(const char *source, const char *detail)
-{
-	fail_with(FAIL_UNAUTHENTICATED, detail, NULL,
-			  "could not get AWS credentials from source \"%s\"", source);
-}
-
-/* Read at each use, because such files are rotated. */
-static const char *
-read_token_file(const char *source, const char *path)
-{
-	const char *text = try_read_host_file(path);
-
-	if (text == NULL)
-		fail_source(source,
-					string_format("Could not read file \"%s\": %s.", path, strerror(errno)));
-	return string_trim(text);
-}
-
-/* Adds one section of an INI file, and says whether the file has it. */
-static bool
-read_section(const char *path, const char *section, Properties *settings)
-{
-	StringList lines = string_split(try_read_host_file(path), '\n');
-	bool is_inside = false;
-	bool is_present = false;
-
-	for (int i = 0; i < lines.count; i++)
-	{
-		char *line = string_copy(lines.items[i]);
-		char *equals = strchr(line, '=');
-
-		if (line[0] == '[')
-		{
-			line[strcspn(line, "]")] = '\0';
-			is_inside = string_equal(string_list_join(string_split(line + 1, ' '), " "), section);
-			is_present |= is_inside;
-		}
-		else if (is_inside && equals && line[0] != '#' && line[0] != ';')
-		{
-			const char *value = string_trim(equals + 1);
-
-			*equals = '\0';
-			properties_set(settings, string_lower(string_trim(line)), value[0] ? value : NULL);
-		}
-	}
-	return is_present;
-}
-
-static Properties
-read_profile(void)
-{
-	const char *home = environment("HOME", "");
-	const char *config = environment("AWS_CONFIG_FILE", uri_join(home, ".aws/config"));
-	const char *keys =
-		environment("AWS_SHARED_CREDENTIALS_FILE", uri_join(home, ".aws/credentials"));
-	const char *name = environment("AWS_PROFILE", "default");
-	bool is_default = string_equal(name, "default");
-	Properties profile = {0};
-	bool is_present = is_default;
-
-	if (is_default)
-		read_section(config, name, &profile);
-	is_present |= read_section(config, string_format("profile %s", name), &profile);
-	is_present |= read_section(keys, name, &profile);
-	if (!is_present)
-		fail_source("profile", string_format("There is no profile \"%s\".", name));
-	return profile;
-}
-
-const char *
-aws_chain_region(void)
-{
-	static bool has_read_profile = false;
-	static char profile_region[64];
-	const char *region = environment("AWS_REGION", environment("AWS_DEFAULT_REGION", NULL));
-
-	if (region)
-		return region;
-	if (!has_read_profile)
-	{
-		Properties profile = read_profile();
-
-		strncpy(profile_region, properties_get(&profile, "region", ""), sizeof(profile_region) - 1);
-		has_read_profile = true;
-	}
-	return profile_region[0] ? profile_region : NULL;
-}
-
-const char *
-aws_chain_endpoint(const char *service)
-{
-	return environment(string_format("AWS_ENDPOINT_URL_%s", service),
-					   environment("AWS_ENDPOINT_URL", NULL));
-}
-
-bool
-region_is_valid(const char *region)
-{
-	size_t length = 0;
-
-	while (ascii_is_letter(region[length]) || ascii_is_digit(region[length]) ||
-		   region[length] == '-' || region[length] == '_')
-		length++;
-	return length > 0 && length < 64 && region[length] == '\0';
-}
-
-char *
-aws_service_host(const char *service, const char *region)
-{
-	if (!region_is_valid(region))
-		fail(FAIL_BAD_OPTION, "invalid region \"%s\"", region);
-	return string_format("%s.%s.amazonaws.com%s", service, region,
-						 string_after(region, "cn-") ? ".cn" : "");
-}
-
 static HttpRequest
 credential_request(const Search *search, const char *method, const char *url)
 {
@@ -249,14 +73,26 @@ credential_request(const Search *search, const char *method, const char *url)
 	};
 }
 
-static const char *
-fetch_text(const char *source, const HttpRequest *request)
+/* A service that is down has not refused us. */
+static const HttpReply *
+ask_source(const char *source, const HttpRequest *request)
 {
 	const HttpReply *reply = http_perform(request);
 
+	if (http_is_outage(reply->status))
+		fail(FAIL_IO, "source \"%s\" of AWS credentials failed with status %d", source,
+			 reply->status);
+	return reply;
+}
+
+static const char *
+fetch_text(const char *source, const HttpRequest *request)
+{
+	const HttpReply *reply = ask_source(source, request);
+
 	if (reply->status != 200)
-		fail_source(source, string_format("\"%s\" answered with status %d.",
-										  uri_redact(request->url), reply->status));
+		aws_fail_source(source, string_format("\"%s\" answered with status %d.",
+											  uri_redact(request->url), reply->status));
 	return (const char *) reply->body.data;
 }
 
@@ -268,7 +104,7 @@ fetch_json_credentials(const char *source, const HttpRequest *request)
 	const Json *json = json_try_parse(bytes_of_string(fetch_text(source, request)), &problem);
 
 	if (json == NULL || !json_holds_object(json))
-		fail_source(source, "The reply is not a JSON object.");
+		aws_fail_source(source, "The reply is not a JSON object.");
 	return (Credentials){
 		.key_id = json_get_string(json, "AccessKeyId", NULL),
 		.secret = json_get_string(json, "SecretAccessKey", NULL),
@@ -282,12 +118,12 @@ fetch_json_credentials(const char *source, const HttpRequest *request)
 static Credentials
 from_environment(Search *search)
 {
-	const char *key_id = environment("AWS_ACCESS_KEY_ID", NULL);
+	const char *key_id = aws_variable("AWS_ACCESS_KEY_ID", NULL);
 
 	return (Credentials){
 		.key_id = key_id,
-		.secret = environment("AWS_SECRET_ACCESS_KEY", NULL),
-		.token = environment("AWS_SESSION_TOKEN", NULL),
+		.secret = aws_variable("AWS_SECRET_ACCESS_KEY", NULL),
+		.token = aws_variable("AWS_SESSION_TOKEN", NULL),
 		.source = key_id ? "environment" : NULL,
 	};
 }
@@ -299,7 +135,7 @@ from_profile(Search *search)
 											  "credential_process", "sso_session", "sso_start_url"};
 	const Properties *profile = &search->profile;
 
-	search->profile = read_profile();
+	search->profile = aws_read_profile();
 	for (int i = 0; i < COUNT_OF(unsupported); i++)
 	{
 		if (properties_get(profile, unsupported[i], NULL))
@@ -321,12 +157,21 @@ from_profile(Search *search)
 static const char *
 sts_url(void)
 {
-	const char *endpoint = aws_chain_endpoint("STS");
-	const char *region = aws_chain_region();
+	const char *endpoint = aws_endpoint("STS");
+	const char *region = aws_region();
 
 	if (endpoint)
 		return endpoint;
 	return string_format("https://%s/", aws_service_host("sts", region ? region : "us-east-1"));
+}
+
+/* STS says with a 400 that it is busy, or could not reach the identity provider. */
+static bool
+sts_wants_retry(const HttpReply *reply, void *arg)
+{
+	const char *code = xml_child_text(xml_child(xml_parse(reply->body), "Error"), "Code");
+
+	return string_equal(code, "Throttling") || string_equal(code, "IDPCommunicationError");
 }
 
 static Credentials
@@ -334,22 +179,25 @@ assume_role(const Search *search, const char *role, const char *session, const c
 {
 	HttpRequest request = credential_request(search, "POST", sts_url());
 
+	request.wants_retry = sts_wants_retry;
 	properties_set(&request.headers, "Content-Type", "application/x-www-form-urlencoded");
 	request.body = bytes_of_string(
 		string_format("Action=AssumeRoleWithWebIdentity&Version=2011-06-15"
 					  "&RoleArn=%s&RoleSessionName=%s&WebIdentityToken=%s",
 					  percent_encode(role), percent_encode(session), percent_encode(identity)));
 
-	const HttpReply *reply = http_perform(&request);
+	const HttpReply *reply = ask_source("web identity", &request);
 	const XmlElement *root = xml_parse(reply->body);
 	const XmlElement *keys =
 		xml_child(xml_child(root, "AssumeRoleWithWebIdentityResult"), "Credentials");
 	const char *words = xml_child_text(xml_child(root, "Error"), "Message");
 
 	if (reply->status != 200)
-		fail_source("web identity",
-					string_format("STS answered for role \"%s\" with status %d: %s", role,
-								  reply->status, words ? blot_out(words, identity) : "no reason."));
+		aws_fail_source("web identity",
+						string_format("STS answered for role \"%s\" with status %d: %s", role,
+									  reply->status,
+									  redact_secrets(words ? words : "no reason.",
+													 (StringList){&identity, 1})));
 	return (Credentials){
 		.key_id = xml_child_text(keys, "AccessKeyId"),
 		.secret = xml_child_text(keys, "SecretAccessKey"),
@@ -363,17 +211,17 @@ static Credentials
 from_web_identity(Search *search)
 {
 	const Properties *profile = &search->profile;
-	const char *path = environment("AWS_WEB_IDENTITY_TOKEN_FILE",
-								   properties_get(profile, "web_identity_token_file", NULL));
-	const char *role = environment("AWS_ROLE_ARN", properties_get(profile, "role_arn", NULL));
-	const char *session = environment("AWS_ROLE_SESSION_NAME",
-									  properties_get(profile, "role_session_name", "paimon_fdw"));
+	const char *path = aws_variable("AWS_WEB_IDENTITY_TOKEN_FILE",
+									properties_get(profile, "web_identity_token_file", NULL));
+	const char *role = aws_variable("AWS_ROLE_ARN", properties_get(profile, "role_arn", NULL));
+	const char *session = aws_variable("AWS_ROLE_SESSION_NAME",
+									   properties_get(profile, "role_session_name", "paimon_fdw"));
 
 	if (path == NULL)
 		return (Credentials){0};
 	if (role == NULL)
-		fail_source("web identity", "AWS_ROLE_ARN is not set.");
-	return assume_role(search, role, session, read_token_file("web identity", path));
+		aws_fail_source("web identity", "AWS_ROLE_ARN is not set.");
+	return assume_role(search, role, session, aws_read_token("web identity", path));
 }
 
 /* Without TLS, the authorization token goes only to this machine or to the agent of ECS or EKS. */
@@ -391,23 +239,23 @@ is_safe_container_url(const char *url)
 static Credentials
 from_container(Search *search)
 {
-	const char *path = environment("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", NULL);
+	const char *path = aws_variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", NULL);
 	const char *url = path ? uri_join("http://169.254.170.2", path)
-						   : environment("AWS_CONTAINER_CREDENTIALS_FULL_URI", NULL);
-	const char *token_file = environment("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", NULL);
+						   : aws_variable("AWS_CONTAINER_CREDENTIALS_FULL_URI", NULL);
+	const char *token_file = aws_variable("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", NULL);
 
 	if (url == NULL)
 		return (Credentials){0};
 	if (!is_safe_container_url(url))
-		fail_source("container", "AWS_CONTAINER_CREDENTIALS_FULL_URI must use https, or name a "
-								 "loopback address or the container agent's.");
+		aws_fail_source("container", "AWS_CONTAINER_CREDENTIALS_FULL_URI must use https, or name a "
+									 "loopback address or the container agent's.");
 
 	HttpRequest request = credential_request(search, "GET", url);
 
 	search->settings.bypass_proxy = true;
 	properties_set(&request.headers, "Authorization",
-				   token_file ? read_token_file("container", token_file)
-							  : environment("AWS_CONTAINER_AUTHORIZATION_TOKEN", NULL));
+				   token_file ? aws_read_token("container", token_file)
+							  : aws_variable("AWS_CONTAINER_AUTHORIZATION_TOKEN", NULL));
 	return fetch_json_credentials("container", &request);
 }
 
@@ -431,21 +279,29 @@ log_in_to_metadata(void *arg)
 	login->token = string_trim(fetch_text("instance metadata", &login->request));
 }
 
+static void
+shorten_waits(HttpSettings *settings)
+{
+	settings->connect_timeout_millis =
+		LESSER(settings->connect_timeout_millis, METADATA_TIMEOUT_MILLIS);
+	settings->request_timeout_millis =
+		LESSER(settings->request_timeout_millis, METADATA_TIMEOUT_MILLIS);
+	settings->max_retries = LESSER(settings->max_retries, 1);
+}
+
 /* The last source, so it fails if it is not there. */
 static Credentials
 from_instance_metadata(Search *search)
 {
 	const char *source = "instance metadata";
 	const char *service =
-		environment("AWS_EC2_METADATA_SERVICE_ENDPOINT", "http://169.254.169.254");
+		aws_variable("AWS_EC2_METADATA_SERVICE_ENDPOINT", "http://169.254.169.254");
 
-	if (string_equal_any_case(environment("AWS_EC2_METADATA_DISABLED", "false"), "true"))
+	if (string_equal_any_case(aws_variable("AWS_EC2_METADATA_DISABLED", "false"), "true"))
 		fail_without_credentials("is disabled");
 
+	shorten_waits(&search->settings);
 	search->settings.bypass_proxy = true;
-	search->settings.connect_timeout_millis = METADATA_TIMEOUT_MILLIS;
-	search->settings.request_timeout_millis = METADATA_TIMEOUT_MILLIS;
-	search->settings.max_retries = LESSER(search->settings.max_retries, 1);
 
 	MetadataLogin login = {
 		.request = credential_request(search, "PUT", uri_join(service, "latest/api/token"))};
@@ -464,7 +320,7 @@ from_instance_metadata(Search *search)
 	StringList roles = string_split(fetch_text(source, &request), '\n');
 
 	if (roles.count == 0)
-		fail_source(source, "The instance has no role.");
+		aws_fail_source(source, "The instance has no role.");
 	request.url = uri_join(request.url, roles.items[0]);
 	return fetch_json_credentials(source, &request);
 }
@@ -481,7 +337,7 @@ search_chain(void *arg)
 	for (int i = 0; i < COUNT_OF(sources) && found->source == NULL; i++)
 		*found = sources[i](search);
 	if (found->key_id == NULL || found->secret == NULL)
-		fail_source(found->source, "The access key or its secret is missing.");
+		aws_fail_source(found->source, "The access key or its secret is missing.");
 	found->is_renewable = true;
 }
 
@@ -514,7 +370,7 @@ aws_chain_credentials(const HttpSettings *settings, bool was_rejected)
 		Failure failure;
 
 		/* A server's own authorities have no say in who gets the host's identity. */
-		search.settings.ca_file = environment("AWS_CA_BUNDLE", NULL);
+		search.settings.ca_file = aws_variable("AWS_CA_BUNDLE", NULL);
 		if (failure_catch(search_chain, &search, &failure))
 			remember(&search.found);
 		else if (is_usable)

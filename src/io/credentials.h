@@ -24,23 +24,10 @@ typedef struct Credentials
 /* A copy in the current arena. */
 extern Credentials credentials_copy(const Credentials *credentials);
 
-/* A remote's words, with whatever they quote of the credentials blotted out. */
-extern const char *credentials_redact(const Credentials *credentials, const char *text);
-
 /*
  * The host's own credentials, kept for the process and renewed when they are
  * due or were rejected.  The caller checks that they may be used.
  */
 extern Credentials aws_chain_credentials(const HttpSettings *settings, bool was_rejected);
-
-/* What the host's environment says, else its profile, else NULL. */
-extern const char *aws_chain_region(void);
-extern const char *aws_chain_endpoint(const char *service); /* "S3" or "STS" */
-
-/* The address of one of AWS's own services, without a scheme.  Checks the region. */
-extern char *aws_service_host(const char *service, const char *region);
-
-/* Whether the text is safe as part of a host name and a signature. */
-extern bool region_is_valid(const char *region);
 
 #endif /* PAIMON_CREDENTIALS_H */

@@ -9,6 +9,7 @@
 #include <openssl/hmac.h>
 #include <openssl/rand.h>
 
+#include "base/calendar.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -107,6 +108,35 @@ sha256_finish(Sha256 *sha)
 
 	require_success(EVP_DigestFinal_ex(sha->context, result, &length));
 	return bytes_of(result, length);
+}
+
+char *
+v4_timestamp(int64_t millis)
+{
+	CivilDate date = civil_from_days(millis / MILLIS_PER_DAY);
+	int second = (int) (millis % MILLIS_PER_DAY / MILLIS_PER_SECOND);
+
+	return string_format("%04d%02d%02dT%02d%02d%02dZ", (int) date.year, date.month, date.day,
+						 second / 3600, second / 60 % 60, second % 60);
+}
+
+char *
+v4_authorization(V4Signer signer, const char *canonical_request, const char *extra)
+{
+	const V4Dialect *dialect = signer.dialect;
+	const char *parts[] = {string_format("%.8s", signer.timestamp), signer.region, dialect->service,
+						   dialect->terminator};
+	const char *scope = string_list_join((StringList){parts, COUNT_OF(parts)}, "/");
+	const char *signed_text =
+		string_format("%s\n%s\n%s\n%s", dialect->algorithm, signer.timestamp, scope,
+					  bytes_to_hex(digest_sha256(bytes_of_string(canonical_request))));
+	Bytes key = bytes_of_string(string_format("%s%s", dialect->secret_prefix, signer.secret));
+
+	for (int i = 0; i < COUNT_OF(parts); i++)
+		key = hmac_sha256(key, bytes_of_string(parts[i]));
+	return string_format("%s Credential=%s/%s,%sSignature=%s", dialect->algorithm, signer.key_id,
+						 scope, extra,
+						 bytes_to_hex(hmac_sha256(key, bytes_of_string(signed_text))));
 }
 
 char *

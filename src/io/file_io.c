@@ -131,7 +131,15 @@ file_delete(FileIO *io, const char *uri)
 {
 	const Location *location = location_admit(io, uri, INTENT_WRITE);
 
-	return store_of(location)->remove(location);
+	return store_of(location)->remove(location, false);
+}
+
+bool
+file_delete_once(FileIO *io, const char *uri)
+{
+	const Location *location = location_admit(io, uri, INTENT_WRITE);
+
+	return store_of(location)->remove(location, true);
 }
 
 bool

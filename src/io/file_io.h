@@ -111,6 +111,9 @@ extern bool file_store(FileIO *io, const char *uri, Bytes contents, WriteMode mo
 /* False if the store knows that there was no such file. */
 extern bool file_delete(FileIO *io, const char *uri);
 
+/* For a name that another may take at once: a request whose reply is lost is not repeated. */
+extern bool file_delete_once(FileIO *io, const char *uri);
+
 /* With its parents; false if it exists.  An object store gets an empty marker object. */
 extern bool file_create_directory(FileIO *io, const char *uri);
 

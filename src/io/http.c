@@ -40,9 +40,6 @@
 #define MAX_POLL_MILLIS 50
 #define ADVANCE_INTERVAL_MICROS 500
 
-/* While a transaction aborts nothing can be cancelled, so we are less patient. */
-#define CLEANUP_TIMEOUT_MILLIS (2 * MILLIS_PER_SECOND)
-
 typedef enum CallState
 {
 	CALL_QUEUED,
@@ -55,8 +52,9 @@ struct HttpCall
 {
 	HttpRequest request;
 	CallState state;
-	dlist_node link;	/* in the list for its state, if that has one */
-	int64_t due_micros; /* no attempt starts before this */
+	dlist_node link;		 /* in the list for its state, if that has one */
+	int64_t due_micros;		 /* no attempt starts before this */
+	int64_t deadline_micros; /* nor goes on after this */
 	int retries;
 	int free_retries;
 	bool may_have_acted;
@@ -97,37 +95,16 @@ http_define_settings(void)
 							-1, INT_MAX, PGC_SUSET, GUC_UNIT_MS, NULL, NULL, NULL);
 }
 
-static int64_t
-in_range(const char *option, int64_t value, int64_t least, int64_t most)
-{
-	if (value < least || value > most)
-		fail_with(FAIL_BAD_OPTION, NULL,
-				  string_format("Use a value from %" PRId64 " to %" PRId64 ".", least, most),
-				  "option \"%s\" is out of range", option);
-	return value;
-}
-
-static int64_t
-get_timeout(const Properties *options, const char *name, int seconds)
-{
-	return in_range(name, properties_get_duration(options, name, seconds * MILLIS_PER_SECOND), 1,
-					INT_MAX);
-}
-
-static int
-get_count(const Properties *options, const char *name, int fallback, int least, int most)
-{
-	return (int) in_range(name, properties_get_integer(options, name, fallback), least, most);
-}
-
 HttpSettings
 http_settings_from(const Properties *options)
 {
 	return (HttpSettings){
-		.connect_timeout_millis = get_timeout(options, "connect_timeout", 10),
-		.request_timeout_millis = get_timeout(options, "request_timeout", 60),
-		.max_retries = get_count(options, "max_retries", 4, 0, 100),
-		.max_requests = get_count(options, "max_requests", 16, 1, 256),
+		.connect_timeout_millis =
+			properties_get_duration(options, "connect_timeout", 10 * MILLIS_PER_SECOND),
+		.request_timeout_millis =
+			properties_get_duration(options, "request_timeout", 60 * MILLIS_PER_SECOND),
+		.max_retries = (int) properties_get_integer(options, "max_retries", 4),
+		.max_requests = (int) properties_get_integer(options, "max_requests", 16),
 		.ca_file = properties_get(options, "ca_file", NULL),
 	};
 }
@@ -252,17 +229,10 @@ start_attempt(void *arg)
 
 	if (attempt->prepare)
 		prepare_attempt(attempt);
-	if (!INTERRUPTS_CAN_BE_PROCESSED())
-	{
-		HttpSettings *hurried = mem_copy(attempt->settings, sizeof(HttpSettings));
-
-		hurried->connect_timeout_millis = hurried->request_timeout_millis = CLEANUP_TIMEOUT_MILLIS;
-		attempt->settings = hurried;
-	}
 	call->url = uri_redact(attempt->url);
 	call->started_micros = monotonic_micros();
 	call->transfer = transfer_create(attempt);
-	transfer_start(call->transfer);
+	transfer_start(call->transfer, call->deadline_micros - call->started_micros);
 	set_state(call, CALL_RUNNING);
 	io_counters.requests++;
 	arena_switch(outer);
@@ -330,16 +300,30 @@ log_attempt(const HttpCall *call)
 			errdetail_internal("%s", outcome), errhidestmt(true), errhidecontext(true));
 }
 
+/* The server, or a gateway before it, turned the request away. */
+static bool
+says_busy(int status)
+{
+	return status == 429 || status == 503;
+}
+
+static bool
+says_broken(int status)
+{
+	return status == 408 || status == 500 || status == 502 || status == 504;
+}
+
+bool
+http_is_outage(int status)
+{
+	return says_busy(status) || says_broken(status);
+}
+
 /* Whether the attempt failed in a way that leaves open if the server acted on it. */
 static bool
 is_in_doubt(const TransferResult *result)
 {
-	if (result->reply == NULL)
-		return result->was_sent;
-
-	int status = result->reply->status;
-
-	return status == 408 || status == 500 || status == 502 || status == 504;
+	return result->reply ? says_broken(result->reply->status) : result->was_sent;
 }
 
 static bool
@@ -351,7 +335,7 @@ is_worth_retrying(const HttpCall *call)
 		return false;
 	if (is_in_doubt(result))
 		return !call->request.at_most_once;
-	return result->reply == NULL || result->reply->status == 429 || result->reply->status == 503;
+	return result->reply == NULL || says_busy(result->reply->status);
 }
 
 /* How long to wait before another attempt, or -1 to make none. */
@@ -371,10 +355,14 @@ plan_retry(HttpCall *call)
 		call->retries >= request->settings->max_retries || !INTERRUPTS_CAN_BE_PROCESSED())
 		return -1;
 
-	int64_t backoff = backoff_millis(call->retries++);
+	int64_t backoff = backoff_millis(call->retries);
 	int64_t asked = reply ? retry_after_millis(reply) : 0;
+	int64_t delay = GREATER(backoff, asked);
 
-	return GREATER(backoff, asked);
+	if (monotonic_micros() + delay * 1000 >= call->deadline_micros)
+		return -1;
+	call->retries++;
+	return delay;
 }
 
 static void
@@ -443,8 +431,10 @@ HttpCall *
 http_start(const HttpRequest *request)
 {
 	HttpCall *call = mem_new(HttpCall);
+	int64_t limit = request->settings->time_limit_millis;
 
 	call->request = *request;
+	call->deadline_micros = limit > 0 ? monotonic_micros() + limit * 1000 : INT64_MAX;
 	call->state = CALL_PARKED;
 	call->arena = arena_create("paimon_fdw HTTP attempt");
 	arena_on_release(release_call, call);

@@ -5,6 +5,9 @@
  * Connections are kept for the life of the process.  Every wait can be
  * cancelled, and moves all started calls along.  Redirects are never followed.
  * No message or log line shows a header, a body, or a URL's query.
+ *
+ * While interrupts are held, as when a transaction aborts, a call is not retried
+ * and gets less than a second.  Once one has used that up, the rest fail at once.
  */
 #ifndef PAIMON_HTTP_H
 #define PAIMON_HTTP_H
@@ -19,9 +22,10 @@ typedef struct HttpSettings
 	int max_requests;				/* option max_requests: calls in flight at once */
 	const char *ca_file;			/* option ca_file, or NULL for the system's authorities */
 	bool bypass_proxy;				/* always so for a loopback address */
+	int64_t time_limit_millis;		/* for a call with all its retries; 0 for none */
 } HttpSettings;
 
-/* Reads those options; a bad value is FAIL_BAD_OPTION.  Who may name a file is not checked. */
+/* Reads those options.  The caller has checked their ranges, and who may name a file. */
 extern HttpSettings http_settings_from(const Properties *options);
 
 /* Who is waited for.  This names the wait event, and the peer in messages. */
@@ -105,6 +109,9 @@ extern HttpReply *http_wait(HttpCall *call);
 
 /* Moves started calls along without waiting.  Cheap enough for every read. */
 extern void http_advance(void);
+
+/* Whether the status says that the server is busy or broken, and nothing of the request. */
+extern bool http_is_outage(int status);
 
 /* The id under which the server logged the request, or NULL. */
 extern const char *http_request_id(const HttpReply *reply);

@@ -8,7 +8,6 @@
  */
 #include "postgres.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -178,21 +177,11 @@ local_stat(const Location *location, FileStatus *status)
 }
 
 static void
-close_directory(void *arg)
-{
-	DIR **directory = arg;
-
-	if (*directory)
-		closedir(*directory);
-	*directory = NULL;
-}
-
-static void
-list_entry(const Location *location, DIR *directory, const char *name, FileList *list)
+list_entry(const Location *location, int directory, const char *name, FileList *list)
 {
 	struct stat entry;
 
-	if (fstatat(dirfd(directory), name, &entry, AT_SYMLINK_NOFOLLOW) != 0)
+	if (fstatat(directory, name, &entry, AT_SYMLINK_NOFOLLOW) != 0)
 	{
 		if (errno == ENOENT)
 			return; /* removed just now */
@@ -202,7 +191,7 @@ list_entry(const Location *location, DIR *directory, const char *name, FileList 
 	/* A link that leads outside is listed, but tells nothing of its target. */
 	if (S_ISLNK(entry.st_mode) &&
 		local_path_is_allowed(location->io, uri_join(location->uri.path, name)) &&
-		fstatat(dirfd(directory), name, &entry, 0) != 0)
+		fstatat(directory, name, &entry, 0) != 0)
 		local_fail("list directory", location);
 
 	FileStatus *status = array_push(list->items, list->count);
@@ -214,27 +203,20 @@ list_entry(const Location *location, DIR *directory, const char *name, FileList 
 static FileList
 local_list(const Location *location)
 {
-	DIR **directory = mem_new(DIR *);
+	Arena *scratch = arena_create("paimon_fdw directory listing");
+	Arena *outer = arena_switch(scratch);
+	LocalDirectory directory = {0};
 	FileList list = {0};
-	const struct dirent *entry;
 
 	io_counters.requests++;
-	arena_on_release(close_directory, directory);
-	*directory = opendir(location->uri.path);
-	if (*directory == NULL && errno_says_absent())
-		return list;
-	if (*directory == NULL)
-		local_fail("list directory", location);
-
-	while (errno = 0, (entry = readdir(*directory)) != NULL)
+	local_read_directory(location, "list directory", AT_FDCWD, location->uri.path, &directory);
+	arena_switch(outer);
+	for (int i = 0; i < directory.names.count; i++)
 	{
 		check_interrupts();
-		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-			list_entry(location, *directory, entry->d_name, &list);
+		list_entry(location, directory.descriptor, directory.names.items[i], &list);
 	}
-	if (errno != 0)
-		local_fail("list directory", location);
-	close_directory(directory);
+	arena_delete(scratch);
 	return list;
 }
 
@@ -359,7 +341,7 @@ local_create(const Location *location, WriteMode mode)
 }
 
 static bool
-local_remove(const Location *location)
+local_remove(const Location *location, bool at_most_once)
 {
 	io_counters.requests++;
 	if (unlink(location->uri.path) != 0)

@@ -7,9 +7,9 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "io/aws_config.h"
+#include "io/redact.h"
 #include "io/xml.h"
-
-#define MAX_QUOTED_BYTES 1000
 
 static const char *const credential_codes[] = {
 	"ExpiredToken",	  "InvalidAccessKeyId",	  "InvalidSecurityToken",  "InvalidToken",
@@ -141,6 +141,8 @@ describe_reply(const ObjectRequest *request, const HttpReply *reply)
 	const char *code = object_error_code(reply);
 	const char *message = xml_child_text(parse_error(reply), "Message");
 	const char *id = http_request_id(reply);
+	const Credentials *keys = &request->bucket.credentials;
+	const char *secrets[] = {keys->token, keys->secret, keys->key_id};
 	ByteBuffer text = {0};
 
 	buffer_append_format(&text, "The store answered with status %d", reply->status);
@@ -151,8 +153,7 @@ describe_reply(const ObjectRequest *request, const HttpReply *reply)
 	buffer_append_format(&text, "%s%s", message ? ": " : "", message ? message : "");
 	if (text.data[text.length - 1] != '.')
 		buffer_append_byte(&text, '.');
-	return string_format("%.*s", MAX_QUOTED_BYTES,
-						 credentials_redact(&request->bucket.credentials, buffer_string(&text)));
+	return redact_secrets(buffer_string(&text), (StringList){secrets, COUNT_OF(secrets)});
 }
 
 static const char *

@@ -5,9 +5,9 @@
  * A directory is a prefix that some key has, up to a slash.
  */
 #include "base/error.h"
-#include "base/hash_map.h"
 #include "base/text.h"
 #include "io/object_request.h"
+#include "io/paging.h"
 #include "io/remote_file.h"
 #include "io/xml.h"
 
@@ -16,9 +16,8 @@ typedef struct Listing
 	const Location *location;
 	const char *prefix;
 	const char *max_keys;
-	const char *token; /* for the next page; NULL before the first and after the last */
-	HashMap *seen_tokens;
-	int pages;
+	Arena *arena;
+	Paging *paging;
 	bool has_keys; /* even if only the marker of an empty directory */
 	FileList files;
 } Listing;
@@ -93,7 +92,8 @@ fetch_page(const Listing *listing)
 	properties_set(&request->query, "delimiter", "/");
 	properties_set(&request->query, "prefix", listing->prefix[0] ? listing->prefix : NULL);
 	properties_set(&request->query, "max-keys", listing->max_keys);
-	properties_set(&request->query, "continuation-token", listing->token);
+	properties_set(&request->query, "continuation-token", paging_token(listing->paging));
+	request->http.needs_framing = true;
 
 	const HttpReply *reply = http_perform(&request->http);
 
@@ -124,47 +124,43 @@ add_entry(Listing *listing, const XmlElement *entry, const char *key, bool is_di
 	size_t length = strcspn(rest, "/");
 
 	/* Some stores list a directory's marker among the objects. */
-	status.name = string_of_bytes(bytes_of(rest, length));
+	status.name = paging_keep_name(listing->paging, bytes_of(rest, length));
 	status.is_directory |= rest[length] == '/';
 	listing->has_keys = true;
 
 	/* No location can name these. */
-	if (length > 0 && !string_equal(status.name, ".") && !string_equal(status.name, ".."))
-		*array_push(listing->files.items, listing->files.count) = status;
+	if (length == 0 || string_equal(status.name, ".") || string_equal(status.name, ".."))
+		return;
+
+	Arena *caller = arena_switch(listing->arena);
+
+	*array_push(listing->files.items, listing->files.count) = status;
+	arena_switch(caller);
 }
 
-static void
-take_token(Listing *listing, const XmlElement *page, bool is_encoded)
+/* NULL after the last page. */
+static const char *
+next_token(const Listing *listing, const XmlElement *page, bool is_encoded)
 {
 	const char *token = xml_child_text(page, "NextContinuationToken");
 	const char *truncation = xml_child_text(page, "IsTruncated");
 
-	listing->token = NULL;
 	if (truncation ? string_equal_any_case(truncation, "false") : token == NULL)
-		return;
+		return NULL;
 	if (token == NULL || token[0] == '\0')
 		fail_listing(listing, "A page is incomplete, but has no continuation token.");
-
-	listing->token = is_encoded ? percent_decode(token, false) : string_copy(token);
-
-	void **seen = hash_map_slot(listing->seen_tokens, bytes_of_string(token));
-
-	if (*seen)
-		fail_listing(listing, "The store repeated a continuation token.");
-	*seen = listing;
-	if (++listing->pages >= MAX_LISTING_PAGES)
-		fail(FAIL_LIMIT, "the listing of \"%s\" has more than %d pages", listing->location->text,
-			 MAX_LISTING_PAGES);
+	return is_encoded ? percent_decode(token, false) : token;
 }
 
-static void
+/* Returns whether there is another. */
+static bool
 list_page(Listing *listing)
 {
-	Arena *arena = arena_create("paimon_fdw listing page");
-	Arena *outer = arena_switch(arena);
+	Arena *outer = arena_switch(arena_create("paimon_fdw listing page"));
 	const XmlElement *page = fetch_page(listing);
 	bool is_encoded = string_equal(xml_child_text(page, "EncodingType"), "url");
 	bool is_oss = listing->location->uri.scheme == SCHEME_OSS;
+	int earlier_count = listing->files.count;
 
 	for (const XmlElement *entry = page->first_child; entry; entry = entry->next)
 	{
@@ -175,51 +171,47 @@ list_page(Listing *listing)
 
 		const char *key = xml_child_text(entry, is_directory ? "Prefix" : "Key");
 
-		if (key && is_encoded)
-			key = percent_decode(key, !is_oss);
-		arena_switch(outer);
-		add_entry(listing, entry, key, is_directory);
-		arena_switch(arena);
+		add_entry(listing, entry, key && is_encoded ? percent_decode(key, !is_oss) : key,
+				  is_directory);
 	}
-	arena_switch(outer);
 
 	/* OSS encodes the token too, and S3 does not. */
-	take_token(listing, page, is_encoded && is_oss);
-	arena_delete(arena);
+	paging_turn(listing->paging, next_token(listing, page, is_encoded && is_oss),
+				listing->files.count == earlier_count);
+	arena_delete(arena_switch(outer));
+	return paging_token(listing->paging) != NULL;
 }
 
 static Listing
-begin_listing(const Location *location)
+begin_listing(const Location *location, const char *max_keys)
 {
 	return (Listing){
 		.location = location,
 		.prefix = is_bucket(location) ? "" : string_format("%s/", location->uri.path + 1),
-		.seen_tokens = hash_map_create(),
+		.max_keys = max_keys,
+		.arena = arena_current(),
+		.paging = paging_begin(string_format("list \"%s\"", location->text)),
 	};
 }
 
 static FileList
 object_list(const Location *location)
 {
-	Listing listing = begin_listing(location);
-
 	/* OSS would stop at 100. */
-	listing.max_keys = "1000";
-	do
-		list_page(&listing);
-	while (listing.token);
+	Listing listing = begin_listing(location, "1000");
+
+	while (list_page(&listing))
+		;
 	return listing.files;
 }
 
 static bool
 is_directory(const Location *location)
 {
-	Listing listing = begin_listing(location);
+	Listing listing = begin_listing(location, "1");
 
-	listing.max_keys = "1";
-	do
-		list_page(&listing);
-	while (listing.token && !listing.has_keys);
+	while (list_page(&listing) && !listing.has_keys)
+		;
 	return listing.has_keys || is_bucket(location);
 }
 
@@ -238,9 +230,12 @@ object_stat(const Location *location, FileStatus *status)
 }
 
 static bool
-object_remove(const Location *location)
+object_remove(const Location *location, bool at_most_once)
 {
 	ObjectRequest *request = object_request_create(location, "DELETE");
+
+	request->http.at_most_once = at_most_once;
+
 	const HttpReply *reply = http_perform(&request->http);
 
 	if (object_is_absent(reply))

@@ -251,8 +251,7 @@ store_object(Upload *upload)
 	if (says_stored(upload, step.reply))
 		return true;
 
-	/* A proxy may have repeated the request without our knowing, so a conflict is always checked.
-	 */
+	/* A proxy may have repeated the request unknown to us, so a conflict is always checked. */
 	bool is_taken = upload->mode == WRITE_NEW && says_taken(step.reply);
 	bool is_in_doubt = step.reply->was_repeated || step.reply->status / 100 != 4;
 

@@ -15,16 +15,8 @@
 
 #define UNSIGNED_PAYLOAD "UNSIGNED-PAYLOAD"
 
-typedef struct Dialect
-{
-	const char *algorithm;
-	const char *secret_prefix;
-	const char *service;
-	const char *terminator;
-} Dialect;
-
-static const Dialect s3_dialect = {"AWS4-HMAC-SHA256", "AWS4", "s3", "aws4_request"};
-static const Dialect oss_dialect = {"OSS4-HMAC-SHA256", "aliyun_v4", "oss", "aliyun_v4_request"};
+static const V4Dialect s3_dialect = {"AWS4-HMAC-SHA256", "AWS4", "s3", "aws4_request"};
+static const V4Dialect oss_dialect = {"OSS4-HMAC-SHA256", "aliyun_v4", "oss", "aliyun_v4_request"};
 
 static int
 compare_keys(const void *a, const void *b)
@@ -75,61 +67,30 @@ canonical_headers(const Properties *headers, StringList *names)
 	return buffer_string(&lines);
 }
 
-/* As in 20260131T120000Z. */
-static char *
-timestamp_now(void)
+static V4Signer
+signer_for(const Bucket *bucket, const V4Dialect *dialect)
 {
-	int64_t now = clock_millis() / MILLIS_PER_SECOND;
-	CivilDate date = civil_from_days(now / SECONDS_PER_DAY);
-	int second = (int) (now % SECONDS_PER_DAY);
-
-	return string_format("%04d%02d%02dT%02d%02d%02dZ", (int) date.year, date.month, date.day,
-						 second / 3600, second / 60 % 60, second % 60);
-}
-
-/* The Authorization header, with the extra text between its credential and its signature. */
-static char *
-authorization(const Bucket *bucket, const Dialect *dialect, const char *timestamp,
-			  const char *canonical_request, const char *extra)
-{
-	StringList scope = {0};
-	Bytes key =
-		bytes_of_string(string_format("%s%s", dialect->secret_prefix, bucket->credentials.secret));
-
-	string_list_add(&scope, string_format("%.8s", timestamp));
-	string_list_add(&scope, bucket->region);
-	string_list_add(&scope, dialect->service);
-	string_list_add(&scope, dialect->terminator);
-	for (int i = 0; i < scope.count; i++)
-		key = hmac_sha256(key, bytes_of_string(scope.items[i]));
-
-	const char *scope_text = string_list_join(scope, "/");
-	const char *signed_text =
-		string_format("%s\n%s\n%s\n%s", dialect->algorithm, timestamp, scope_text,
-					  bytes_to_hex(digest_sha256(bytes_of_string(canonical_request))));
-
-	return string_format("%s Credential=%s/%s,%sSignature=%s", dialect->algorithm,
-						 bucket->credentials.key_id, scope_text, extra,
-						 bytes_to_hex(hmac_sha256(key, bytes_of_string(signed_text))));
+	return (V4Signer){dialect, bucket->credentials.key_id, bucket->credentials.secret,
+					  bucket->region, v4_timestamp(clock_millis())};
 }
 
 static char *
 sign_for_s3(const Bucket *bucket, const char *path, const char *query, HttpRequest *request)
 {
-	const char *timestamp = timestamp_now();
+	V4Signer signer = signer_for(bucket, &s3_dialect);
 	const char *payload = bytes_to_hex(digest_sha256(request->body));
 	StringList names = {0};
 
 	properties_set(&request->headers, "host", bucket->host);
-	properties_set(&request->headers, "x-amz-date", timestamp);
+	properties_set(&request->headers, "x-amz-date", signer.timestamp);
 	properties_set(&request->headers, "x-amz-content-sha256", payload);
 	properties_set(&request->headers, "x-amz-security-token", bucket->credentials.token);
 
 	const char *lines = canonical_headers(&request->headers, &names);
 	const char *list = string_list_join(names, ";");
 
-	return authorization(
-		bucket, &s3_dialect, timestamp,
+	return v4_authorization(
+		signer,
 		string_format("%s\n%s\n%s\n%s\n%s\n%s", request->method, path, query, lines, list, payload),
 		string_format(" SignedHeaders=%s, ", list));
 }
@@ -138,21 +99,21 @@ sign_for_s3(const Bucket *bucket, const char *path, const char *query, HttpReque
 static char *
 sign_for_oss(const Bucket *bucket, const char *key, const char *query, HttpRequest *request)
 {
-	const char *timestamp = timestamp_now();
+	V4Signer signer = signer_for(bucket, &oss_dialect);
 	StringList names = {0};
 
-	properties_set(&request->headers, "x-oss-date", timestamp);
+	properties_set(&request->headers, "x-oss-date", signer.timestamp);
 	properties_set(&request->headers, "x-oss-content-sha256", UNSIGNED_PAYLOAD);
 	properties_set(&request->headers, "x-oss-security-token", bucket->credentials.token);
 	if (request->body.length > 0)
 		properties_set(&request->headers, "content-md5",
 					   bytes_to_base64(digest_md5(request->body)));
 
-	return authorization(bucket, &oss_dialect, timestamp,
-						 string_format("%s\n/%s/%s\n%s\n%s\n\n%s", request->method, bucket->name,
-									   key, query, canonical_headers(&request->headers, &names),
-									   UNSIGNED_PAYLOAD),
-						 "");
+	return v4_authorization(signer,
+							string_format("%s\n/%s/%s\n%s\n%s\n\n%s", request->method, bucket->name,
+										  key, query, canonical_headers(&request->headers, &names),
+										  UNSIGNED_PAYLOAD),
+							"");
 }
 
 void

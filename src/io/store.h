@@ -67,7 +67,7 @@ typedef struct Store
 	bool (*stat)(const Location *location, FileStatus *status);
 	FileList (*list)(const Location *location);
 	OutputFile *(*create)(const Location *location, WriteMode mode);
-	bool (*remove)(const Location *location);
+	bool (*remove)(const Location *location, bool at_most_once);
 	bool (*create_directory)(const Location *location);
 	void (*remove_tree)(const Location *location, StringList spared);
 } Store;
@@ -80,6 +80,16 @@ extern const Store web_store; /* cannot create or remove */
 extern void local_remove_tree(const Location *location, StringList spared);
 extern bool object_create_directory(const Location *location);
 extern void object_remove_tree(const Location *location, StringList spared);
+
+typedef struct LocalDirectory
+{
+	int descriptor; /* which the current arena closes */
+	StringList names;
+} LocalDirectory;
+
+/* False if the parent has no directory of that name.  A symbolic link is none. */
+extern bool local_read_directory(const Location *location, const char *action, int parent,
+								 const char *name, LocalDirectory *directory);
 
 /* Directories below one that is being removed. */
 #define MAX_TREE_DEPTH 64

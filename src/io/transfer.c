@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "miscadmin.h"
 #include "storage/fd.h"
 
 #include "base/bounds.h"
@@ -26,7 +27,9 @@
 #define MAX_ERROR_BODY_BYTES (1 * MIB) /* the rest is dropped */
 #define MAX_IDLE_CONNECTIONS 64L
 #define RECEIVE_BUFFER_BYTES (256 * KIB)
-#define ON_RELEASE_TIMEOUT_MILLIS 800L
+
+/* For a transfer that cannot be cancelled, because it cleans up after an error. */
+#define CLEANUP_MILLIS 800L
 
 typedef struct Received
 {
@@ -42,7 +45,8 @@ typedef enum Stop
 	STOP_SATISFIED, /* all that was wanted has come */
 	STOP_TOO_LARGE,
 	STOP_OUT_OF_MEMORY,
-	STOP_TIMEOUT,
+	STOP_SILENCE,
+	STOP_TIME_LIMIT,
 } Stop;
 
 struct Transfer
@@ -54,6 +58,7 @@ struct Transfer
 	bool runs_on_release;
 
 	Received headers;
+	size_t header_bytes; /* counts interim replies too */
 	bool has_all_headers;
 	Received body;
 	int64_t body_position; /* counts dropped bytes too */
@@ -61,6 +66,7 @@ struct Transfer
 
 	int64_t bytes_moved;
 	int64_t silent_micros;
+	int64_t micros_left;
 	CURLcode code;
 	Stop stop;
 	char error[CURL_ERROR_SIZE];
@@ -68,6 +74,9 @@ struct Transfer
 
 /* Holds the process's connections. */
 static CURLM *multi = NULL;
+
+/* One error can call for many clean-ups, and they must not each wait for a dead server. */
+static bool cleanup_has_timed_out = false;
 
 /* Leaves the data terminated and padded. */
 static bool
@@ -118,7 +127,8 @@ receive_header(char *line, size_t size, size_t length, void *arg)
 	else if (length > 0 && (line[0] == '\r' || line[0] == '\n'))
 		transfer->has_all_headers = status_of(transfer) >= 200;
 
-	if (transfer->headers.length + length > MAX_HEADER_BYTES)
+	transfer->header_bytes += length;
+	if (transfer->header_bytes > MAX_HEADER_BYTES)
 		transfer->stop = STOP_TOO_LARGE;
 	else if (!received_append(&transfer->headers, line, length))
 		transfer->stop = STOP_OUT_OF_MEMORY;
@@ -212,12 +222,12 @@ release_transfer(void *arg)
 {
 	Transfer *transfer = arg;
 
-	if (transfer->runs_on_release)
+	if (transfer->runs_on_release && !cleanup_has_timed_out)
 	{
 		sigset_t signals = block_signals();
 
-		curl_easy_setopt(transfer->handle, CURLOPT_TIMEOUT_MS, ON_RELEASE_TIMEOUT_MILLIS);
-		curl_easy_perform(transfer->handle);
+		curl_easy_setopt(transfer->handle, CURLOPT_TIMEOUT_MS, CLEANUP_MILLIS);
+		cleanup_has_timed_out = curl_easy_perform(transfer->handle) == CURLE_OPERATION_TIMEDOUT;
 		sigprocmask(SIG_SETMASK, &signals, NULL);
 	}
 	leave_multi(transfer);
@@ -381,8 +391,19 @@ transfer_create(const HttpRequest *request)
 }
 
 void
-transfer_start(Transfer *transfer)
+transfer_start(Transfer *transfer, int64_t limit_micros)
 {
+	if (INTERRUPTS_CAN_BE_PROCESSED())
+		cleanup_has_timed_out = false;
+	else
+		limit_micros = cleanup_has_timed_out ? 0 : LESSER(limit_micros, CLEANUP_MILLIS * 1000);
+
+	transfer->micros_left = limit_micros;
+	if (limit_micros <= 0)
+	{
+		transfer->stop = STOP_TIME_LIMIT;
+		return;
+	}
 	require_libcurl(curl_multi_add_handle(multi, transfer->handle) == CURLM_OK);
 	transfer->is_running = true;
 }
@@ -435,6 +456,9 @@ was_sent(const Transfer *transfer)
 void
 transfer_count_wait(Transfer *transfer, int64_t micros)
 {
+	if (!transfer->is_running)
+		return;
+
 	const HttpSettings *settings = transfer->request->settings;
 	bool is_connected = was_sent(transfer);
 	curl_off_t uploaded = 0;
@@ -446,13 +470,16 @@ transfer_count_wait(Transfer *transfer, int64_t micros)
 	transfer->silent_micros =
 		bytes_moved == transfer->bytes_moved ? transfer->silent_micros + micros : 0;
 	transfer->bytes_moved = bytes_moved;
-	if (transfer->is_running &&
-		transfer->silent_micros / 1000 >=
-			(is_connected ? settings->request_timeout_millis : settings->connect_timeout_millis))
-	{
-		transfer->stop = STOP_TIMEOUT;
-		leave_multi(transfer);
-	}
+	transfer->micros_left -= micros;
+	if (transfer->micros_left <= 0)
+		transfer->stop = STOP_TIME_LIMIT;
+	else if (transfer->silent_micros / 1000 >=
+			 (is_connected ? settings->request_timeout_millis : settings->connect_timeout_millis))
+		transfer->stop = STOP_SILENCE;
+	else
+		return;
+	cleanup_has_timed_out |= !INTERRUPTS_CAN_BE_PROCESSED();
+	leave_multi(transfer);
 }
 
 static Properties
@@ -481,7 +508,8 @@ static bool
 is_framed(const HttpReply *reply)
 {
 	return properties_get(&reply->headers, "content-length", NULL) ||
-		   properties_get(&reply->headers, "transfer-encoding", NULL);
+		   strstr(string_lower(properties_get(&reply->headers, "transfer-encoding", "")),
+				  "chunked");
 }
 
 /* Sets the total size; false if the body is not the range that was asked for. */
@@ -516,6 +544,17 @@ check_range(const Transfer *transfer, HttpReply *reply)
 	return (int64_t) reply->body.length == LESSER(request->range_length, available);
 }
 
+/* libcurl has limits of its own, such as on the length of one header. */
+static bool
+is_too_large_for_libcurl(CURLcode code)
+{
+#if LIBCURL_VERSION_NUM >= 0x080600
+	if (code == CURLE_TOO_LARGE)
+		return true;
+#endif
+	return code == CURLE_OUT_OF_MEMORY;
+}
+
 /* Fills in the result of a transfer that ended without a reply. */
 static void
 explain_failure(const Transfer *transfer, TransferResult *result)
@@ -530,12 +569,17 @@ explain_failure(const Transfer *transfer, TransferResult *result)
 			string_format("The limits are %" PRId64 " bytes, and %" PRId64 " bytes of headers.",
 						  reply_limit(transfer->request), MAX_HEADER_BYTES);
 	}
-	else if (transfer->stop == STOP_OUT_OF_MEMORY)
+	else if (transfer->stop == STOP_OUT_OF_MEMORY || is_too_large_for_libcurl(code))
 	{
 		result->end = TRANSFER_TOO_LARGE;
 		result->problem = "There is not enough memory for it.";
 	}
-	else if (transfer->stop == STOP_TIMEOUT)
+	else if (transfer->stop == STOP_TIME_LIMIT)
+	{
+		result->end = TRANSFER_HOPELESS;
+		result->problem = "The time for the request ran out.";
+	}
+	else if (transfer->stop == STOP_SILENCE)
 	{
 		result->problem = string_format("The request timed out after %" PRId64 " ms of silence.",
 										result->was_sent ? settings->request_timeout_millis

@@ -13,7 +13,7 @@ typedef enum TransferEnd
 {
 	TRANSFER_REPLIED,
 	TRANSFER_BROKEN,   /* another attempt may do better */
-	TRANSFER_HOPELESS, /* it will not: a certificate was refused, say */
+	TRANSFER_HOPELESS, /* it will not: time is up, or a certificate was refused */
 	TRANSFER_TOO_LARGE,
 } TransferEnd;
 
@@ -28,13 +28,15 @@ typedef struct TransferResult
 
 /* The transfer, and its reply, end with the current arena.  The request must last as long. */
 extern Transfer *transfer_create(const HttpRequest *request);
-extern void transfer_start(Transfer *transfer);
+
+/* It gives up once it has been waited for that long, however it is getting on. */
+extern void transfer_start(Transfer *transfer, int64_t limit_micros);
 extern bool transfer_is_done(const Transfer *transfer);
 extern TransferResult transfer_result(Transfer *transfer);
 
 /*
  * Instead of being started, a transfer can clean up after an error: it is then
- * run when its arena ends, for less than a second, and its outcome is ignored.
+ * run when its arena ends, in the time that clean-up gets, and its outcome is ignored.
  */
 extern void transfer_run_on_release(Transfer *transfer, bool run);
 
