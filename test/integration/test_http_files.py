@@ -74,11 +74,6 @@ def test_the_wrong_range_is_not_taken(db, web):
     db.fails("08006", "does not hold the range", READ, f"{web.url}/open/a")
 
 
-def test_endless_headers(db, web):
-    web.inject(answer(200, **{f"h{number}": "x" * 1000 for number in range(200)}))
-    db.fails("54000", "too large", READ, f"{web.url}/open/a")
-
-
 def test_nothing_outside_is_requested(db, web, serve):
     other = serve(Server(serve_content))
     for url in [f"{web.url}/opener", f"{web.url}/open/../a", f"{other.url}/open/a"]:

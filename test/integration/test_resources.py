@@ -227,18 +227,10 @@ def test_malformed_rest_entries(remote):
     assert len(remote.db.notices) == 2
 
 
-@pytest.mark.parametrize("fault", [reset, answer(504)], ids=["reset", "gateway"])
-def test_lost_replies(remote, fault):
-    rule = remote.rest.inject(after_acting(fault), "^(POST|DELETE)")
+def test_another_resource_is_a_duplicate_even_after_a_retry(remote):
     remote.create("a")
-    assert rule.count == 1
-
-    # Somebody else's resource is a duplicate even after a retry.
-    remote.rest.inject(fault, "^POST")
+    rule = remote.rest.inject(reset, "^POST")
     remote.fails("42710", "already exists", "create_resource", "ml", "a", "file", "/other")
-
-    rule = remote.rest.inject(after_acting(fault), "^DELETE")
-    assert remote.value("drop_resource", "ml", "a") is True
     assert rule.count == 1
 
 
@@ -285,11 +277,56 @@ def test_lock_is_waited_for_until_it_expires(local):
     assert local.value("drop_resource", "ml", "a")
 
 
-def test_a_cancel_releases_the_lock_unless_a_write_is_in_doubt(request, serve):
+def test_a_lock_is_broken_though_an_earlier_breaker_died(local):
+    local.create("a")
+    now = int(time.time() * 1000)
+    stamp = f"holder {now - 90_000}".encode()
+    claim = f".resources/ml/a.lock.{hashlib.sha256(stamp).hexdigest()[:16]}.broken"
+    local.write(".resources/ml/a.lock", stamp)
+    local.write(claim, f"breaker {now}".encode())
+    local.db.run("SET statement_timeout = '200ms'")
+    local.fails("57014", "timeout", "drop_resource", "ml", "a")
+
+    local.db.run("SET statement_timeout = '20s'")
+    local.write(claim, f"breaker {now - 60_000}".encode())
+    assert local.value("drop_resource", "ml", "a")
+
+
+@pytest.fixture
+def proxied(request, serve):
+    """A site in a bucket, with a resource "a", and the proxy before the bucket."""
     site = make_site(request, "filesystem-s3")
     proxy = serve(Proxy(site.bucket.server.url))
     site.db.run("ALTER SERVER lake OPTIONS (SET s3_endpoint %s)", proxy.url)
     site.create("a")
+    return site, proxy
+
+
+def test_a_lock_is_released_in_spite_of_throttling_but_never_twice(proxied):
+    site, proxy = proxied
+    lock = f"{site.root}/.resources/ml/a.lock"
+    proxy.inject(answer(429), "^DELETE")
+    assert site.value("alter_resource", "ml", "a", comment="x")
+    assert lock not in site.files()
+
+    def succeed_the_holder(server, request):
+        site.write(".resources/ml/a.lock", b"successor")
+        return reset(server, request)
+
+    proxy.inject(after_acting(succeed_the_holder), "^DELETE")
+    assert site.value("alter_resource", "ml", "a", comment="y")
+    assert lock in site.files()
+
+
+def test_a_write_is_not_retried_beyond_the_term_of_its_lock(proxied):
+    site, proxy = proxied
+    proxy.inject(answer(503, retry_after=40), "^PUT .*a.json")
+    site.fails("58030", "status 503", "alter_resource", "ml", "a", comment="x")
+    assert site.row("get_resource", "ml", "a")["comment"] is None
+
+
+def test_a_cancel_releases_the_lock_unless_a_write_is_in_doubt(proxied):
+    site, proxy = proxied
 
     def cancel_and_stall(server, request):
         site.db.cancel_safe()

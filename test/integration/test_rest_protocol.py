@@ -1,8 +1,8 @@
-"""Talking to a REST catalog: the handshake, paging, errors and faults."""
+"""Talking to a REST catalog: the handshake, paging and errors."""
 
 import pytest
 
-from support.loopback import Server, answer, cut_body, reset, stall
+from support.loopback import Server, answer
 from support.rest_catalog import TOKEN, RestCatalog, edit_reply, refuse
 from support.s3 import ACCESS_KEY, SECRET_KEY, free_port
 
@@ -134,8 +134,12 @@ def test_paging(db, rest):
     rest.inject(edit_reply(lambda page: page.update(resources=None)))
     assert db.column(LIST) == NAMES[2:]
 
-    rest.inject(answer(200, b'{"resources": [], "nextPageToken": "again"}'), times=None)
-    db.fails("58030", "repeated a page token", LIST)
+    # Only a database that is missing from the start has no resources.
+    rest.inject(refuse(404, "gone", "DATABASE"), "pageToken")
+    db.fails("42704", "could not list(.|\n)*gone", LIST)
+    db.import_schema("sys", only=["resources"])
+    rest.inject(refuse(404, "gone", "CATALOG"), "/resources")
+    db.fails("42704", "could not list(.|\n)*gone", "SELECT name FROM resources")
 
 
 @pytest.mark.parametrize(
@@ -149,13 +153,11 @@ def test_paging(db, rest):
         (answer(200, b"<html>Welcome</html>"), "58030", "not a JSON object"),
         (answer(200), "58030", "not a JSON object"),
         (answer(200, b'{"resources": 5}'), "58030", "not a page"),
-        (reset, "08006", "complete reply"),
-        (stall, "08006", "complete reply"),
     ],
 )
 def test_errors(module_db, rest, fault, sqlstate, complaint):
     with module_db.transaction(force_rollback=True):
-        rest.create_server(module_db, max_retries=0, request_timeout="300 ms")
+        rest.create_server(module_db, max_retries=0)
         rest.inject(fault, "resource", times=None)
         module_db.fails(sqlstate, complaint, LIST)
 
@@ -171,13 +173,3 @@ def test_cannot_connect(db, rest):
     db.fails("28000", "401", LIST)
     db.run("ALTER SERVER lake OPTIONS (\"token.provider\" 'bear')")
     db.fails("28000", 'user mapping with option "token"', LIST)
-
-
-@pytest.mark.parametrize("fault", [reset, cut_body, answer(429), answer(502)])
-def test_a_fault_at_any_request_is_retried(db, rest, fault):
-    rest.create_server(db, page_size=3)
-    rules = [
-        rest.inject(fault, p) for p in ("config", r"databases\?", r"details\?m[^&]*$", "Token")
-    ]
-    assert db.column("SELECT name FROM paimon.list_resources('lake')") == NAMES
-    assert [rule.count for rule in rules] == [1, 1, 1, 1]

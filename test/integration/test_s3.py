@@ -5,11 +5,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
-import psycopg
 import pytest
 
 from support import loopback
-from support.cluster import wait_until
+from support.fault_matrix import store_error
 from support.loopback import Proxy, after_acting, answer
 
 READ = "SELECT paimon.read_file('lake', %s)"
@@ -17,10 +16,6 @@ LIST = "SELECT uri, is_directory, size FROM paimon.list_files('lake', %s)"
 COPY = "SELECT paimon.copy_file('lake', %s, %s)"
 SMALL = os.urandom(200_000)
 LARGE = os.urandom(17 * 2**20)  # three parts
-
-
-def s3_error(status, code):
-    return answer(status, f"<Error><Code>{code}</Code><Message>Sorry</Message></Error>".encode())
 
 
 @pytest.fixture
@@ -106,10 +101,6 @@ def test_a_listing_of_several_pages(db, bucket, proxy):
 @pytest.mark.parametrize(
     "body, complaint",
     [
-        (
-            "<IsTruncated>true</IsTruncated><NextContinuationToken>x</NextContinuationToken>",
-            "repeated",
-        ),
         ("<IsTruncated>true</IsTruncated>", "no continuation token"),
         ("<Contents><Key>elsewhere</Key><Size>1</Size></Contents>", "elsewhere"),
         ("<Contents><Key>d/a</Key><Size>many</Size></Contents>", "malformed"),
@@ -119,36 +110,6 @@ def test_a_listing_of_several_pages(db, bucket, proxy):
 def test_a_bad_listing_is_an_error(db, bucket, proxy, body, complaint):
     proxy.inject(answer(200, f"<ListBucketResult>{body}</ListBucketResult>".encode()), times=None)
     db.fails("58030", complaint, LIST, f"{bucket.uri}/d")
-
-
-READ_FAULTS = {
-    "reset": loopback.reset,
-    "cut body": loopback.cut_body,
-    "cut headers": loopback.cut_headers,
-    "short body": loopback.shorten_body,
-    "unframed": loopback.shorten_unframed,
-    "stall": loopback.stall,
-    "429": answer(429),
-    "500": s3_error(500, "InternalError"),
-    "502": answer(502, b"<html>"),
-    "503": s3_error(503, "SlowDown"),
-    "RequestTimeout": s3_error(400, "RequestTimeout"),
-}
-
-
-@pytest.mark.parametrize("name", READ_FAULTS)
-def test_a_read_is_retried_and_then_fails_clearly(db, bucket, proxy, name):
-    uri = bucket.put("a", SMALL)
-    db.run("ALTER SERVER lake OPTIONS (SET max_retries '1')")
-    if name == "stall":
-        db.run("ALTER SERVER lake OPTIONS (request_timeout '500 ms')")
-    for after in (0, 1):
-        rule = proxy.inject(READ_FAULTS[name], after=after)
-        assert db.value(READ, uri) == SMALL
-        assert rule.count == 1
-    proxy.inject(READ_FAULTS[name], after=1, times=None)
-    has_status = name[0].isdigit() or name == "RequestTimeout"
-    db.fails("58030" if has_status else "08006", f"{bucket.name}/a", READ, uri)
 
 
 def test_retry_after_is_honoured(db, bucket, proxy):
@@ -165,7 +126,7 @@ def test_a_file_that_changes_or_goes_in_mid_read(db, bucket, proxy):
 
     proxy.inject(replace_first, after=1)
     db.fails("58030", "replaced while it was read", READ, bucket.put("a", SMALL))
-    proxy.inject(s3_error(404, "NoSuchKey"), after=1)
+    proxy.inject(store_error(404, "NoSuchKey"), after=1)
     db.fails("58P01", "does not exist", READ, f"{bucket.uri}/a")
 
 
@@ -185,24 +146,9 @@ def test_a_large_file_comes_in_parallel_up_to_max_requests(db, bucket, proxy, sc
     assert proxy.most_in_flight == 2
 
 
-@pytest.mark.parametrize("fault", [loopback.stall, answer(503, retry_after=60)])
-def test_cancel_then_success(db, bucket, proxy, connect, fault):
-    uri = bucket.put("a", SMALL)
-    rule = proxy.inject(fault, after=1)
-    waits = f"SELECT wait_event_type FROM pg_stat_activity WHERE pid = {db.info.backend_pid}"
-    observer = connect()
-    with ThreadPoolExecutor(1) as pool:
-        reading = pool.submit(db.value, READ, uri)
-        wait_until(lambda: rule.count and observer.value(waits) == "Extension")
-        db.cancel()
-        with pytest.raises(psycopg.errors.QueryCanceled):
-            reading.result(timeout=10)
-    assert db.value(READ, uri) == SMALL
-
-
 def test_a_multipart_copy_both_ways(db, bucket, proxy, scratch):
-    proxy.inject(s3_error(500, "InternalError"), "partNumber=2")
-    proxy.inject(s3_error(200, "InternalError"), "POST .*uploadId")
+    proxy.inject(store_error(500, "InternalError"), "partNumber=2")
+    proxy.inject(store_error(200, "InternalError"), "POST .*uploadId")
     assert db.value(COPY, local_file(scratch, LARGE), f"{bucket.uri}/big") == len(LARGE)
     assert bucket.get("big") == LARGE
     assert len(proxy.seen("partNumber")) == 4 and not proxy.seen("DELETE")
@@ -212,11 +158,11 @@ def test_a_multipart_copy_both_ways(db, bucket, proxy, scratch):
 
 def test_a_failed_upload_is_aborted(db, bucket, proxy, scratch):
     source = local_file(scratch, LARGE)
-    proxy.inject(s3_error(403, "AccessDenied"), "partNumber=2")
+    proxy.inject(store_error(403, "AccessDenied"), "partNumber=2")
     db.fails("42501", "AccessDenied.*Sorry", COPY, source, f"{bucket.uri}/big")
     assert unfinished_uploads(bucket, "big") == [] and len(proxy.seen("DELETE")) == 1
 
-    proxy.inject(s3_error(200, "InvalidPart"), "POST .*uploadId")
+    proxy.inject(store_error(200, "InvalidPart"), "POST .*uploadId")
     db.fails("58030", "InvalidPart", COPY, source, f"{bucket.uri}/big")
     assert unfinished_uploads(bucket, "big") == bucket.keys() == []
 
@@ -257,7 +203,8 @@ def test_a_rival_with_equal_bytes_wins(db, bucket, proxy, scratch, content, last
 
 def test_a_write_that_never_arrives_fails(db, bucket, proxy, scratch):
     source = local_file(scratch, b"1")
-    proxy.inject(s3_error(409, "ConditionalRequestConflict"), "PUT")
+    proxy.inject(store_error(400, "RequestTimeout"), "PUT")
+    proxy.inject(store_error(409, "ConditionalRequestConflict"), "PUT")
     assert db.value(COPY, source, f"{bucket.uri}/a") == 1
     proxy.inject(loopback.reset, "PUT", times=None)
     db.fails("08006", "attempt 3", COPY, source, f"{bucket.uri}/b")

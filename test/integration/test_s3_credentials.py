@@ -8,6 +8,7 @@ from hashlib import md5
 import pytest
 
 from support.aws_credentials import ROLE, CredentialService
+from support.fault_matrix import cases_for, outcome_of
 from support.gateways import S3Gateway
 from support.loopback import Reply, Server, answer, reset
 from support.s3 import create_mapping
@@ -267,3 +268,30 @@ def test_credentials_that_expire(start_host, gateway, bucket, serve, source):
         host.write("identity", "x.identity\r\nInjected: 1")
         host.db.fails("22023", "invalid HTTP header", READ, host.uri)
     assert not any(secret in host.cluster.log() for secret in ["hunter2", ".identity"])
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_every_fault_at_a_credential_service(start_host, gateway, bucket, serve, source):
+    service = serve(CredentialService(gateway))
+    host = start_host(**SOURCES[source](service.url))
+    host.write("identity", service.identity)
+    host.read()
+    for case in cases_for("credentials", service.requests, set()):
+        options = {"max_retries": 4, "request_timeout": "60 s"} | case.options
+        host.reconnect()
+        host.db.run("DROP SERVER lake")
+        host.db.create_server("lake", warehouse=bucket.uri, **options)
+        rule = case.inject(service)
+        rows, error = outcome_of(host.db, READ % f"'{host.uri}'")
+        service.heal()
+        assert rule.count > 0, case
+        if error is None:
+            assert rows == [(b"content",)] and not case.is_lasting, case
+        else:
+            is_taken_for_absent = case.is_lasting and "does not answer" in str(error)
+            assert case.may_fail_with(error.sqlstate) or is_taken_for_absent, f"{case}: {error}"
+
+    if source == "web identity":
+        host.reconnect()
+        service.inject(answer(400, b"<R><Error><Code>Throttling</Code></Error></R>"))
+        host.read()

@@ -1,4 +1,4 @@
-"""Scans of tables on S3: what they fetch, and what they make of faults."""
+"""Scans of tables on S3: what they fetch, and what outlasts them."""
 
 import os
 import re
@@ -7,9 +7,8 @@ import time
 import pyarrow as pa
 import pytest
 
-from support import loopback
 from support.gateways import S3Gateway
-from support.loopback import Proxy, answer
+from support.loopback import Proxy
 from support.rest_catalog import TOKEN, BucketFiles, RestCatalog
 from support.s3 import ACCESS_KEY, SECRET_KEY
 from support.warehouse import Warehouse
@@ -67,29 +66,6 @@ def test_only_wanted_columns_are_fetched_and_neighbours_together(db, proxy):
     assert db.rows("SELECT a, b, c FROM wide") == [(b"a", b"b", b"c")]
     footer, a_and_b, c = map(bytes_asked_for, proxy.seen("/data-"))
     assert footer + a_and_b + c < 2**20
-
-
-@pytest.mark.parametrize(
-    "kind", ["schema", "snapshot", "manifest-list", "manifest-(?!list)", "data-"]
-)
-def test_a_fault_never_loses_rows(db, proxy, kind):
-    pattern = f"GET [^?]*/{kind}"
-    for fault in [loopback.cut_body, loopback.shorten_unframed, loopback.reset, answer(503)]:
-        rule = proxy.inject(fault, pattern)
-        assert db.rows(SCAN) == ROWS
-        assert rule.count == 1
-    proxy.inject(loopback.cut_body, pattern, times=None)
-    db.fails("08006", "complete reply", SCAN)
-
-
-def test_a_store_that_ignores_ranges(db, proxy):
-    proxy.inject(loopback.ignore_range, times=None)
-    assert db.rows(SCAN) == ROWS
-
-
-def test_a_file_that_expires_in_mid_scan(db, proxy):
-    proxy.inject(answer(404, b"<Error><Code>NoSuchKey</Code></Error>"), "/data-", after=FILES // 2)
-    db.fails("58P01", "data-.*parquet", SCAN)
 
 
 def test_a_cursor_survives_a_cancelled_fetch_of_another(db, proxy):

@@ -5,7 +5,8 @@ import socket
 import struct
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterable
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -19,6 +20,7 @@ class Request:
     headers: dict  # names in lower case
     body: bytes
     client_port: int
+    status: int | None = None  # of the reply, in the copy that the server keeps
 
     @property
     def path(self):
@@ -38,6 +40,7 @@ class Reply:
     body: bytes = b""
     headers: dict = field(default_factory=dict)  # names in lower case; None leaves one out
     cut_at: int | None = None  # closes after this many bytes; a negative counts from the end
+    raw: Iterable[bytes] | None = None  # is sent instead of all the above
 
 
 RESET = Reply(status=0)
@@ -65,6 +68,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             self.connection.close()
             return
+        if reply.raw:
+            self.close_connection = True
+            self.wfile.writelines(reply.raw)
+            return
         headers = {"content-length": len(reply.body), **reply.headers}
         lines = [f"{name}: {value}\r\n" for name, value in headers.items() if value is not None]
         head = f"HTTP/1.1 {reply.status} Status\r\n{''.join(lines)}\r\n".encode()
@@ -85,10 +92,16 @@ class _Listener(ThreadingHTTPServer):
 @dataclass
 class _Rule:
     fault: object
-    pattern: str
+    matches: object
     times: int | None
     after: int
     count: int = 0  # of requests that it was applied to
+
+
+def _matcher(pattern):
+    if callable(pattern):
+        return pattern
+    return lambda request: re.search(pattern, f"{request.method} {request.target}")
 
 
 class Server:
@@ -115,8 +128,11 @@ class Server:
         self.port = self._listener.server_port
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
 
-    def __enter__(self):
+    def _accept(self):
         threading.Thread(target=self._listener.serve_forever, args=(0.01,), daemon=True).start()
+
+    def __enter__(self):
+        self._accept()
         return self
 
     def __exit__(self, *exception):
@@ -125,23 +141,38 @@ class Server:
         self._listener.server_close()
         assert not self.has_failed, "a handler raised an exception"
 
+    @contextmanager
+    def deaf(self, is_full=False):
+        """Accepts no connection. The kernel still completes them, unless its queue is full."""
+        self._listener.shutdown()
+        with socket.socket() as filler:
+            if is_full:
+                self._listener.socket.listen(0)
+                filler.connect(("127.0.0.1", self.port))
+            try:
+                yield
+            finally:
+                self._listener.socket.listen(_Listener.request_queue_size)
+                self._accept()
+
     def inject(self, fault, pattern="", times=1, after=0):
         """Lets `fault(server, request)` answer requests whose "METHOD target" the pattern finds.
 
-        `after` of them pass first; `times=None` is for ever. The result's `count` tells how many.
+        The pattern may also be a function of the request. `after` of them pass first, and
+        `times=None` is for ever. The result's `count` tells how many.
         """
-        self._rules.append(_Rule(fault, pattern, times, after))
+        self._rules.append(_Rule(fault, _matcher(pattern), times, after))
         return self._rules[-1]
 
     def heal(self):
         self._rules.clear()
 
     def seen(self, pattern=""):
-        return [r for r in self.requests if re.search(pattern, f"{r.method} {r.target}")]
+        return list(filter(_matcher(pattern), self.requests))
 
     def _choose_fault(self, request):
         for rule in self._rules:
-            if re.search(rule.pattern, f"{request.method} {request.target}"):
+            if rule.matches(request):
                 if rule.after > 0:
                     rule.after -= 1
                 elif rule.count != rule.times:
@@ -150,14 +181,17 @@ class Server:
         return None
 
     def receive(self, request):
+        kept = replace(request, body=request.body[:65536])
         with self._lock:
-            self.requests.append(replace(request, body=request.body[:65536]))
+            self.requests.append(kept)
             self._in_flight += 1
             self.most_in_flight = max(self.most_in_flight, self._in_flight)
             fault = self._choose_fault(request)
         try:
             time.sleep(self.latency)
-            return fault(self, request) if fault else self.respond(request)
+            reply = fault(self, request) if fault else self.respond(request)
+            kept.status = reply.status
+            return reply
         finally:
             with self._lock:
                 self._in_flight -= 1
@@ -218,6 +252,17 @@ def reset(server, request):
 def stall(server, request):
     server.stopping.wait()
     return RESET
+
+
+def endless(start, repeated, pause=0):
+    """Sends those bytes, status line and all, until the client hangs up."""
+
+    def pieces(server):
+        yield start
+        while not server.stopping.wait(pause):
+            yield repeated
+
+    return lambda server, request: Reply(raw=pieces(server))
 
 
 def after_acting(fault):

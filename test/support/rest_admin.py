@@ -1,6 +1,6 @@
-"""The REST catalog's routes that create and drop things. pypaimon carries them out on disk."""
+"""The REST catalog's routes that create and drop things. pypaimon writes the schemas."""
 
-import shutil
+import tempfile
 from pathlib import Path
 
 from pypaimon import CatalogFactory, Schema
@@ -11,25 +11,17 @@ from support.rest_catalog import RefusalError, require, route
 TABLE = "databases/{database}/tables/{table}"
 
 
-def on_disk(server):
-    return CatalogFactory.create({"warehouse": server.files.location})
-
-
-def path_of(server, name):
-    return Path(server.files.location, name)
-
-
 @route("POST", "databases", body=["name", "options"])
 def create_database(server, call):
     if call.body["name"] in server._databases():
         raise RefusalError(409, f"Database {call.body['name']} already exists", "DATABASE")
-    on_disk(server).create_database(call.body["name"], False)
+    server.files.make_directory(f"{call.body['name']}.db")
 
 
 @route("DELETE", "databases/{database}")
 def drop_database(server, call, database):
     server._require_database(database)
-    shutil.rmtree(path_of(server, f"{database}.db"))
+    server.files.remove(f"{database}.db")
     server.resources = {key: each for key, each in server.resources.items() if key[0] != database}
 
 
@@ -45,7 +37,12 @@ def create_table(server, call, database):
     fields = [DataField.from_dict(field) for field in schema["fields"]]
     keys = schema["partitionKeys"], schema["primaryKeys"]
     definition = Schema(fields, *keys, schema["options"], schema.get("comment"))
-    on_disk(server).create_table(f"{database}.{name}", definition, False)
+    with tempfile.TemporaryDirectory() as directory:
+        catalog = CatalogFactory.create({"warehouse": directory})
+        catalog.create_database("d", False)
+        catalog.create_table("d.t", definition, False)
+        stored = Path(directory, "d.db/t/schema/schema-0").read_bytes()
+    server.files.write(f"{database}.db/{name}/schema/schema-0", stored)
 
 
 @route("DELETE", TABLE)
@@ -53,22 +50,21 @@ def drop_table(server, call, database, name):
     key, root, directory = server._find_table(database, name)
     require(root == directory, "a branch is not dropped as a table")
     if key not in server.external:
-        shutil.rmtree(path_of(server, root))
+        server.files.remove(root)
 
 
 @route("POST", f"{TABLE}/tags", body=["tagName", "snapshotId", "timeRetained"])
 def create_tag(server, call, database, name):
-    directory = path_of(server, server._find_table(database, name)[2])
-    tag = directory / f"tag/tag-{call.body['tagName']}"
-    if tag.exists():
-        raise RefusalError(409, f"Tag {call.body['tagName']} already exists", "TAG")
-    tag.parent.mkdir(exist_ok=True)
-    shutil.copyfile(directory / f"snapshot/snapshot-{call.body['snapshotId']}", tag)
+    directory, tag = server._find_table(database, name)[2], call.body["tagName"]
+    if f"tag-{tag}" in server.files.names(f"{directory}/tag"):
+        raise RefusalError(409, f"Tag {tag} already exists", "TAG")
+    snapshot = server.files.read(f"{directory}/snapshot/snapshot-{call.body['snapshotId']}")
+    server.files.write(f"{directory}/tag/tag-{tag}", snapshot)
 
 
 @route("DELETE", TABLE + "/tags/{tag}")
 def drop_tag(server, call, database, name, tag):
-    path = path_of(server, server._find_table(database, name)[2]) / f"tag/tag-{tag}"
-    if not path.exists():
+    directory = server._find_table(database, name)[2]
+    if f"tag-{tag}" not in server.files.names(f"{directory}/tag"):
         raise RefusalError(404, f"Tag {tag} does not exist", "TAG")
-    path.unlink()
+    server.files.remove(f"{directory}/tag/tag-{tag}")

@@ -7,6 +7,7 @@ To add a route, write a method under @route. Faults are injected as for any loop
 import hashlib
 import json
 import re
+import shutil
 import threading
 import time
 import uuid
@@ -46,6 +47,13 @@ class DirectoryFiles:
         path = Path(self.location, name)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(contents)
+
+    def make_directory(self, name):
+        Path(self.location, name).mkdir()
+
+    def remove(self, name):
+        path = Path(self.location, name)
+        (shutil.rmtree if path.is_dir() else Path.unlink)(path)
 
 
 class BucketFiles:

@@ -1,0 +1,112 @@
+"""Every wait for the network ends on cancel, statement_timeout and pg_terminate_backend."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+from support.cluster import wait_until
+from support.fault_matrix import outcome_of
+from support.loopback import Proxy, answer, endless, stall
+from support.memory_store import MemoryStore
+from support.tls import Authority
+
+PATIENCE_SECONDS = 5
+READ = "SELECT length(paimon.read_file('lake', 's3://bucket/small'))", 5
+COPY = "SELECT paimon.copy_file('lake', '{scratch}/large', 's3://bucket/copy')", 8 * 2**20 + 1
+INSERT = "WITH rows AS (INSERT INTO t VALUES (1) RETURNING id) TABLE rows", 1
+HEADERS = b"HTTP/1.1 200 OK\r\nContent-Length: 60000\r\n\r\n"
+TRICKLE = endless(HEADERS, b"x", pause=0.05)
+
+
+def injecting(*rules):
+    """Ready once the first of the faults has been met."""
+
+    @contextmanager
+    def cause(server):
+        first, *_ = [server.inject(fault, pattern, times=None) for fault, pattern in rules]
+        yield lambda: first.count
+        server.heal()
+
+    return cause
+
+
+def deafening(is_full):
+    @contextmanager
+    def cause(server):
+        with server.deaf(is_full):
+            yield lambda: True
+
+    return cause
+
+
+# After the last two, the clean-up meets a fault too.
+WAITS = {
+    "connect": (READ, deafening(is_full=True)),
+    "TLS handshake": (READ, deafening(is_full=False)),
+    "reply": (READ, injecting((stall, ""))),
+    "body": (READ, injecting((endless(HEADERS, b"", pause=60), ""))),
+    "trickling body": (READ, injecting((TRICKLE, ""))),
+    "backoff": (READ, injecting((answer(503, retry_after=60), ""))),
+    "upload": (COPY, injecting((stall, "partNumber"), (stall, "DELETE"))),
+    "commit": (INSERT, injecting((stall, "PUT .*/manifest-"), (TRICKLE, "DELETE .*/manifest-"))),
+}
+INTERRUPTS = {
+    "cancel": ("SELECT pg_cancel_backend(%s)", "57014"),
+    "terminate": ("SELECT pg_terminate_backend(%s)", "57P01"),
+    "timeout": (None, "57014"),
+}
+
+
+@pytest.fixture(scope="module")
+def lake(cluster, module_db):
+    """A store behind TLS, with a table, and the directory that has a large file."""
+    scratch = cluster.new_directory()
+    authority = Authority(scratch / "ca.pem")
+    (scratch / "large").write_bytes(bytes(COPY[1]))
+    with ExitStack() as stack:
+        store = stack.enter_context(MemoryStore())
+        front = stack.enter_context(Proxy(store.url, authority.server_context()))
+        module_db.create_server(
+            "lake",
+            warehouse=store.location,
+            s3_endpoint=front.url,
+            ca_file=authority.path,
+            allowed_locations=f"s3://bucket,{scratch}",
+            shared_writes=True,
+        )
+        module_db.run("CREATE TABLE model (id int); SELECT paimon.create_database('lake', 'db')")
+        module_db.run("SELECT paimon.create_table('lake', 'db', 't', 'model')")
+        module_db.import_schema("db")
+        store.objects["small"] = b"small"
+        yield store, front, scratch
+
+
+@pytest.mark.parametrize(
+    ("wait", "interrupt"),
+    # The server turns statement_timeout off before it commits.
+    [(w, i) for w in WAITS for i in INTERRUPTS if (w, i) != ("commit", "timeout")],
+)
+def test_a_wait_is_interrupted(cluster, module_db, lake, wait, interrupt):
+    (store, front, scratch), ((query, result), cause) = lake, WAITS[wait]
+    signal, sqlstate = INTERRUPTS[interrupt]
+    query = query.format(scratch=scratch)
+    store.objects.pop("copy", None)
+    with ExitStack() as stack:
+        pool = stack.enter_context(ThreadPoolExecutor(1))
+        db = stack.enter_context(cluster.connect(module_db.info.dbname))
+        pid = db.info.backend_pid
+        activity = f"SELECT wait_event_type FROM pg_stat_activity WHERE pid = {pid}"
+        with cause(front) as is_ready:
+            limit = f"SET LOCAL statement_timeout = '{'30 s' if signal else '300 ms'}'"
+            running = pool.submit(outcome_of, db, f"{limit}; {query}")
+            if signal:
+                wait_until(lambda: is_ready() and module_db.column(activity) == ["Extension"])
+                module_db.run(signal, pid)
+            _, error = running.result(PATIENCE_SECONDS)
+            assert error.sqlstate == sqlstate
+            if db.closed:
+                wait_until(lambda: not module_db.column(activity), PATIENCE_SECONDS)
+        if db.closed:
+            db = stack.enter_context(cluster.connect(module_db.info.dbname))
+        assert db.value(query) == result
