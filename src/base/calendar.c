@@ -91,6 +91,22 @@ parse_offset(const char *text, int32_t *offset)
 	return digits > 0 && hours <= 18 && minutes < 60;
 }
 
+/*
+ * The host takes any other name with a digit for a POSIX rule, whose sign is the
+ * opposite of Java's, and remembers each one for good.
+ */
+static bool
+may_name_a_region(const char *lower)
+{
+	const char *hours = string_after(lower, "etc/gmt");
+	int64_t number;
+
+	if (hours && strlen(hours) <= 3 && text_parse_integer(hours, &number))
+		return true;
+	return !strpbrk(lower, "0123456789") ||
+		   string_list_find(string_split("gmt0 est5edt cst6cdt mst7mdt pst8pdt", ' '), lower) >= 0;
+}
+
 bool
 timezone_find(const char *name, TimeZone *zone)
 {
@@ -103,7 +119,8 @@ timezone_find(const char *name, TimeZone *zone)
 		return true;
 	if (offset[0] == '+' || offset[0] == '-')
 		return parse_offset(offset, &zone->fixed_offset);
-	zone->rules = zone_rules_load(string_trim(name));
+	if (may_name_a_region(lower))
+		zone->rules = zone_rules_load(string_trim(name));
 	return zone->rules != NULL;
 }
 

@@ -15,8 +15,8 @@ item_type(const DataType *type, int index)
 	return type->storage == STORAGE_LIST ? type->element : type->fields[index].type;
 }
 
-int
-value_compare_reals(double a, double b)
+static int
+compare_reals(double a, double b)
 {
 	if (isnan(a) || isnan(b))
 		return !isnan(b) - !isnan(a);
@@ -33,7 +33,7 @@ value_compare(const DataType *type, Value a, Value b)
 	{
 		case STORAGE_FLOAT:
 		case STORAGE_DOUBLE:
-			return value_compare_reals(a.real, b.real);
+			return compare_reals(a.real, b.real);
 		case STORAGE_BYTES:
 			if (UNLIKELY(a.bytes.length > LONG_STRING_BYTES))
 				check_interrupts();

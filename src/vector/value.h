@@ -66,7 +66,6 @@ extern Value value_of_strings(const StringList *strings);
 
 /* Java's order, by which keys are sorted: NULL first, -0 below 0, NaN last. */
 extern int value_compare(const DataType *type, Value a, Value b);
-extern int value_compare_reals(double a, double b);
 
 /* A deep copy in the current arena. */
 extern Value value_copy(const DataType *type, Value value);

@@ -1,6 +1,5 @@
 """The Avro reader, on files that fastavro writes and on damaged ones."""
 
-import json
 import math
 import random
 import zlib

@@ -182,3 +182,14 @@ def test_cast_comes_before_the_merge(build):
     table.write((1, 10))
     table.alter_column("v", type="STRING")
     assert table.rows() == [(1, "9")]
+
+
+def test_zone_names_with_digits(build, module_db):
+    """As a POSIX rule, UT+8 would be west of Greenwich, where Java means east."""
+    table = retyped(build, "DATE", LTZ, [date(2026, 1, 2)])
+    for zone, expected in [("Etc/GMT-8", "2026-01-01 16:00"), ("EST5EDT", "2026-01-02 05:00")]:
+        with module_db.transaction():
+            module_db.run(f"SET LOCAL paimon_fdw.writer_timezone = '{zone}'")
+            assert table.rows("v AT TIME ZONE 'UTC'", "n = 0") == [(at(expected),)]
+    for zone in ("UT+8", "Asia/Shanghai8", "Etc/GMTx8"):
+        module_db.fails("22023", "writer_timezone", f"SET paimon_fdw.writer_timezone = '{zone}'")

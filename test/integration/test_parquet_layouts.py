@@ -168,3 +168,10 @@ def test_damaged_lists(path):
 def test_not_parquet(path, contents):
     path.write_bytes(contents)
     dump.fails("XX001", "Parquet", path)
+
+
+def test_rows_that_no_row_group_has(path):
+    chunk = Chunk(1, data_page(1, int32s(7)))
+    for footer in ({3: 2}, {4: None}):
+        dump.fails("XX001", "more rows than", pf.write(path, [leaf("c")], 1, [chunk], footer))
+    assert dump.rows(pf.write(path, [leaf("c")], 1, [chunk], {3: 0})) == [{"c": 7}]

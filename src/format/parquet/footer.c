@@ -86,7 +86,8 @@ note_chunks(const Footer *footer, Thrift *thrift, RowGroup *group)
 	}
 }
 
-static void
+/* Returns the number of their rows. */
+static int64_t
 parse_row_groups(Footer *footer, Thrift *thrift)
 {
 	int64_t next_row = 0;
@@ -115,6 +116,7 @@ parse_row_groups(Footer *footer, Thrift *thrift)
 		if (group.nrows > 0)
 			*array_push(footer->groups, footer->ngroups) = group;
 	}
+	return next_row;
 }
 
 static void
@@ -134,6 +136,8 @@ const Footer *
 footer_load(InputFile *file)
 {
 	Footer *footer = mem_new(Footer);
+	int64_t declared_rows = 0;
+	int64_t rows_in_groups = 0;
 
 	footer->file = file;
 	footer->bytes = read_footer_bytes(file);
@@ -147,10 +151,12 @@ footer_load(InputFile *file)
 			footer->root = parquet_schema_parse(&thrift, &footer->ncolumns);
 			footer->has_known_order = mem_new_array(bool, footer->ncolumns);
 		}
+		else if (id == 3)
+			declared_rows = thrift_int64(&thrift);
 		else if (id == 4)
 		{
 			require_intact(footer->root, "invalid Parquet footer");
-			parse_row_groups(footer, &thrift);
+			rows_in_groups = parse_row_groups(footer, &thrift);
 		}
 		else if (id == 6)
 			footer->created_by = thrift_binary(&thrift);
@@ -163,6 +169,10 @@ footer_load(InputFile *file)
 	}
 	require_parsed(&thrift);
 	require_intact(footer->root, "a Parquet footer has no schema");
+
+	/* Some writers declare too few. */
+	require_intact(rows_in_groups >= declared_rows,
+				   "a Parquet file has more rows than its row groups hold");
 	return footer;
 }
 
