@@ -43,20 +43,19 @@ test-java: all $(TEST_PROGRAMS)
 	@test/scripts/deps python java
 	$(PYTEST) test/differential $(ARGS)
 
-# Every supported version must compile without a warning, and the newest pass the tests that lean
-# most on the server.  Optimising would take several times as long.
+# Every supported version must compile without a warning.  Those that are not tested as well are
+# not optimised, which would take several times as long.
 MAJORS = 15 16 17 18
-MAJOR_TESTS = module shards versions large_tables sys_resources writing subscriptions
-WITH_NEWEST = test/scripts/with-postgresql $(lastword $(MAJORS))
+TESTED = $(lastword $(MAJORS))
 
 .PHONY: test-majors test-packages test-clients
 test-majors: deps
-	for major in $(MAJORS); do \
+	for major in $(filter-out $(TESTED),$(MAJORS)); do \
 		test/scripts/with-postgresql $$major $(MAKE) -s -j$(JOBS) WERROR=1 COPT=-O0 all || exit; \
 	done
-	$(WITH_NEWEST) $(MAKE) -s regress
-	$(WITH_NEWEST) $(PYTEST) -m 'not shared' $(MAJOR_TESTS:%=test/integration/test_%.py) \
-		'test/integration/test_pushdown_property.py::test_answers_equal_the_heaps[parquet-1]'
+	for major in $(TESTED); do \
+		test/scripts/with-postgresql $$major $(MAKE) -s WERROR=1 test || exit; \
+	done
 
 test-packages: deps
 	$(PYTEST) test/packages $(ARGS)

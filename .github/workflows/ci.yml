@@ -15,7 +15,15 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test, lint, test-majors, test-clients, test-packages, test-java, fuzz]
+        target:
+          - test
+          - lint
+          - test-majors TESTED='15 18'
+          - test-sanitized
+          - test-clients
+          - test-packages
+          - test-java
+          - fuzz
     env:
       PAIMON_REQUIRE_MINIO: 1
       FUZZ_SECONDS: 10

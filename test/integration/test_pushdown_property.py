@@ -17,7 +17,8 @@ import pytest
 from pypaimon.schema.data_types import AtomicType, PyarrowFieldParser
 
 from support.cluster import PARALLEL
-from support.random_queries import COLUMNS, SETUP, random_query, random_values
+from support.collations import create_collations
+from support.random_queries import COLUMNS, random_query, random_values
 from support.table_builder import TableBuilder, deletion_vector, record
 
 FIRST, _, LAST = os.environ.get("PAIMON_SEEDS", "1").partition("-")
@@ -182,7 +183,8 @@ def test_answers_equal_the_heaps(lake, warehouse, kind, seed):
     rng = random.Random(f"{kind} {seed}")
     rows = TABLES[kind](warehouse, rng)
     lake.import_schema("db")
-    lake.run(f"{SETUP}; CREATE TABLE heap (LIKE lake_table)")
+    create_collations(lake)
+    lake.run("CREATE TABLE heap (LIKE lake_table)")
     with lake.cursor().copy(f"COPY heap ({', '.join(TYPES)}) FROM STDIN") as copy:
         for row in rows:
             copy.write_row([row[name] for name in TYPES])

@@ -14,7 +14,7 @@ from psycopg import sql
 
 ROOT = Path(__file__).resolve().parents[2]
 CRASH = re.compile(
-    r".*(was terminated by signal|PANIC:|TRAP:|AddressSanitizer:|runtime error:).*(\n.*){1,30}"
+    r"(?m)^.*(was terminated by signal|PANIC:|TRAP:|AddressSanitizer:|runtime error:).*(\n.*){1,30}"
 )
 
 # Makes the planner choose a parallel plan for a table of any size.

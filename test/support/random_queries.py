@@ -51,11 +51,6 @@ NUMBERS = [*INTEGERS, "price", "wide", "single", "dbl"]
 TIMES = ["day", "stamp", "instant"]
 COLLATIONS = ["", ' COLLATE "C"', " COLLATE english", " COLLATE any_case"]
 
-SETUP = """
-    CREATE COLLATION english (provider = icu, locale = 'en');
-    CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false)
-"""
-
 
 def random_values(rng, null_share=0.15):
     return {
