@@ -24,7 +24,7 @@ from support.long_statements import COLUMNS, ENDLESS, MEANS, SETTINGS, committed
 from support.table_builder import TableBuilder
 
 BOUND = 1.0
-POLL = 0.002
+POLL = 0.005
 
 # The statements that end, or that are too costly for a test.
 PHASES = ENDLESS | {
@@ -37,7 +37,7 @@ PHASES = ENDLESS | {
 }
 
 # How much of a statement is surveyed: long enough to fill, sort and write the largest buffer.
-SECONDS = {"sorting": 20}
+SECONDS = {"sorting": 15}
 DEFAULT_SECONDS = 3
 
 
@@ -87,7 +87,7 @@ class Run:
 
         def is_answered():
             # A request is lost if it comes while the last one is being served.
-            if next(polls) % 50 == 0:
+            if next(polls) % 20 == 0:
                 self.signal("pg_log_backend_memory_contexts")
             return self.has_ended() or "logging memory" in self.cluster.log(offset)
 

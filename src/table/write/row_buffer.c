@@ -174,14 +174,24 @@ row_buffer_distribute(const RowBuffer *buffer, int start, int end, BucketRowsLis
 	arena_delete(scratch);
 }
 
+typedef struct KeyOrder
+{
+	Projection key;
+	uint16_t comparisons;
+} KeyOrder;
+
 static int
 compare_keys(const void *first, const void *second, void *arg)
 {
-	const Projection *key = arg;
+	KeyOrder *sort = arg;
+	const Projection *key = &sort->key;
 	int32_t a = *(const int32_t *) first;
 	int32_t b = *(const int32_t *) second;
 	int order = 0;
 
+	/* One pass over a large buffer, in key order, misses the cache for seconds. */
+	if (UNLIKELY(++sort->comparisons == 0))
+		check_interrupts();
 	for (int i = 0; order == 0 && i < key->type->nfields; i++)
 	{
 		const Vector *column = key->columns[i];
@@ -199,14 +209,14 @@ compare_keys(const void *first, const void *second, void *arg)
 void
 row_buffer_sort(const RowBuffer *buffer, BucketRows *bucket)
 {
-	Projection key = project(buffer, schema_of(buffer)->key_type);
+	KeyOrder sort = {.key = project(buffer, schema_of(buffer)->key_type)};
 	int32_t *rows = bucket->rows;
 	int kept = 0;
 
-	sort_stably(rows, bucket->nrows, sizeof(int32_t), compare_keys, &key);
+	sort_stably(rows, bucket->nrows, sizeof(int32_t), compare_keys, &sort);
 	for (int i = 0; i < bucket->nrows; i++)
 	{
-		if (i + 1 == bucket->nrows || compare_keys(&rows[i], &rows[i + 1], &key) != 0)
+		if (i + 1 == bucket->nrows || compare_keys(&rows[i], &rows[i + 1], &sort) != 0)
 			rows[kept++] = rows[i];
 	}
 	bucket->nrows = kept;
