@@ -46,10 +46,17 @@ decode_index(InputFile *file)
 	return index_manifest_read(file);
 }
 
+void
+require_file_name(const char *name)
+{
+	require_intact(!strchr(name, '/'), "file name \"%s\" contains a slash", name);
+	require_intact(name[strspn(name, ".")] != '\0', "invalid file name \"%s\"", name);
+}
+
 const char *
 version_manifest_uri(const TableVersion *version, ManifestRef ref)
 {
-	require_intact(!strchr(ref.name, '/'), "manifest name \"%s\" contains a slash", ref.name);
+	require_file_name(ref.name);
 	return string_format("%s/manifest/%s", version->table->dir.root, ref.name);
 }
 
@@ -435,7 +442,7 @@ data_file_locations(const TableVersion *version, const DataFile *file, const cha
 	StringList partitions =
 		partition_paths(version->schema, file->partition, version->context.writer_zone);
 
-	require_intact(!strchr(name, '/'), "file name \"%s\" contains a slash", name);
+	require_file_name(name);
 	require_intact(partitions.count > 0, "a partition has no usable directory name");
 	if (directory)
 		base = string_format("%s/%s", base, string_list_join(string_split(directory, '/'), "/"));

@@ -31,6 +31,9 @@ extern const ManifestList *version_manifest_list(const TableVersion *version, Ma
 extern const IndexManifest *version_index_manifest(const TableVersion *version); /* or NULL */
 extern DataFileList version_manifest_records(const TableVersion *version, ManifestRef manifest);
 
+/* A name found in metadata must be that of a file in the directory where it is looked for. */
+extern void require_file_name(const char *name);
+
 extern const char *version_manifest_uri(const TableVersion *version, ManifestRef ref);
 
 /*

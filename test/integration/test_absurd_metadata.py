@@ -6,6 +6,7 @@ PAIMON_SEEDS=1-50 tries more of them.
 import copy
 import os
 import random
+import shutil
 from collections import defaultdict
 
 import fastavro
@@ -228,5 +229,15 @@ def test_rows_or_a_clear_error(cluster, db, kind, seed):
             assert str(error.sqlstate).startswith(CLEAR_ERRORS), (
                 f"{statement}: {error.sqlstate} {error}\nafter {options} and {dict(changes)}"
             )
+        shutil.rmtree(path)
         noticed += not errors.keys().isdisjoint(STATEMENTS)
     assert noticed > 0
+
+
+@pytest.mark.parametrize("name", ["", "..", "../manifest/manifest-1"])
+def test_a_name_that_is_not_a_files(build, name):
+    table = build({"k": "INT"})
+    table.commit(table.data_file([(1,)], _FILE_NAME=name))
+    table.fails("XX001", "file name")
+    table.commit(baseManifestList=name)
+    table.fails("XX001", "file name")

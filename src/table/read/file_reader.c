@@ -59,8 +59,7 @@ open_deletions(const BranchScan *scan, const SplitFile *member)
 	const DeletionRef *ref = member->deletions;
 	const char *uri = ref->external_path;
 
-	require_intact(!strchr(ref->index_name, '/'), "index name \"%s\" contains a slash",
-				   ref->index_name);
+	require_file_name(ref->index_name);
 	if (!uri && scan->rules.indexes_beside_data)
 	{
 		/* That is the bucket's own directory, even if the data file is elsewhere. */
