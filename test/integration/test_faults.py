@@ -85,6 +85,7 @@ class Lane:
             ("keyed", "id int, n int", "db", "t2"),
             ("snapshots", "snapshot_id bigint", "db", "t1$snapshots"),
             ("tags", "tag_name text", "db", "t1$tags"),
+            ("tables", "table_name text", "sys", "tables"),
             ("resources", "database_name text, name text", "sys", "resources"),
         ]:
             clause = options_clause({"database": database, "table": table})
@@ -182,6 +183,7 @@ STATEMENTS = {
         "SELECT snapshot_id::text FROM snapshots UNION ALL TABLE tags ORDER BY 1",
         column("1", "2", "old"),
     ),
+    "list tables": Statement("TABLE tables ORDER BY 1", column("t1", "t2", "t3")),
     "import": Statement(
         "IMPORT FOREIGN SCHEMA db FROM SERVER lake INTO lake",
         [],

@@ -60,6 +60,14 @@ typedef struct CatalogWalk
 
 typedef void (*WalkStep)(void *walk);
 
+/* A fault of the catalog or the store says nothing about the table, so it must not hide one. */
+static bool
+is_outage(FailureKind kind, TableName name)
+{
+	return kind == FAIL_UNREACHABLE || kind == FAIL_UNAUTHENTICATED || kind == FAIL_IO ||
+		   (kind == FAIL_LIMIT && !name.table);
+}
+
 /* Returns whether the step succeeded.  What was dropped meanwhile is not worth a warning. */
 static bool
 attempt(CatalogWalk *walk, WalkStep step)
@@ -69,7 +77,7 @@ attempt(CatalogWalk *walk, WalkStep step)
 
 	if (failure_catch(step, walk, &failure))
 		return true;
-	if (failure.kind == FAIL_UNREACHABLE || failure.kind == FAIL_UNAUTHENTICATED)
+	if (is_outage(failure.kind, name))
 		failure_raise(&failure);
 	if (failure.kind != FAIL_NOT_FOUND)
 		warn_with(failure.detail, "could not read %s: %s",
