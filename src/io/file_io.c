@@ -142,6 +142,25 @@ file_delete_once(FileIO *io, const char *uri)
 	return store_of(location)->remove(location, true);
 }
 
+void
+file_delete_group(FileIO *io, const char **uris, int count)
+{
+	const Location *objects[DELETIONS_AT_ONCE];
+	int nobjects = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		const Location *location = location_admit(io, uris[i], INTENT_WRITE);
+		const Store *store = store_of(location);
+
+		if (store == &object_store)
+			objects[nobjects++] = location;
+		else
+			store->remove(location, false);
+	}
+	object_remove_group(objects, nobjects);
+}
+
 bool
 file_create_directory(FileIO *io, const char *uri)
 {

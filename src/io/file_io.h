@@ -114,6 +114,11 @@ extern bool file_delete(FileIO *io, const char *uri);
 /* For a name that another may take at once: a request whose reply is lost is not repeated. */
 extern bool file_delete_once(FileIO *io, const char *uri);
 
+#define DELETIONS_AT_ONCE 64
+
+/* Up to that many files, which need not exist.  An object store gets the requests side by side. */
+extern void file_delete_group(FileIO *io, const char **uris, int count);
+
 /* With its parents; false if it exists.  An object store gets an empty marker object. */
 extern bool file_create_directory(FileIO *io, const char *uri);
 

@@ -8,9 +8,6 @@
 #include "base/error.h"
 #include "io/object_request.h"
 
-/* Deletions that are started before the first is waited for. */
-#define DELETIONS_AT_ONCE 64
-
 static ObjectRequest *
 marker_request(const Location *directory, const char *method)
 {
@@ -53,8 +50,8 @@ require_removed(const ObjectRequest *request, const HttpReply *reply)
 		object_fail(request, reply, "remove");
 }
 
-static void
-remove_objects(const Location *directory, const char **names, int count)
+void
+object_remove_group(const Location **locations, int count)
 {
 	Arena *outer = arena_switch(arena_create("paimon_fdw object removal"));
 	ObjectRequest *requests[DELETIONS_AT_ONCE];
@@ -62,7 +59,7 @@ remove_objects(const Location *directory, const char **names, int count)
 
 	for (int i = 0; i < count; i++)
 	{
-		requests[i] = object_request_create(child_of(directory, names[i]), "DELETE");
+		requests[i] = object_request_create(locations[i], "DELETE");
 		calls[i] = http_start(&requests[i]->http);
 	}
 	for (int i = 0; i < count; i++)
@@ -79,7 +76,8 @@ remove_directory(const Location *directory, StringList spared, int depth)
 
 	Arena *outer = arena_switch(arena_create("paimon_fdw directory removal"));
 	FileList entries = object_store.list(directory);
-	StringList objects = {0};
+	const Location **objects = mem_new_array(const Location *, entries.count);
+	int nobjects = 0;
 
 	for (int i = 0; i < entries.count; i++)
 	{
@@ -90,10 +88,10 @@ remove_directory(const Location *directory, StringList spared, int depth)
 		if (entry->is_directory)
 			remove_directory(child_of(directory, entry->name), (StringList){0}, depth + 1);
 		else
-			string_list_add(&objects, entry->name);
+			objects[nobjects++] = child_of(directory, entry->name);
 	}
-	for (int i = 0; i < objects.count; i += DELETIONS_AT_ONCE)
-		remove_objects(directory, objects.items + i, LESSER(objects.count - i, DELETIONS_AT_ONCE));
+	for (int i = 0; i < nobjects; i += DELETIONS_AT_ONCE)
+		object_remove_group(objects + i, LESSER(nobjects - i, DELETIONS_AT_ONCE));
 	if (spared.count == 0)
 	{
 		ObjectRequest *marker = marker_request(directory, "DELETE");

@@ -110,3 +110,21 @@ def test_a_wait_is_interrupted(cluster, module_db, lake, wait, interrupt):
         if db.closed:
             db = stack.enter_context(cluster.connect(module_db.info.dbname))
         assert db.value(query) == result
+
+
+@pytest.mark.parametrize(("files", "latency"), [(40, 0), (200, 0.3)])
+def test_a_rollback_removes_files_for_only_so_long(db, serve, files, latency):
+    store = serve(MemoryStore())
+    db.create_server("lake", warehouse=store.location, s3_endpoint=store.url)
+    db.run("CREATE TABLE model (p int, v int); SELECT paimon.create_database('lake', 'db')")
+    db.run("SELECT paimon.create_table('lake', 'db', 't', 'model', partitioned_by => '{p}')")
+    db.import_schema("db")
+    db.run("ALTER FOREIGN TABLE t OPTIONS (ADD shared_writes 'true')")
+    db.run("BEGIN; INSERT INTO t SELECT n, n FROM generate_series(1, %s) n", files)
+    assert db.value("SELECT count(*) FROM t") == files
+
+    store.latency = latency
+    db.run("ROLLBACK")
+    left = sum(key.endswith(".parquet") for key in store.objects)
+    assert left < files
+    assert (left > 0) == ("could not remove" in "".join(db.notices)) == (latency > 0)

@@ -27,8 +27,8 @@
 /* A setting, because those are what parallel workers inherit, and are rolled back. */
 #define HAS_WRITES_SETTING "paimon_fdw.transaction_has_writes"
 
-/* An abort cannot be cancelled, so it spends no longer than this on removing a table's files. */
-#define CLEANUP_MILLIS (5 * MILLIS_PER_SECOND)
+/* An abort cannot be cancelled, so it stops removing a table's files after this long. */
+#define CLEANUP_MILLIS 500
 
 typedef struct PendingTable
 {
@@ -155,22 +155,24 @@ delete_files(void *arg)
 {
 	const Removal *removal = arg;
 	const PendingTable *table = removal->table;
-	StringList uris = table->commit ? table_commit_leftovers(table->commit) : (StringList){0};
+	StringList leftovers = table->commit ? table_commit_leftovers(table->commit) : (StringList){0};
+	StringList uris = {0};
 	int64_t deadline = clock_millis() + CLEANUP_MILLIS;
 
-	for (int i = 0; i < removal->files.count + uris.count; i++)
+	for (int i = 0; i < leftovers.count; i++)
+		string_list_add(&uris, leftovers.items[i]);
+	for (int i = 0; i < removal->files.count; i++)
+		string_list_add(&uris, data_file_uri(table->layout, removal->files.items[i]->file));
+	for (int done = 0; done < uris.count; done += DELETIONS_AT_ONCE)
 	{
-		Arena *scratch = arena_create("paimon file removal");
-		Arena *caller = arena_switch(scratch);
+		if (done > 0 && clock_millis() > deadline)
+			fail(FAIL_UNREACHABLE, "there was no time for the last %d", uris.count - done);
 
-		if (clock_millis() > deadline)
-			fail(FAIL_UNREACHABLE, "removing them takes too long");
-		file_delete(table->layout->version->table->dir.io,
-					i < uris.count
-						? uris.items[i]
-						: data_file_uri(table->layout, removal->files.items[i - uris.count]->file));
-		arena_switch(caller);
-		arena_delete(scratch);
+		Arena *caller = arena_switch(arena_create("paimon file removal"));
+
+		file_delete_group(table->layout->version->table->dir.io, uris.items + done,
+						  LESSER(uris.count - done, DELETIONS_AT_ONCE));
+		arena_delete(arena_switch(caller));
 	}
 }
 
