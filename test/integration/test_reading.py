@@ -7,8 +7,6 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
-from support.table_builder import TableBuilder
-
 INTEGERS = [("k", pa.int32()), ("v", pa.int32())]
 
 
