@@ -71,7 +71,7 @@ conformance: all
 SANITIZED = build/sanitized-module
 SANITIZED_TESTS = $(patsubst %,test/integration/test_%.py,query_shapes interrupts limits reading \
 	foreign_tables versions deletion_vectors merge_engines system_tables writing s3_tables \
-	changes subscriptions sys_resources)
+	changes subscriptions sys_resources absurd_metadata arguments checksums encodings)
 
 $(SANITIZED)/%.o: %.c
 	@mkdir -p $(@D)
@@ -97,10 +97,6 @@ test-sanitized: deps
 
 test-load: all
 	PYTHONPATH=test $(VENV) python test/load/run.py $(ARGS)
-
-.PHONY: bench-latency
-bench-latency: all
-	PYTHONPATH=test $(VENV) python test/bench/latency.py
 
 sample:
 	PYTHONPATH=test $(VENV) python test/sample/generate.py
@@ -136,19 +132,14 @@ format:
 	$(VENV) ruff check --quiet --select I --fix test
 	$(VENV) ruff format --quiet test
 
-.PHONY: bench bench-write bench-scans bench-deps
-bench: bench-scans bench-latency bench-write
+BENCHMARKS = $(addprefix bench-,scans latency write subscriptions interrupts)
+
+.PHONY: bench bench-deps $(BENCHMARKS)
+bench: $(BENCHMARKS)
 
 bench-deps: deps
 	@$(VENV) pip install --quiet --disable-pip-version-check -r test/bench/requirements.txt
 
-bench-scans: all bench-deps
-	PYTHONPATH=test $(VENV) python -m bench.scans $(ARGS)
-
-bench-write: all bench-deps
-	PYTHONPATH=test $(VENV) python -m bench.write
-
-.PHONY: bench-subscriptions
-bench: bench-subscriptions
-bench-subscriptions: all deps
-	PYTHONPATH=test $(VENV) python -m bench.subscriptions
+bench-scans bench-write: bench-deps
+$(BENCHMARKS): bench-%: all deps
+	PYTHONPATH=test $(VENV) python -m bench.$* $(ARGS)

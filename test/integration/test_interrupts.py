@@ -8,6 +8,7 @@ import itertools
 import os
 import re
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -119,17 +120,22 @@ def test_mixed_statements_leave_memory_and_descriptors_flat(any_lake, warehouse)
                 db.run(statement.format(1 + number % 19))
             assert caught.value.sqlstate == sqlstate
         status = db.value("SELECT pg_read_file('/proc/self/status')")
+        # These two fill up to a bound, sooner or later as the timeouts happen to fall.
+        used = db.rows(
+            "SELECT name, used_bytes FROM pg_backend_memory_contexts"
+            " WHERE name NOT IN ('paimon manifest', 'paimon parquet pages')"
+        )
+        print(sum((Counter({name: size}) for name, size in used), Counter()))
         return (
-            *db.row(
-                "SELECT count(*), sum(used_bytes) FROM pg_backend_memory_contexts"
-                " WHERE name <> 'paimon manifest'"
-            ),
+            len(used),
+            sum(size for _, size in used),
             len(own_descriptors(db)),
             int(re.search(r"RssAnon:\s*(\d+)", status).group(1)) * 1024,
         )
 
     before, after = usage_after(90), usage_after(STATEMENTS)
     contexts, allocated, descriptors, resident = (b - a for a, b in zip(before, after, strict=True))
+    print(f"growth: {contexts=}, {allocated=}, {descriptors=}, {resident=}")
     assert contexts <= 5
     assert allocated < 32 * 1024
     assert descriptors <= 1  # a connection to the catalog may be kept, or not

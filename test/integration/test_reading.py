@@ -7,6 +7,8 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
+from support.collations import create_collations
+
 INTEGERS = [("k", pa.int32()), ("v", pa.int32())]
 
 
@@ -70,15 +72,16 @@ def test_extreme_decimals(build, module_db, precision, scale, texts):
 
 
 def test_ranges_of_text_follow_the_collation(build, module_db):
+    create_collations(module_db)
     table = build({"name": "STRING"})
     table.commit(*(table.data_file([(name,)]) for name in "Baéz"))
     conditions = [
         f'name {test} COLLATE "{collation}"'
         for test in ("> 'a'", "< 'f'", "<= 'B'")
-        for collation in ("C", "en-x-icu")
+        for collation in ("C", "english", "any_case")
     ]
     assert_as_on_heap(module_db, table.attach(), conditions)
-    module_db.run(f'ALTER FOREIGN TABLE {table.name} ALTER name TYPE text COLLATE "en-x-icu"')
+    module_db.run(f"ALTER FOREIGN TABLE {table.name} ALTER name TYPE text COLLATE english")
     assert module_db.column(f"SELECT * FROM {table.name} WHERE name > 'a' ORDER BY 1") == [*"Béz"]
 
 
