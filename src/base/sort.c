@@ -8,6 +8,9 @@
 #include "base/error.h"
 #include "base/memory.h"
 
+/* One merge of millions of items can miss the cache for seconds. */
+#define ITEMS_BETWEEN_CHECKS 65536
+
 typedef struct Sorter
 {
 	size_t size;
@@ -30,13 +33,15 @@ sort_range(const Sorter *sorter, char *items, size_t count)
 	sort_range(sorter, right, count - count / 2);
 	if (sorter->compare(right - size, right, sorter->arg) <= 0)
 		return;
-	check_interrupts();
 
 	const char *left = memcpy(sorter->scratch, items, right - items);
 	const char *left_end = left + (right - items);
+	size_t merged = 0;
 
 	for (char *out = items; left < left_end; out += size)
 	{
+		if (merged++ % ITEMS_BETWEEN_CHECKS == 0)
+			check_interrupts();
 		if (right < right_end && sorter->compare(right, left, sorter->arg) < 0)
 		{
 			memcpy(out, right, size);

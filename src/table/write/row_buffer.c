@@ -174,24 +174,14 @@ row_buffer_distribute(const RowBuffer *buffer, int start, int end, BucketRowsLis
 	arena_delete(scratch);
 }
 
-typedef struct KeyOrder
-{
-	Projection key;
-	uint16_t comparisons;
-} KeyOrder;
-
 static int
 compare_keys(const void *first, const void *second, void *arg)
 {
-	KeyOrder *sort = arg;
-	const Projection *key = &sort->key;
+	const Projection *key = arg;
 	int32_t a = *(const int32_t *) first;
 	int32_t b = *(const int32_t *) second;
 	int order = 0;
 
-	/* One pass over a large buffer, in key order, misses the cache for seconds. */
-	if (UNLIKELY(++sort->comparisons == 0))
-		check_interrupts();
 	for (int i = 0; order == 0 && i < key->type->nfields; i++)
 	{
 		const Vector *column = key->columns[i];
@@ -209,14 +199,15 @@ compare_keys(const void *first, const void *second, void *arg)
 void
 row_buffer_sort(const RowBuffer *buffer, BucketRows *bucket)
 {
-	KeyOrder sort = {.key = project(buffer, schema_of(buffer)->key_type)};
+	Projection key = project(buffer, schema_of(buffer)->key_type);
 	int32_t *rows = bucket->rows;
 	int kept = 0;
 
-	sort_stably(rows, bucket->nrows, sizeof(int32_t), compare_keys, &sort);
+	sort_stably(rows, bucket->nrows, sizeof(int32_t), compare_keys, &key);
 	for (int i = 0; i < bucket->nrows; i++)
 	{
-		if (i + 1 == bucket->nrows || compare_keys(&rows[i], &rows[i + 1], &sort) != 0)
+		check_interrupts();
+		if (i + 1 == bucket->nrows || compare_keys(&rows[i], &rows[i + 1], &key) != 0)
 			rows[kept++] = rows[i];
 	}
 	bucket->nrows = kept;
