@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 from support import long_statements
 from support.cluster import Cluster
-from support.long_statements import COLUMNS, ENDLESS, MEANS, SETTINGS, committed, endless
+from support.long_statements import COLUMNS, ENDLESS, MEANS, SETTINGS, endless
 from support.table_builder import TableBuilder
 
 BOUND = 1.0
@@ -30,7 +30,7 @@ POLL = 0.005
 PHASES = ENDLESS | {
     "one large manifest": "SELECT count(*) FROM listed",
     "planning many files": 'TABLE "many$partitions"',
-    "commit with many manifests": committed("INSERT INTO many VALUES (1, 1)"),
+    "commit with many manifests": "INSERT INTO many VALUES (1, 1)",
     "writing many partitions": "INSERT INTO parted SELECT k, k FROM long",
     "sorting": "SET LOCAL maintenance_work_mem = '1GB';"
     "INSERT INTO empty SELECT random() * 1e18, v FROM long",

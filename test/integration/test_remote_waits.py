@@ -1,5 +1,6 @@
 """Every wait for the network ends on cancel, statement_timeout and pg_terminate_backend."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
@@ -82,11 +83,8 @@ def lake(cluster, module_db):
         yield store, front, scratch
 
 
-@pytest.mark.parametrize(
-    ("wait", "interrupt"),
-    # The server turns statement_timeout off before it commits.
-    [(w, i) for w in WAITS for i in INTERRUPTS if (w, i) != ("commit", "timeout")],
-)
+@pytest.mark.parametrize("interrupt", INTERRUPTS)
+@pytest.mark.parametrize("wait", WAITS)
 def test_a_wait_is_interrupted(cluster, module_db, lake, wait, interrupt):
     (store, front, scratch), ((query, result), cause) = lake, WAITS[wait]
     signal, sqlstate = INTERRUPTS[interrupt]
@@ -110,6 +108,20 @@ def test_a_wait_is_interrupted(cluster, module_db, lake, wait, interrupt):
         if db.closed:
             db = stack.enter_context(cluster.connect(module_db.info.dbname))
         assert db.value(query) == result
+
+
+def test_a_timeout_spares_a_snapshot_that_is_being_sent(module_db, lake):
+    """Or a client that retried would insert its rows twice."""
+    _, front, _ = lake
+
+    def linger(server, request):
+        time.sleep(3)
+        return server.respond(request)
+
+    rule = front.inject(linger, "PUT .*/snapshot-")
+    module_db.run("SET LOCAL statement_timeout = '2 s'; INSERT INTO t VALUES (7)")
+    assert rule.count == 1
+    assert module_db.value("SELECT count(*) FROM t WHERE id = 7") == 1
 
 
 @pytest.mark.parametrize(("files", "latency"), [(40, 0), (200, 0.3)])

@@ -16,12 +16,6 @@ SETTINGS = "SET jit = off; SET max_parallel_workers_per_gather = 0"
 # No statistics can rule this condition out, and no row passes it, so the executor gets no turn.
 NOTHING = "v BETWEEN 3 AND 4"
 
-
-def committed(statement):
-    """The server stops the timer before a commit, unless that is inside a statement."""
-    return f"DO $$ BEGIN {statement}; COMMIT; END $$"
-
-
 # Each would run for a minute or more.
 ENDLESS = {
     "planning": "EXPLAIN TABLE overlapping",
@@ -37,7 +31,7 @@ ENDLESS = {
     "changes": "SELECT count(*) FROM (SELECT paimon.changes(NULL::long, 0)) AS s",
     "sync": "CALL paimon.sync('long')",
     "writing": "INSERT INTO empty TABLE long",
-    "commit retries": committed("INSERT INTO contested VALUES (1, 1)"),
+    "commit retries": "INSERT INTO contested VALUES (1, 1)",
 }
 
 

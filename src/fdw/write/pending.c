@@ -129,7 +129,7 @@ publish_table(void *arg)
 {
 	const PendingTable *table = arg;
 
-	table_commit_publish(table->commit);
+	table_commit_publish(table->commit, !transaction_has_published());
 }
 
 static void

@@ -13,6 +13,7 @@
 #include "utils/memutils.h"
 
 #include "base/error.h"
+#include "base/pg_timeout.h"
 #include "base/text.h"
 #include "fdw/write/transaction.h"
 
@@ -47,6 +48,18 @@ transaction_note_published(const char *what)
 	MemoryContextSwitchTo(caller);
 }
 
+bool
+transaction_has_published(void)
+{
+	return published.count > 0;
+}
+
+static void
+check_one(void *participant)
+{
+	((const TransactionParticipant *) participant)->check();
+}
+
 static void
 publish_one(void *participant)
 {
@@ -78,7 +91,7 @@ publish(void)
 	if (busy == NIL)
 		return;
 	foreach (cell, busy)
-		((const TransactionParticipant *) lfirst(cell))->check();
+		run_under_statement_timeout(check_one, lfirst(cell));
 
 	/*
 	 * The server makes this check after us, which would be too late.  Once it has

@@ -27,5 +27,6 @@ extern void transaction_join(const TransactionParticipant *participant);
 
 /* For publish(): names, in UTF-8, what can no longer be undone if something else now fails. */
 extern void transaction_note_published(const char *what);
+extern bool transaction_has_published(void);
 
 #endif /* PAIMON_TRANSACTION_H */

@@ -10,6 +10,7 @@
 #include "table/write/commit.h"
 
 #include "base/error.h"
+#include "base/pg_timeout.h"
 #include "catalog/commit.h"
 #include "io/crypto.h"
 #include "spec/partition.h"
@@ -351,15 +352,26 @@ contend(TableCommit *commit)
 	failure_raise(&failure);
 }
 
+static void
+prepare_next_race(void *arg)
+{
+	TableCommit *commit = arg;
+
+	back_off(commit->lost_races++);
+	table_commit_prepare(commit);
+}
+
 void
-table_commit_publish(TableCommit *commit)
+table_commit_publish(TableCommit *commit, bool may_time_out)
 {
 	Arena *caller = arena_switch(commit->attempt_arena);
 
 	for (contend(commit); commit->state != COMMIT_DONE; contend(commit))
 	{
-		back_off(commit->lost_races++);
-		table_commit_prepare(commit);
+		if (may_time_out)
+			run_under_statement_timeout(prepare_next_race, commit);
+		else
+			prepare_next_race(commit);
 	}
 	catalog_announce(commit->latest->table, commit->publication.snapshot->id);
 	arena_switch(caller);

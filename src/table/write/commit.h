@@ -24,8 +24,11 @@ extern TableCommit *table_commit_create(const WriteLayout *layout, PendingFileLi
 /* Does all that can be done before publishing.  A conflict is FAIL_CONFLICT. */
 extern void table_commit_prepare(TableCommit *commit);
 
-/* Prepares again after each lost race.  FAIL_IN_DOUBT if the outcome cannot be learned. */
-extern void table_commit_publish(TableCommit *commit);
+/*
+ * Prepares again after each lost race, which is when statement_timeout may act.
+ * FAIL_IN_DOUBT if the outcome cannot be learned.
+ */
+extern void table_commit_publish(TableCommit *commit, bool may_time_out);
 
 extern CommitState table_commit_state(const TableCommit *commit);
 
