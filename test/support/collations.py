@@ -12,6 +12,6 @@ def create_collations(db):
     db.run("CREATE COLLATION english (provider = libc, locale = %s)", locale.name)
 
     # A server built without ICU, as conda-forge's 15 and 16 are, cannot ignore case.
-    has_icu = db.value("SELECT EXISTS (SELECT FROM pg_collation WHERE collprovider = 'i')")
+    has_icu = db.value("SELECT EXISTS (SELECT FROM pg_collation WHERE collname = 'en-x-icu')")
     ignoring = "(provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
     db.run(f"CREATE COLLATION any_case {ignoring if has_icu else 'FROM english'}")
