@@ -66,6 +66,13 @@ def lake(request, db, kind, root, serve):
         assert all(key.startswith("warehouse/") and "/../" not in key for key in keys)
 
 
+@pytest.fixture
+def storable(request, kind):
+    """Keeps the texts that can be part of a file's name. moto has no keys with a line break."""
+    is_moto = kind == "s3" and not request.getfixturevalue("s3").is_minio
+    return lambda texts: [text for text in texts if not (is_moto and "\n" in text)]
+
+
 def refusal(kind, text):
     """The error for looking up a name that nothing has. A URL can carry a slash, unlike a path."""
     return "22023" if text in ([".."] if kind == "rest" else PATHS) else "42704"
@@ -167,16 +174,17 @@ def test_tags(lake):
         lake.fails("22023", "tag", "SELECT paimon.scan(NULL::t, tag => %s)", text)
 
 
-def test_branches(request, lake, kind, root):
+def test_branches(request, lake, kind, root, storable):
+    names = storable(NAMES)
     table = TableBuilder(root, "t", {"v": "STRING"})
-    for text in NAMES:
+    for text in names:
         shutil.copytree(table.path / "schema", table.path / f"branch/branch-{text}/schema")
     if kind == "s3":
         request.getfixturevalue("bucket").upload_tree(root)
     lake.import_schema("db", system_tables="branches")
-    assert set(lake.column('SELECT branch_name FROM "t$branches"')) == set(NAMES)
+    assert set(lake.column('SELECT branch_name FROM "t$branches"')) == set(names)
     scan = "SELECT * FROM paimon.scan(NULL::t, branch => %s)"
-    for number, text in enumerate(NAMES):
+    for number, text in enumerate(names):
         lake.import_schema("db", into=f"s{number}", branch=text)
         lake.run(f"INSERT INTO s{number}.t VALUES (%s)", text)
         assert lake.column(scan, text) == [text]
@@ -209,11 +217,12 @@ def test_resources_and_roles(lake, kind):
     assert lake.rows("TABLE sys.resources") == []
 
 
-def test_subscriptions_and_consumers(lake):
+def test_subscriptions_and_consumers(lake, storable):
+    texts = storable(TEXTS)
     lake.run(f"ALTER TABLE model RENAME v TO {identifier(NAMES[0])}")
     create(lake, primary_key=["id"])
     lake.run("INSERT INTO t VALUES (1, 'a')")
-    for text in TEXTS:
+    for text in texts:
         target = identifier(text)
         lake.run(f"CREATE TABLE {target} ({target} int PRIMARY KEY, v text)")
         mapping = Jsonb({"id": text, NAMES[0]: "v"})
@@ -225,8 +234,8 @@ def test_subscriptions_and_consumers(lake):
             lake.run(consume, text, text)
         lake.run("CALL paimon.sync(%s)", text)
     lake.run(f"UPDATE t SET {identifier(NAMES[0])} = 'b'")
-    assert set(lake.column("SELECT name FROM paimon.subscription_status")) == set(TEXTS)
-    for text in TEXTS:
+    assert set(lake.column("SELECT name FROM paimon.subscription_status")) == set(texts)
+    for text in texts:
         lake.run("CALL paimon.sync(%s)", text)
         assert lake.rows(f"TABLE {identifier(text)}") == [(1, "b")]
         assert call(lake, "drop_subscription", text)

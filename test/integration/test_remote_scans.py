@@ -21,14 +21,14 @@ def test_only_the_endpoint_is_contacted(bucket, proxy, start_cluster):
     """The server's way to every host is the proxy, which therefore sees them all."""
     cluster = start_cluster(environment={"http_proxy": proxy.url, "https_proxy": proxy.url})
     with cluster.new_database() as db:
-        bucket.create_server(db, s3_endpoint="http://store.test", s3_path_style_access=True)
+        bucket.create_server(db, s3_endpoint="http://the-store", s3_path_style_access=True)
         db.import_schema("db")
         db.run("ALTER FOREIGN TABLE t OPTIONS (shared_writes 'on'); INSERT INTO t VALUES (2)")
         assert db.column("TABLE t ORDER BY 1") == [1, 2]
         assert all(db.column("SELECT ok FROM paimon.check_server('lake')"))
         proxy.inject(answer(307, location="http://elsewhere.test/"), times=None)
         db.fails("58030", "307", "TABLE t")
-    assert {request.headers["host"] for request in proxy.requests} == {"store.test"}
+    assert {request.headers["host"] for request in proxy.requests} == {"the-store"}
 
 
 def test_cancel_during_a_download_and_ask_again(db, bucket, proxy):

@@ -30,6 +30,7 @@ class S3Server:
     def __enter__(self):
         minio = subprocess.check_output([ROOT / "test/scripts/minio"], text=True).strip()
         assert minio or not os.environ.get("PAIMON_REQUIRE_MINIO"), "MinIO was not found"
+        self.is_minio = bool(minio)
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         self._numbers = itertools.count(1)
