@@ -5,7 +5,7 @@ MODULE_big = paimon_fdw
 EXTENSION = paimon_fdw
 PGFILEDESC = "paimon_fdw - foreign data wrapper for Apache Paimon"
 
-SOURCES = $(sort $(wildcard src/*/*.c src/*/*/*.c))
+SOURCES = $(sort $(wildcard src/*.c src/*/*.c src/*/*/*.c src/*/*/*/*.c))
 OBJS = $(SOURCES:.c=.o)
 DATA = $(wildcard sql/paimon_fdw--*.sql)
 REGRESS = $(sort $(basename $(notdir $(filter-out $(DATA),$(wildcard sql/*.sql)))))
@@ -40,7 +40,7 @@ include $(PGXS)
 -include $(OBJS:.o=.d)
 $(shlib): src/exports.map
 # The kernels are written for the compiler to vectorize.
-src/vector/aggregate/%.o: CFLAGS += $(CFLAGS_VECTORIZE)
+src/compute/%.o: CFLAGS += $(CFLAGS_VECTORIZE)
 else
 all install installcheck:
 	$(error PostgreSQL's development files were not found: run "make deps", or set PG_CONFIG)

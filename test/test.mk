@@ -69,9 +69,9 @@ conformance: all
 
 # The module with ASan and UBSan, and the tests that reach most of it in the least time.
 SANITIZED = build/sanitized-module
-SANITIZED_TESTS = $(patsubst %,test/integration/test_%.py,query_shapes interrupts limits reading \
-	foreign_tables versions deletion_vectors merge_engines system_tables writing s3_tables \
-	changes subscriptions sys_resources absurd_metadata arguments checksums encodings)
+SANITIZED_TESTS = $(wildcard $(patsubst %,test/integration/*/test_%.py,query_shapes interrupts \
+	limits reading foreign_tables versions deletion_vectors merge_engines system_tables writing \
+	s3_tables changes subscriptions sys_resources absurd_metadata arguments checksums encodings))
 
 $(SANITIZED)/%.o: %.c
 	@mkdir -p $(@D)
@@ -102,7 +102,7 @@ sample:
 	PYTHONPATH=test $(VENV) python test/sample/generate.py
 
 # "make lint FILES=..." and "make format FILES=..." narrow the C files looked at.
-FILES = $(wildcard src/*/*.[ch] src/*/*/*.[ch] test/*/*.[ch])
+FILES = $(shell find src test -name '*.[ch]')
 LINTED = $(patsubst %.c,build/lint/%.o,$(filter $(SOURCES),$(FILES)))
 SCRIPTS = $(wildcard .ci/run packaging/build-deb test/clients/with-drivers test/demo/run test/scripts/*)
 

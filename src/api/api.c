@@ -18,9 +18,9 @@
 #include "base/calendar.h"
 #include "base/compat.h"
 #include "base/pg_encoding.h"
-#include "fdw/convert/jsonb_properties.h"
-#include "fdw/server.h"
-#include "fdw/convert/temporal.h"
+#include "bridge/convert/jsonb_properties.h"
+#include "bridge/convert/temporal.h"
+#include "bridge/server.h"
 
 /* For messages: argument "name". */
 static const char *

@@ -15,11 +15,11 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/pg_encoding.h"
-#include "catalog/rest_auth.h"
-#include "fdw/server.h"
-#include "io/crypto.h"
+#include "base/random.h"
+#include "bridge/convert/server_text.h"
+#include "bridge/server.h"
+#include "catalog/rest/rest_auth.h"
 #include "io/uri.h"
-#include "fdw/convert/text.h"
 
 PG_FUNCTION_INFO_V1(paimon_check_server);
 

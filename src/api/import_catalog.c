@@ -23,11 +23,11 @@
 
 #include "api/api.h"
 #include "base/pg_encoding.h"
+#include "bridge/convert/server_text.h"
+#include "bridge/server.h"
 #include "fdw/import/definition.h"
 #include "fdw/import/import.h"
 #include "fdw/import/refresh.h"
-#include "fdw/server.h"
-#include "fdw/convert/text.h"
 
 PG_FUNCTION_INFO_V1(paimon_import_catalog);
 PG_FUNCTION_INFO_V1(paimon_refresh_table);

@@ -68,6 +68,15 @@ clock_millis(void)
 	return now.tv_sec * MILLIS_PER_SECOND + now.tv_nsec / NANOS_PER_MILLI;
 }
 
+int64_t
+monotonic_micros(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * MICROS_PER_SECOND + now.tv_nsec / 1000;
+}
+
 /* Reads +h, +hh, +hhmm or +hh:mm. */
 static bool
 parse_offset(const char *text, int32_t *offset)

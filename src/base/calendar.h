@@ -30,6 +30,9 @@ extern bool civil_is_valid(CivilDate date);
 /* The wall clock, in milliseconds. */
 extern int64_t clock_millis(void);
 
+/* A clock that never jumps, for measuring how long something takes. */
+extern int64_t monotonic_micros(void);
+
 typedef struct ZoneRules ZoneRules;
 
 /* A zeroed TimeZone is UTC. */

@@ -2,6 +2,10 @@
  * error.h
  *	  Raising errors, and checking for cancellation.
  *
+ * Every error of ours is raised by fail(), in server-facing code too, so that
+ * failure_catch() sees them all; ereport() is for warnings and notices, and
+ * elog() for what cannot happen.
+ *
  * An error unwinds with longjmp, so whatever must be released belongs to an
  * arena (see memory.h).  Messages are UTF-8 and may quote untrusted bytes;
  * they are made safe for the server's encoding when they are reported.
@@ -29,6 +33,23 @@ typedef enum FailureKind
 	FAIL_OUT_OF_RANGE,	  /* 22003 */
 	FAIL_BAD_VALUE,		  /* 22000: a stored value that a cast or merge rejects */
 	FAIL_IN_DOUBT,		  /* 08007: a commit that may have happened */
+
+	/* These concern the server's own objects and values. */
+	FAIL_UNKNOWN_OPTION,	/* HV00D */
+	FAIL_UNDEFINED_TABLE,	/* 42P01 */
+	FAIL_UNDEFINED_COLUMN,	/* 42703 */
+	FAIL_AMBIGUOUS_COLUMN,	/* 42702 */
+	FAIL_WRONG_OBJECT_TYPE, /* 42809 */
+	FAIL_TYPE_MISMATCH,		/* 42804 */
+	FAIL_WRONG_STATE,		/* 55000 */
+	FAIL_IN_TRANSACTION,	/* 25001 */
+	FAIL_READ_ONLY,			/* 25006 */
+	FAIL_NULL_VIOLATION,	/* 23502 */
+	FAIL_TOO_LONG,			/* 22001 */
+	FAIL_TIME_OUT_OF_RANGE, /* 22008 */
+	FAIL_ARRAY_SHAPE,		/* 2202E */
+	FAIL_INVALID_TEXT,		/* 22021 */
+	FAIL_UNTRANSLATABLE,	/* 22P05 */
 } FailureKind;
 
 typedef struct Failure
@@ -38,6 +59,9 @@ typedef struct Failure
 	const char *detail; /* may be NULL */
 	const char *hint;	/* may be NULL */
 } Failure;
+
+/* Its five characters. */
+extern const char *failure_sqlstate(FailureKind kind);
 
 /* Messages follow the server's style guide; details and hints are sentences. */
 extern NORETURN void fail(FailureKind kind, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -98,3 +98,26 @@ hash_map_slot(HashMap *map, Bytes key)
 	}
 	return &entry->value;
 }
+
+void
+hash_map_remove(HashMap *map, Bytes key)
+{
+	size_t mask = map->capacity - 1;
+	size_t hole = (size_t) (probe(map, hash_of(key), key) - map->entries);
+
+	if (map->entries[hole].hash == 0)
+		return;
+	mem_free((void *) map->entries[hole].key.data);
+	map->count--;
+
+	/* A search stops at a free entry, so move back each later one whose search passes the hole. */
+	for (size_t i = (hole + 1) & mask; map->entries[i].hash != 0; i = (i + 1) & mask)
+	{
+		if (((i - map->entries[i].hash) & mask) >= ((i - hole) & mask))
+		{
+			map->entries[hole] = map->entries[i];
+			hole = i;
+		}
+	}
+	map->entries[hole] = (Entry){0};
+}

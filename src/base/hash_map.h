@@ -18,4 +18,7 @@ extern void *hash_map_get(const HashMap *map, Bytes key);
 /* Where the key's value is kept, NULL for a new key.  Valid until the next call. */
 extern void **hash_map_slot(HashMap *map, Bytes key);
 
+/* Does nothing if the key is absent. Neither allocates nor fails. */
+extern void hash_map_remove(HashMap *map, Bytes key);
+
 #endif /* PAIMON_HASH_MAP_H */

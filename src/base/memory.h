@@ -92,8 +92,4 @@ array_make_room(void *items, size_t count, size_t size)
 	((items) = array_make_room((items), (count), sizeof(*(items))), &(items)[(count)++])
 /* NOLINTEND(bugprone-sizeof-expression) */
 
-/* A stable sort whose comparison takes an argument, and which can be cancelled. */
-extern void sort_stably(void *items, size_t count, size_t size,
-						int (*compare)(const void *, const void *, void *), void *arg);
-
 #endif /* PAIMON_MEMORY_H */

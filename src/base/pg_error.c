@@ -13,25 +13,6 @@
 StaticAssertDecl(sizeof(ErrorContextCallback) <= sizeof(((ErrorScope *) NULL)->link),
 				 "an ErrorScope must have room for an ErrorContextCallback");
 
-static const int sqlstate_of[] = {
-	[FAIL_NOT_FOUND] = ERRCODE_UNDEFINED_OBJECT,
-	[FAIL_EXISTS] = ERRCODE_DUPLICATE_OBJECT,
-	[FAIL_BAD_ARGUMENT] = ERRCODE_INVALID_PARAMETER_VALUE,
-	[FAIL_BAD_OPTION] = ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE,
-	[FAIL_UNAUTHENTICATED] = ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION,
-	[FAIL_FORBIDDEN] = ERRCODE_INSUFFICIENT_PRIVILEGE,
-	[FAIL_UNREACHABLE] = ERRCODE_CONNECTION_FAILURE,
-	[FAIL_IO] = ERRCODE_IO_ERROR,
-	[FAIL_MISSING_FILE] = ERRCODE_UNDEFINED_FILE,
-	[FAIL_DAMAGED] = ERRCODE_DATA_CORRUPTED,
-	[FAIL_UNSUPPORTED] = ERRCODE_FEATURE_NOT_SUPPORTED,
-	[FAIL_LIMIT] = ERRCODE_PROGRAM_LIMIT_EXCEEDED,
-	[FAIL_CONFLICT] = ERRCODE_T_R_SERIALIZATION_FAILURE,
-	[FAIL_OUT_OF_RANGE] = ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
-	[FAIL_BAD_VALUE] = ERRCODE_DATA_EXCEPTION,
-	[FAIL_IN_DOUBT] = ERRCODE_TRANSACTION_RESOLUTION_UNKNOWN,
-};
-
 /* The innermost failure_catch(), which failure_raise() reports to. */
 typedef struct Catcher
 {
@@ -41,6 +22,14 @@ typedef struct Catcher
 } Catcher;
 
 static Catcher *catcher = NULL;
+
+static int
+errcode_of(FailureKind kind)
+{
+	const char *code = failure_sqlstate(kind);
+
+	return MAKE_SQLSTATE(code[0], code[1], code[2], code[3], code[4]);
+}
 
 static char *
 copy_or_null(MemoryContext context, const char *string)
@@ -65,7 +54,7 @@ failure_raise(const Failure *failure)
 		};
 		catcher->caught = true;
 	}
-	ereport(ERROR, errcode(sqlstate_of[failure->kind]), errmsg_internal("%s", message),
+	ereport(ERROR, errcode(errcode_of(failure->kind)), errmsg_internal("%s", message),
 			detail ? errdetail_internal("%s", detail) : 0, hint ? errhint("%s", hint) : 0);
 	pg_unreachable();
 }
@@ -87,7 +76,7 @@ failure_catch(void (*action)(void *), void *arg, Failure *failure)
 	PG_CATCH();
 	{
 		catcher = outer;
-		if (!inner.caught || geterrcode() != sqlstate_of[failure->kind])
+		if (!inner.caught || geterrcode() != errcode_of(failure->kind))
 			PG_RE_THROW();
 		MemoryContextSwitchTo(inner.context);
 		FlushErrorState();

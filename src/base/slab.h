@@ -53,4 +53,13 @@ slab_copy(Slab *slab, const void *source, size_t size)
 	return size == 0 ? copy : memcpy(copy, source, size);
 }
 
+/* A large run gets a chunk of its own, so that it does not strand the rest of a block. */
+static inline Bytes
+slab_copy_bytes(Slab *slab, Bytes bytes)
+{
+	if (bytes.length > SLAB_LARGEST_BLOCK / 8)
+		return bytes_copy(bytes);
+	return bytes_of(slab_copy(slab, bytes.data, bytes.length), bytes.length);
+}
+
 #endif /* PAIMON_SLAB_H */

@@ -5,6 +5,8 @@
  * qsort is neither stable nor safe to leave by longjmp, and comparisons here
  * may raise errors.
  */
+#include "base/sort.h"
+
 #include "base/error.h"
 #include "base/memory.h"
 

@@ -13,9 +13,9 @@
 #include "utils/rel.h"
 #include "utils/sampling.h"
 
+#include "bridge/binding.h"
+#include "bridge/pin_scope.h"
 #include "fdw/analyze.h"
-#include "fdw/binding.h"
-#include "fdw/statement.h"
 
 /* Splits are sampled only beyond this many, since the rows of one tend to be alike. */
 #define SAMPLED_SPLITS 300

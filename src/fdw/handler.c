@@ -4,16 +4,23 @@
  */
 #include "postgres.h"
 
-#include "fdw/aggregate/aggregate.h"
 #include "fdw/analyze.h"
-#include "fdw/handler.h"
+#include "fdw/exec/executor.h"
+#include "fdw/exec/parallel.h"
 #include "fdw/import/import.h"
-#include "fdw/write/modify.h"
-#include "fdw/scan/executor.h"
-#include "fdw/scan/parallel.h"
-#include "fdw/scan/planner.h"
+#include "fdw/modify/modify.h"
+#include "fdw/plan/aggregate_plan.h"
+#include "fdw/plan/scan_plan.h"
 
 PG_FUNCTION_INFO_V1(paimon_fdw_handler);
+
+static ForeignScan *
+fdw_get_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, List *tlist,
+			 List *clauses, Plan *outer_plan)
+{
+	return IS_UPPER_REL(rel) ? aggregate_get_plan(path, tlist)
+							 : scan_get_plan(rel, path, tlist, clauses, outer_plan);
+}
 
 Datum
 paimon_fdw_handler(PG_FUNCTION_ARGS)
@@ -44,10 +51,4 @@ paimon_fdw_handler(PG_FUNCTION_ARGS)
 	routine->ImportForeignSchema = fdw_import_schema;
 
 	PG_RETURN_POINTER(routine);
-}
-
-bool
-handler_owns(const FdwRoutine *routine)
-{
-	return routine->BeginForeignScan == fdw_begin_scan;
 }

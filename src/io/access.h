@@ -17,7 +17,7 @@
 
 #include "base/properties.h"
 #include "io/file_io.h"
-#include "io/http.h"
+#include "io/http/http.h"
 
 typedef struct AccessPolicy
 {

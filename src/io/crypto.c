@@ -1,13 +1,12 @@
 /*
  * crypto.c
- *	  Digests, signatures, their text forms, and random names, by libcrypto.
+ *	  Digests, signatures, and their text forms, by libcrypto.
  */
 #include "io/crypto.h"
 
 #include <openssl/err.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
-#include <openssl/rand.h>
 
 #include "base/calendar.h"
 #include "base/error.h"
@@ -160,27 +159,4 @@ bytes_to_base64(Bytes bytes)
 
 	EVP_EncodeBlock((uint8_t *) text, bytes.data, (int) bytes.length);
 	return text;
-}
-
-uint64_t
-random_bits(void)
-{
-	uint64_t bits = 0;
-
-	require_success(RAND_bytes((uint8_t *) &bits, sizeof(bits)) == 1);
-	return bits;
-}
-
-char *
-random_uuid(void)
-{
-	uint8_t bytes[16] = {0};
-
-	require_success(RAND_bytes(bytes, sizeof(bytes)) == 1);
-	bytes[6] = (bytes[6] & 0x0f) | 0x40; /* the version */
-	bytes[8] = (bytes[8] & 0x3f) | 0x80; /* the variant */
-
-	const char *hex = bytes_to_hex(bytes_of(bytes, sizeof(bytes)));
-
-	return string_format("%.8s-%.4s-%.4s-%.4s-%.12s", hex, hex + 8, hex + 12, hex + 16, hex + 20);
 }

@@ -1,6 +1,6 @@
 /*
  * crypto.h
- *	  Digests, signatures, their text forms, and random names.
+ *	  Digests, signatures, and their text forms.
  *
  * Results live in the current arena.
  */
@@ -47,8 +47,5 @@ extern char *v4_authorization(V4Signer signer, const char *canonical_request, co
 
 extern char *bytes_to_hex(Bytes bytes); /* in lower case */
 extern char *bytes_to_base64(Bytes bytes);
-
-extern uint64_t random_bits(void);
-extern char *random_uuid(void); /* version 4, in lower case with hyphens */
 
 #endif /* PAIMON_CRYPTO_H */

@@ -7,8 +7,8 @@
 #ifndef PAIMON_XML_H
 #define PAIMON_XML_H
 
-#include "base/bounds.h"
 #include "base/base.h"
+#include "base/bounds.h"
 
 #define MAX_XML_BYTES (16 * MIB)
 

@@ -8,11 +8,8 @@
  */
 #include "table/metadata_cache.h"
 
-#include <xxhash.h>
-
+#include "base/hash_map.h"
 #include "base/text.h"
-
-#define CHAIN_COUNT 4096
 
 typedef struct Entry
 {
@@ -21,7 +18,6 @@ typedef struct Entry
 	Arena *arena; /* holds the entry too */
 	size_t size;
 	int users;
-	struct Entry *next_in_chain;
 	struct Entry *older; /* these two link the entries that have no user */
 	struct Entry *newer;
 } Entry;
@@ -29,15 +25,9 @@ typedef struct Entry
 int metadata_cache_kilobytes = 128 * 1024;
 
 static Arena *cache_arena;
-static Entry *chains[CHAIN_COUNT];
+static HashMap *entries;									/* by key */
 static Entry unused = {.older = &unused, .newer = &unused}; /* the ring's head */
 static size_t total_size;
-
-static Entry **
-chain_of(const char *key)
-{
-	return &chains[XXH3_64bits(key, strlen(key)) % CHAIN_COUNT];
-}
 
 static void
 leave_ring(Entry *entry)
@@ -51,11 +41,8 @@ static void
 evict_oldest(void)
 {
 	Entry *entry = unused.newer;
-	Entry **link = chain_of(entry->key);
 
-	while (*link != entry)
-		link = &(*link)->next_in_chain;
-	*link = entry->next_in_chain;
+	hash_map_remove(entries, bytes_of_string(entry->key));
 	leave_ring(entry);
 	total_size -= entry->size;
 	arena_delete(entry->arena);
@@ -87,34 +74,44 @@ acquire(Entry *entry)
 const void *
 metadata_cache_find(const char *key)
 {
-	for (Entry *entry = *chain_of(key); entry; entry = entry->next_in_chain)
-	{
-		if (strcmp(entry->key, key) == 0)
-		{
-			acquire(entry);
-			return entry->object;
-		}
-	}
-	return NULL;
+	Entry *entry = entries ? hash_map_get(entries, bytes_of_string(key)) : NULL;
+
+	if (!entry)
+		return NULL;
+	acquire(entry);
+	return entry->object;
+}
+
+static void
+create_cache(void)
+{
+	cache_arena = arena_create_lasting("paimon metadata cache");
+
+	Arena *caller = arena_switch(cache_arena);
+
+	entries = hash_map_create();
+	arena_switch(caller);
 }
 
 void
 metadata_cache_add(const char *key, const void *object, Arena *arena)
 {
-	if (!cache_arena)
-		cache_arena = arena_create_lasting("paimon metadata cache");
+	if (!entries)
+		create_cache();
 
 	Arena *caller = arena_switch(arena);
 	Entry *entry = mem_new(Entry);
 
 	*entry = (Entry){string_copy(key), object, arena, .older = entry, .newer = entry};
 	arena_switch(caller);
+
+	void **slot = hash_map_slot(entries, bytes_of_string(key));
+
 	acquire(entry);
 
 	/* Nothing can fail from here on. */
 	arena_set_parent(arena, cache_arena);
 	entry->size = arena_size(arena);
 	total_size += entry->size;
-	entry->next_in_chain = *chain_of(key);
-	*chain_of(key) = entry;
+	*slot = entry;
 }

@@ -8,7 +8,7 @@
 #include "table/table_definition.h"
 
 #include "base/error.h"
-#include "table/engine/engine.h"
+#include "table/merge/engine/engine.h"
 #include "table/read_rules.h"
 #include "table/table_options.h"
 

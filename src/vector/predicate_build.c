@@ -8,6 +8,7 @@
 #include "vector/predicate.h"
 
 #include "base/memory.h"
+#include "base/sort.h"
 
 static int
 compare_literals(const void *a, const void *b, void *type)

@@ -4,7 +4,7 @@
 SECONDS = $(or $(FUZZ_SECONDS),60)
 FUZZ_CC = clang
 FUZZ_SOURCES = $(sort $(STANDALONE_SOURCES) src/io/uri.c src/io/xml.c $(wildcard test/fuzz/*.c) \
-	$(filter-out %_dir.c %_write.c,$(wildcard src/spec/*.c)))
+	$(filter-out %/table_dir.c %_write.c,$(wildcard src/spec/*.c)))
 
 .PHONY: fuzz
 fuzz:

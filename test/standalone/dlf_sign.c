@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/json.h"
-#include "catalog/dlf_signer.h"
+#include "catalog/rest/dlf_signer.h"
 
 int
 main(int argc, char **argv)

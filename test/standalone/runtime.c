@@ -223,18 +223,7 @@ mem_free(void *pointer)
 static void
 report(const Failure *failure)
 {
-	static const char *const sqlstates[] = {
-		[FAIL_NOT_FOUND] = "42704",	   [FAIL_EXISTS] = "42710",
-		[FAIL_BAD_ARGUMENT] = "22023", [FAIL_BAD_OPTION] = "HV024",
-		[FAIL_FORBIDDEN] = "42501",	   [FAIL_UNAUTHENTICATED] = "28000",
-		[FAIL_UNREACHABLE] = "08006",  [FAIL_IO] = "58030",
-		[FAIL_MISSING_FILE] = "58P01", [FAIL_DAMAGED] = "XX001",
-		[FAIL_UNSUPPORTED] = "0A000",  [FAIL_LIMIT] = "54000",
-		[FAIL_CONFLICT] = "40001",	   [FAIL_OUT_OF_RANGE] = "22003",
-		[FAIL_BAD_VALUE] = "22000",	   [FAIL_IN_DOUBT] = "08007",
-	};
-
-	fprintf(stderr, "ERROR %s: %s\n", sqlstates[failure->kind], failure->message);
+	fprintf(stderr, "ERROR %s: %s\n", failure_sqlstate(failure->kind), failure->message);
 	if (failure->detail)
 		fprintf(stderr, "DETAIL: %s\n", failure->detail);
 	if (failure->hint)

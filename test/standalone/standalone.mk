@@ -1,7 +1,7 @@
 # Programs that run the file decoders outside the server, on test/standalone/runtime.c.
 
 WRITER_SOURCES = src/format/writer.c src/format/avro/avro_writer.c \
-	$(wildcard src/format/parquet_write/*.c)
+	$(wildcard src/format/parquet/write/*.c)
 STANDALONE_SOURCES = $(filter-out src/base/pg_%,$(wildcard src/base/*.c)) \
 	$(filter-out $(WRITER_SOURCES),$(wildcard src/vector/*.c src/format/*.c src/format/*/*.c)) \
 	src/io/input_file.c src/spec/type_parser.c test/standalone/runtime.c
@@ -38,13 +38,13 @@ build/damage: $(DAMAGE_SOURCES:%.c=build/sanitized/%.o)
 
 # The DLF signers, for comparison with reference signatures.
 DLF_SIGN_SOURCES = $(filter src/base/% test/%,$(STANDALONE_SOURCES)) src/io/crypto.c \
-	src/catalog/dlf_signer.c test/standalone/dlf_sign.c
+	src/catalog/rest/dlf_signer.c test/standalone/dlf_sign.c
 
 test-shared: build/dlf-sign
 build/dlf-sign: $(DLF_SIGN_SOURCES:%.c=build/plain/%.o)
 	$(CC) -o $@ $^ $(STANDALONE_LIBS)
 
--include build/plain/src/catalog/dlf_signer.d build/plain/test/standalone/dlf_sign.d
+-include build/plain/src/catalog/rest/dlf_signer.d build/plain/test/standalone/dlf_sign.d
 
 # The file writers, fed from any file that the decoders read.
 REWRITE_SOURCES = $(STANDALONE_SOURCES) $(WRITER_SOURCES) src/spec/manifest_types.c \

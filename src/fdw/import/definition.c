@@ -13,11 +13,11 @@
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 
-#include "base/pg_encoding.h"
-#include "fdw/convert/type_map.h"
-#include "fdw/import/definition.h"
-#include "fdw/convert/text.h"
 #include "base/error.h"
+#include "base/pg_encoding.h"
+#include "bridge/convert/server_text.h"
+#include "bridge/convert/type_map.h"
+#include "fdw/import/definition.h"
 
 void
 require_local_name(const char *kind, const char *name)

@@ -5,7 +5,7 @@
 #ifndef PAIMON_DEFINITION_H
 #define PAIMON_DEFINITION_H
 
-#include "fdw/source.h"
+#include "bridge/source.h"
 
 /* Raises unless an option can hold the UTF-8 name, which is that of a "table", "column" or so. */
 extern void require_local_name(const char *kind, const char *name);

@@ -13,11 +13,11 @@
 
 #include "base/error.h"
 #include "base/pg_encoding.h"
+#include "bridge/convert/temporal.h"
+#include "bridge/options.h"
+#include "bridge/server.h"
 #include "fdw/import/definition.h"
 #include "fdw/import/import.h"
-#include "fdw/options.h"
-#include "fdw/server.h"
-#include "fdw/convert/temporal.h"
 #include "table/system/system.h"
 
 typedef struct Import

@@ -8,7 +8,7 @@
 #include "foreign/fdwapi.h"
 
 #include "base/error.h"
-#include "fdw/source.h"
+#include "bridge/source.h"
 
 extern List *fdw_import_schema(ImportForeignSchemaStmt *statement, Oid serverid);
 

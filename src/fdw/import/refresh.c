@@ -21,11 +21,11 @@
 
 #include "base/pg_encoding.h"
 #include "base/pg_subtransaction.h"
-#include "fdw/convert/type_map.h"
+#include "bridge/convert/server_text.h"
+#include "bridge/convert/type_map.h"
+#include "bridge/options.h"
 #include "fdw/import/definition.h"
-#include "fdw/options.h"
 #include "fdw/import/refresh.h"
-#include "fdw/convert/text.h"
 
 typedef struct Column
 {

@@ -5,7 +5,7 @@
 #ifndef PAIMON_REFRESH_H
 #define PAIMON_REFRESH_H
 
-#include "fdw/source.h"
+#include "bridge/source.h"
 
 /* What was done to a column or a relation, in the database's encoding. */
 typedef struct Change

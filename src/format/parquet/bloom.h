@@ -2,8 +2,8 @@
  * bloom.h
  *	  Parquet's split-block bloom filters.
  */
-#ifndef PAIMON_PARQUET_BLOOM_H
-#define PAIMON_PARQUET_BLOOM_H
+#ifndef PAIMON_BLOOM_H
+#define PAIMON_BLOOM_H
 
 #include "format/parquet/convert.h"
 #include "format/parquet/footer.h"
@@ -12,4 +12,4 @@
 extern bool bloom_may_contain(InputFile *file, const ColumnChunk *chunk, const Converter *converter,
 							  const Value *values, int nvalues);
 
-#endif /* PAIMON_PARQUET_BLOOM_H */
+#endif /* PAIMON_BLOOM_H */

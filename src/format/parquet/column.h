@@ -6,8 +6,8 @@
  * are passed over, and a page is read only if one of its rows is wanted.  What
  * a read returns is valid until the next, or until the current arena ends.
  */
-#ifndef PAIMON_PARQUET_COLUMN_H
-#define PAIMON_PARQUET_COLUMN_H
+#ifndef PAIMON_COLUMN_H
+#define PAIMON_COLUMN_H
 
 #include "format/parquet/convert.h"
 #include "format/parquet/footer.h"
@@ -45,4 +45,4 @@ extern const Vector *column_reader_read_nested(ColumnReader *reader, int64_t fir
 /* The chunk's dictionary, before any read; NULL if it has none or that has more entries. */
 extern const Vector *column_reader_dictionary(ColumnReader *reader, int64_t max_entries);
 
-#endif /* PAIMON_PARQUET_COLUMN_H */
+#endif /* PAIMON_COLUMN_H */

@@ -5,10 +5,10 @@
  * Sources are in the form that values.h describes, and are followed by
  * BUFFER_PADDING readable bytes.  No conversion changes the order of values.
  */
-#ifndef PAIMON_PARQUET_CONVERT_H
-#define PAIMON_PARQUET_CONVERT_H
+#ifndef PAIMON_CONVERT_H
+#define PAIMON_CONVERT_H
 
-#include "format/parquet/schema.h"
+#include "format/parquet/parquet_schema.h"
 #include "vector/vector.h"
 
 typedef struct Converter Converter;
@@ -38,4 +38,4 @@ extern void converter_run(const Converter *converter, const void *source, int co
 /* A minimum or maximum as statistics store it; NULL if it is absent or will not do. */
 extern Value converter_bound(const Converter *converter, Bytes stored);
 
-#endif /* PAIMON_PARQUET_CONVERT_H */
+#endif /* PAIMON_CONVERT_H */

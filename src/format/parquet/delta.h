@@ -4,8 +4,8 @@
  *
  * Input must be followed by BUFFER_PADDING readable bytes.
  */
-#ifndef PAIMON_PARQUET_DELTA_H
-#define PAIMON_PARQUET_DELTA_H
+#ifndef PAIMON_DELTA_H
+#define PAIMON_DELTA_H
 
 #include "base/cursor.h"
 
@@ -34,4 +34,4 @@ extern Bytes delta_rest(const DeltaDecoder *decoder);
 /* Values have 4 or 8 bytes, and their arithmetic wraps. */
 extern void delta_read(DeltaDecoder *decoder, int count, size_t value_size, void *target);
 
-#endif /* PAIMON_PARQUET_DELTA_H */
+#endif /* PAIMON_DELTA_H */

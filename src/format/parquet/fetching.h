@@ -2,8 +2,8 @@
  * fetching.h
  *	  Asking a remote store, ahead of time, for the parts of a row group that will be read.
  */
-#ifndef PAIMON_PARQUET_FETCHING_H
-#define PAIMON_PARQUET_FETCHING_H
+#ifndef PAIMON_FETCHING_H
+#define PAIMON_FETCHING_H
 
 #include "format/parquet/skipping.h"
 
@@ -13,4 +13,4 @@
  */
 extern bool group_prefetch(const GroupFilter *filter, const RowReader *row);
 
-#endif /* PAIMON_PARQUET_FETCHING_H */
+#endif /* PAIMON_FETCHING_H */

@@ -2,8 +2,8 @@
  * field.h
  *	  Matching a wanted type to a file's schema, and assembling its vectors.
  */
-#ifndef PAIMON_PARQUET_FIELD_H
-#define PAIMON_PARQUET_FIELD_H
+#ifndef PAIMON_FIELD_H
+#define PAIMON_FIELD_H
 
 #include "format/parquet/column.h"
 
@@ -31,4 +31,4 @@ extern bool field_reader_is_absent(const FieldReader *field);
 /* The column of a field that is just one scalar; else NULL. */
 extern ColumnReader *field_reader_column(const FieldReader *field);
 
-#endif /* PAIMON_PARQUET_FIELD_H */
+#endif /* PAIMON_FIELD_H */

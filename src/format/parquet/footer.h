@@ -6,10 +6,10 @@
  * description is parsed when it is asked for, which for most of a wide file's
  * columns is never.
  */
-#ifndef PAIMON_PARQUET_FOOTER_H
-#define PAIMON_PARQUET_FOOTER_H
+#ifndef PAIMON_FOOTER_H
+#define PAIMON_FOOTER_H
 
-#include "format/parquet/schema.h"
+#include "format/parquet/parquet_schema.h"
 #include "io/file_io.h"
 
 /* Numbered as in the file. */
@@ -99,4 +99,4 @@ file_is_remote(const InputFile *file)
 	return file->ops->prefetch != NULL;
 }
 
-#endif /* PAIMON_PARQUET_FOOTER_H */
+#endif /* PAIMON_FOOTER_H */

@@ -2,8 +2,8 @@
  * levels.h
  *	  The repetition and definition levels of a page.
  */
-#ifndef PAIMON_PARQUET_LEVELS_H
-#define PAIMON_PARQUET_LEVELS_H
+#ifndef PAIMON_LEVELS_H
+#define PAIMON_LEVELS_H
 
 #include "format/parquet/page.h"
 #include "format/parquet/rle.h"
@@ -21,4 +21,4 @@ extern int levels_count_from(const uint8_t *levels, int count, uint8_t least);
 extern void levels_to_nulls(const uint8_t *restrict levels, int count, uint8_t slot_level,
 							uint8_t present_level, uint8_t *restrict nulls);
 
-#endif /* PAIMON_PARQUET_LEVELS_H */
+#endif /* PAIMON_LEVELS_H */

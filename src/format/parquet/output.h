@@ -5,8 +5,8 @@
  * The result is a dictionary vector if every piece with values in it came as
  * codes.  The arrays are kept from one batch to the next.
  */
-#ifndef PAIMON_PARQUET_OUTPUT_H
-#define PAIMON_PARQUET_OUTPUT_H
+#ifndef PAIMON_OUTPUT_H
+#define PAIMON_OUTPUT_H
 
 #include "base/buffer.h"
 #include "vector/vector.h"
@@ -58,4 +58,4 @@ extern void output_leave_page(ColumnOutput *output);
 
 extern const Vector *output_finish(ColumnOutput *output);
 
-#endif /* PAIMON_PARQUET_OUTPUT_H */
+#endif /* PAIMON_OUTPUT_H */

@@ -4,8 +4,8 @@
  *
  * A page costs one small read until its body is asked for.
  */
-#ifndef PAIMON_PARQUET_PAGE_H
-#define PAIMON_PARQUET_PAGE_H
+#ifndef PAIMON_PAGE_H
+#define PAIMON_PAGE_H
 
 #include "base/bounds.h"
 #include "format/parquet/footer.h"
@@ -61,4 +61,4 @@ page_holds_data(const Page *page)
 	return page->type == PAGE_DATA || page->type == PAGE_DATA_V2;
 }
 
-#endif /* PAIMON_PARQUET_PAGE_H */
+#endif /* PAIMON_PAGE_H */

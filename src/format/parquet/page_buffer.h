@@ -5,8 +5,8 @@
  * The C library hands large blocks back to the kernel, and faulting them in
  * again takes as long as decompressing into them.  So the process keeps a few.
  */
-#ifndef PAIMON_PARQUET_PAGE_BUFFER_H
-#define PAIMON_PARQUET_PAGE_BUFFER_H
+#ifndef PAIMON_PAGE_BUFFER_H
+#define PAIMON_PAGE_BUFFER_H
 
 #include "base/buffer.h"
 #include "base/memory.h"
@@ -23,4 +23,4 @@ extern PageBuffer page_buffer_create(void);
 /* An empty buffer that suits at most that many bytes.  Earlier contents are lost. */
 extern ByteBuffer *page_buffer_reset(PageBuffer *buffer, size_t expected);
 
-#endif /* PAIMON_PARQUET_PAGE_BUFFER_H */
+#endif /* PAIMON_PAGE_BUFFER_H */

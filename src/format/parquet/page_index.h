@@ -2,8 +2,8 @@
  * page_index.h
  *	  The optional indexes that list a column chunk's pages and their statistics.
  */
-#ifndef PAIMON_PARQUET_PAGE_INDEX_H
-#define PAIMON_PARQUET_PAGE_INDEX_H
+#ifndef PAIMON_PAGE_INDEX_H
+#define PAIMON_PAGE_INDEX_H
 
 #include "format/parquet/footer.h"
 
@@ -28,4 +28,4 @@ extern PageIndex page_index_load(InputFile *file, const ColumnChunk *chunk, int6
 /* Fills in the statistics from the chunk's column index. */
 extern void page_index_load_statistics(PageIndex *index, InputFile *file, const ColumnChunk *chunk);
 
-#endif /* PAIMON_PARQUET_PAGE_INDEX_H */
+#endif /* PAIMON_PAGE_INDEX_H */

@@ -5,8 +5,8 @@
  * Input must be followed by BUFFER_PADDING readable bytes.  Asking for more
  * values than there are is FAIL_DAMAGED.
  */
-#ifndef PAIMON_PARQUET_RLE_H
-#define PAIMON_PARQUET_RLE_H
+#ifndef PAIMON_RLE_H
+#define PAIMON_RLE_H
 
 #include "base/cursor.h"
 
@@ -36,4 +36,4 @@ extern void rle_skip(RleDecoder *decoder, int count);
 /* Skips the values only if they are all in one run that repeats that value. */
 extern bool rle_skip_repeats(RleDecoder *decoder, int count, uint32_t value);
 
-#endif /* PAIMON_PARQUET_RLE_H */
+#endif /* PAIMON_RLE_H */

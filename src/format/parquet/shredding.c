@@ -12,6 +12,7 @@
 #include "base/cursor.h"
 #include "base/hash_map.h"
 #include "base/memory.h"
+#include "base/sort.h"
 #include "format/variant_layout.h"
 
 #define ABSENT (-1)

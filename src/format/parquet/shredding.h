@@ -2,8 +2,8 @@
  * shredding.h
  *	  Reassembling VARIANTs whose parts were stored in columns of their own.
  */
-#ifndef PAIMON_PARQUET_SHREDDING_H
-#define PAIMON_PARQUET_SHREDDING_H
+#ifndef PAIMON_SHREDDING_H
+#define PAIMON_SHREDDING_H
 
 #include "vector/vector.h"
 
@@ -16,4 +16,4 @@ extern Shredding *shredding_create(const DataType *stored);
 extern Vector *shredding_assemble(const Shredding *shredding, const Vector *stored,
 								  Selection selection, const DataType *variant);
 
-#endif /* PAIMON_PARQUET_SHREDDING_H */
+#endif /* PAIMON_SHREDDING_H */

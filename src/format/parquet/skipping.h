@@ -5,8 +5,8 @@
  * Everything here may allocate in the current arena, and takes a NULL
  * predicate to match every row.
  */
-#ifndef PAIMON_PARQUET_SKIPPING_H
-#define PAIMON_PARQUET_SKIPPING_H
+#ifndef PAIMON_SKIPPING_H
+#define PAIMON_SKIPPING_H
 
 #include "format/parquet/field.h"
 #include "vector/predicate.h"
@@ -44,4 +44,4 @@ extern RowRanges group_indexed_rows(const GroupFilter *filter);
  */
 extern RowRanges group_candidate_rows(const GroupFilter *filter);
 
-#endif /* PAIMON_PARQUET_SKIPPING_H */
+#endif /* PAIMON_SKIPPING_H */

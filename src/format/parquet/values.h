@@ -6,8 +6,8 @@
  * Bytes, and the others as PLAIN stores them, perhaps not aligned.  Dictionary
  * codes are read from the member runs instead.
  */
-#ifndef PAIMON_PARQUET_VALUES_H
-#define PAIMON_PARQUET_VALUES_H
+#ifndef PAIMON_VALUES_H
+#define PAIMON_VALUES_H
 
 #include "base/buffer.h"
 #include "format/parquet/delta.h"
@@ -51,4 +51,4 @@ extern const void *value_decoder_read(ValueDecoder *decoder, int count, void *ro
 /* Passes over at most BATCH_ROWS values or codes. */
 extern void value_decoder_skip(ValueDecoder *decoder, int count);
 
-#endif /* PAIMON_PARQUET_VALUES_H */
+#endif /* PAIMON_VALUES_H */

@@ -12,6 +12,7 @@
 #include <xxhash.h>
 
 #include "base/error.h"
+#include "base/sort.h"
 #include "spec/binary_row.h"
 #include "table/follow/changes.h"
 

@@ -8,7 +8,7 @@
 #ifndef PAIMON_CHECKPOINT_H
 #define PAIMON_CHECKPOINT_H
 
-#include "table/files.h"
+#include "table/live_files.h"
 
 typedef struct Checkpoint
 {

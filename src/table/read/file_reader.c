@@ -8,12 +8,12 @@
 #include "table/read/file_reader.h"
 
 #include "io/uri.h"
+#include "scan/blob_column.h"
+#include "scan/evolution.h"
+#include "scan/field_set.h"
+#include "scan/system_fields.h"
 #include "spec/binary_row.h"
-#include "table/files.h"
-#include "table/read/blob_column.h"
-#include "table/read/evolution.h"
-#include "table/read/field_set.h"
-#include "table/read/system_fields.h"
+#include "table/live_files.h"
 #include "vector/filter.h"
 
 typedef enum SourceKind

@@ -4,13 +4,13 @@
  */
 #include "table/read/prune.h"
 
+#include "scan/evolution.h"
+#include "scan/system_fields.h"
 #include "spec/binary_row.h"
 #include "spec/bucket.h"
 #include "spec/file_index.h"
-#include "table/files.h"
-#include "table/read/evolution.h"
+#include "table/live_files.h"
 #include "table/read/slices.h"
-#include "table/read/system_fields.h"
 
 /* More bucket keys than this would hit every bucket anyway. */
 #define MAX_BUCKET_KEYS 1024

@@ -5,8 +5,8 @@
 #include "table/read/scan.h"
 
 #include "base/error.h"
+#include "scan/system_fields.h"
 #include "spec/row_kind.h"
-#include "table/read/system_fields.h"
 
 bool
 scan_view_find(const char *name, ScanView *view)

@@ -6,7 +6,7 @@
 #define PAIMON_SCAN_H
 
 #include "format/format.h"
-#include "table/files.h"
+#include "table/live_files.h"
 #include "table/read/split.h"
 #include "table/version.h"
 

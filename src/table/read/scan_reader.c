@@ -8,7 +8,7 @@
  * split, so that a query with a LIMIT wastes little.
  */
 #include "base/bounds.h"
-#include "table/read/merge.h"
+#include "table/merge/merge.h"
 #include "table/read/prune.h"
 #include "table/read/slices.h"
 

@@ -10,7 +10,7 @@
  */
 #include "table/read/slices.h"
 
-#include "table/read/system_fields.h"
+#include "scan/system_fields.h"
 #include "vector/filter.h"
 
 typedef struct Slice

@@ -4,8 +4,9 @@
  */
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/sort.h"
 #include "spec/binary_row.h"
-#include "table/files.h"
+#include "table/live_files.h"
 #include "table/system/internal.h"
 #include "vector/cast.h"
 #include "vector/value_text.h"

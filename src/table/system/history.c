@@ -10,7 +10,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "io/http.h"
+#include "base/wait.h"
 #include "table/system/internal.h"
 #include "vector/timestamp.h"
 

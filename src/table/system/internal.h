@@ -4,10 +4,10 @@
  *
  * Columns have the names, order and text forms of Java's system tables.
  */
-#ifndef PAIMON_SYSTEM_INTERNAL_H
-#define PAIMON_SYSTEM_INTERNAL_H
+#ifndef PAIMON_INTERNAL_H
+#define PAIMON_INTERNAL_H
 
-#include "table/files.h"
+#include "table/live_files.h"
 #include "table/system/listing.h"
 
 #define LISTING(name, columns, begin, next) \
@@ -104,4 +104,4 @@ extern const Listing all_snapshots_listing;
 extern const Listing all_partitions_listing;
 extern const Listing all_table_options_listing;
 
-#endif /* PAIMON_SYSTEM_INTERNAL_H */
+#endif /* PAIMON_INTERNAL_H */

@@ -7,9 +7,10 @@
  */
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/sort.h"
 #include "spec/binary_row.h"
 #include "spec/partition.h"
-#include "table/files.h"
+#include "table/live_files.h"
 #include "table/system/internal.h"
 #include "vector/value_text.h"
 

@@ -5,8 +5,8 @@
 #include "table/system/resource_listings.h"
 
 #include "base/memory.h"
-#include "catalog/resource_changes.h"
-#include "catalog/resource_content.h"
+#include "catalog/resource/resource_changes.h"
+#include "catalog/resource/resource_content.h"
 
 static const ListingColumn resource_columns[] = {
 	[RESOURCE_DATABASE_NAME] = {"database_name", "STRING"},

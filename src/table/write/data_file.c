@@ -5,11 +5,11 @@
 #include "table/write/data_file.h"
 
 #include "base/error.h"
+#include "base/random.h"
 #include "format/format.h"
-#include "io/crypto.h"
 #include "spec/binary_row.h"
 #include "spec/manifest_write.h"
-#include "table/files.h"
+#include "table/live_files.h"
 
 #define DEFAULT_BOUND_LENGTH 16
 

@@ -6,7 +6,7 @@
 #define PAIMON_DATA_FILE_H
 
 #include "spec/manifest.h"
-#include "table/write/layout.h"
+#include "table/write/write_layout.h"
 
 /* The record of a new, empty file.  It borrows the partition. */
 extern DataFile *data_file_create(const WriteLayout *layout, Bytes partition, int bucket);

@@ -8,11 +8,10 @@
 #include "table/write/row_buffer.h"
 
 #include "base/error.h"
+#include "base/sort.h"
 #include "spec/binary_row.h"
-#include "table/files.h"
+#include "table/live_files.h"
 #include "vector/gather.h"
-
-#define SLAB_SIZE ((size_t) 32 * 1024)
 
 /* Some of the buffer's columns, with room for one row of them. */
 typedef struct Projection
@@ -56,22 +55,6 @@ create_columns(RowBuffer *buffer)
 		buffer->columns[i] = vector_create(row_type->fields[i].type, 1);
 }
 
-static inline Bytes
-keep_bytes(RowBuffer *buffer, Bytes bytes)
-{
-	if (bytes.length == 0 || bytes.length > SLAB_SIZE / 8)
-		return bytes_copy(bytes);
-	if (bytes.length > buffer->slab_remaining)
-	{
-		buffer->slab = mem_alloc(SLAB_SIZE);
-		buffer->slab_remaining = SLAB_SIZE;
-	}
-	bytes.data = memcpy(buffer->slab, bytes.data, bytes.length);
-	buffer->slab += bytes.length;
-	buffer->slab_remaining -= bytes.length;
-	return bytes;
-}
-
 /* The usual case, a common type with room to spare and no NULL so far, costs no call. */
 static inline void
 add_value(RowBuffer *buffer, Vector *column, const Value *value)
@@ -84,7 +67,8 @@ add_value(RowBuffer *buffer, Vector *column, const Value *value)
 	else if (is_plain && storage == STORAGE_INT64)
 		((int64_t *) column->values)[column->length++] = (int64_t) value->integer;
 	else if (is_plain && storage == STORAGE_BYTES)
-		((Bytes *) column->values)[column->length++] = keep_bytes(buffer, value->bytes);
+		((Bytes *) column->values)[column->length++] =
+			slab_copy_bytes(&buffer->strings, value->bytes);
 	else
 		vector_append(column, value_copy(column->type, *value));
 }

@@ -5,8 +5,9 @@
 #ifndef PAIMON_ROW_BUFFER_H
 #define PAIMON_ROW_BUFFER_H
 
+#include "base/slab.h"
 #include "spec/row_kind.h"
-#include "table/write/layout.h"
+#include "table/write/write_layout.h"
 
 typedef struct RowBuffer
 {
@@ -15,9 +16,7 @@ typedef struct RowBuffer
 	int nrows;
 	Vector **columns; /* the table's */
 	Vector *kinds;
-
-	uint8_t *slab; /* what is left of a block from which strings are cut */
-	size_t slab_remaining;
+	Slab strings; /* the bytes that the columns point to */
 } RowBuffer;
 
 /* Some of a buffer's rows, which all belong to one bucket. */

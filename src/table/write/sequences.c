@@ -5,7 +5,7 @@
 #include "table/write/sequences.h"
 
 #include "base/error.h"
-#include "table/files.h"
+#include "table/live_files.h"
 
 struct Sequences
 {

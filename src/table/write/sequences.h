@@ -6,7 +6,7 @@
 #define PAIMON_SEQUENCES_H
 
 #include "spec/manifest.h"
-#include "table/write/layout.h"
+#include "table/write/write_layout.h"
 
 typedef struct Sequences Sequences;
 

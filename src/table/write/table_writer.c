@@ -14,7 +14,7 @@
 
 #include "base/bounds.h"
 #include "base/error.h"
-#include "table/files.h"
+#include "table/live_files.h"
 #include "table/write/data_file.h"
 #include "table/write/row_buffer.h"
 #include "table/write/sequences.h"

@@ -10,7 +10,7 @@
 
 #include "spec/manifest_write.h"
 #include "spec/row_kind.h"
-#include "table/write/layout.h"
+#include "table/write/write_layout.h"
 
 /* The snapshot that a change depends on, if it depends on none. */
 #define NOTHING_READ INT64_MAX

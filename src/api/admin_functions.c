@@ -1,0 +1,158 @@
+/*
+ * admin_functions.c
+ *	  The functions that create and drop databases, tables and tags.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/pg_class.h"
+#include "catalog/objectaddress.h"
+#include "commands/comment.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
+
+#include "api/api.h"
+#include "api/version_functions.h"
+#include "base/error.h"
+#include "base/pg_encoding.h"
+#include "bridge/convert/paimon_type.h"
+#include "bridge/options.h"
+#include "bridge/settings.h"
+#include "catalog/admin.h"
+#include "table/table_definition.h"
+
+PG_FUNCTION_INFO_V1(paimon_create_database);
+PG_FUNCTION_INFO_V1(paimon_drop_database);
+PG_FUNCTION_INFO_V1(paimon_create_table);
+PG_FUNCTION_INFO_V1(paimon_drop_table);
+PG_FUNCTION_INFO_V1(paimon_create_tag);
+PG_FUNCTION_INFO_V1(paimon_drop_tag);
+
+/* A ROLLBACK would seem to bring the data back, and would not. */
+static void
+refuse_transaction_block(const char *function)
+{
+	if (IsTransactionBlock() || IsSubTransaction())
+		ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
+				errmsg("%s cannot run inside a transaction block", function),
+				errdetail("ROLLBACK would not undo it."));
+}
+
+static TableName
+arg_table_name(FunctionCallInfo fcinfo)
+{
+	return (TableName){arg_string(fcinfo, 1), arg_string(fcinfo, 2), NULL};
+}
+
+Datum
+paimon_create_database(PG_FUNCTION_ARGS)
+{
+	Catalog *catalog = arg_catalog(fcinfo, 0);
+
+	PG_RETURN_BOOL(catalog_create_database(catalog, arg_string(fcinfo, 1), arg_flag(fcinfo, 2)));
+}
+
+Datum
+paimon_drop_database(PG_FUNCTION_ARGS)
+{
+	refuse_transaction_block("paimon.drop_database()");
+
+	Catalog *catalog = arg_catalog(fcinfo, 0);
+
+	PG_RETURN_BOOL(catalog_drop_database(catalog, arg_string(fcinfo, 1), arg_flag(fcinfo, 2),
+										 arg_flag(fcinfo, 3)));
+}
+
+/* As for CREATE TABLE (LIKE ...). */
+static Oid
+arg_like_table(FunctionCallInfo fcinfo, int position)
+{
+	static const char kinds[] = {RELKIND_RELATION,		RELKIND_PARTITIONED_TABLE,
+								 RELKIND_VIEW,			RELKIND_MATVIEW,
+								 RELKIND_FOREIGN_TABLE, RELKIND_COMPOSITE_TYPE};
+	Oid relid = arg_relation(fcinfo, position);
+	AclResult result = pg_class_aclcheck(relid, GetUserId(), ACL_SELECT);
+	char kind = get_rel_relkind(relid);
+
+	if (!memchr(kinds, kind, sizeof(kinds)))
+		fail(FAIL_BAD_ARGUMENT, "argument \"like_table\" must be a table, view or composite type");
+	if (result != ACLCHECK_OK && kind != RELKIND_COMPOSITE_TYPE)
+		aclcheck_error(result, get_relkind_objtype(kind), get_rel_name(relid));
+	return relid;
+}
+
+Datum
+paimon_create_table(PG_FUNCTION_ARGS)
+{
+	Catalog *catalog = arg_catalog(fcinfo, 0);
+	TableName name = arg_table_name(fcinfo);
+	Oid relid = arg_like_table(fcinfo, 3);
+	TableDefinition definition = {
+		.row_type = row_type_of_relation(relid),
+		.primary_keys = arg_strings(fcinfo, 4),
+		.partition_keys = arg_strings(fcinfo, 5),
+		.options = arg_properties(fcinfo, 6),
+		.comment = string_from_server(GetComment(relid, RelationRelationId, 0)),
+	};
+
+	PG_RETURN_BOOL(catalog_create_table(catalog, name, table_definition_schema(definition),
+										arg_flag(fcinfo, 7)));
+}
+
+Datum
+paimon_drop_table(PG_FUNCTION_ARGS)
+{
+	refuse_transaction_block("paimon.drop_table()");
+
+	Catalog *catalog = arg_catalog(fcinfo, 0);
+
+	PG_RETURN_BOOL(catalog_drop_table(catalog, arg_table_name(fcinfo), arg_flag(fcinfo, 3)));
+}
+
+/* The table whose tags are to change, as of its newest commit. */
+static const Source *
+open_for_tagging(FunctionCallInfo fcinfo, AclMode privilege)
+{
+	Oid relid = arg_relation(fcinfo, 0);
+	int64_t as_of;
+	SourceName name = table_require(relid, privilege);
+	Properties options = options_of_table(relid);
+
+	if (name.version.kind != VERSION_LATEST || name.system_table ||
+		properties_get_boolean(&options, "read_only", false))
+		fail_with(FAIL_FORBIDDEN,
+				  "It is pinned to a version, shows a system table, or has option \"read_only\".",
+				  NULL, "cannot change tags through foreign table \"%s\"",
+				  string_from_server(get_rel_name(relid)));
+	if (setting_as_of(&as_of))
+		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+				errmsg("cannot change tags while paimon_fdw.as_of is set"));
+	return source_open_named(name, GetUserId(), NULL);
+}
+
+Datum
+paimon_create_tag(PG_FUNCTION_ARGS)
+{
+	const Source *source = open_for_tagging(fcinfo, ACL_INSERT);
+	const TableVersion *version = source->version;
+	const char *tag = arg_string(fcinfo, 1);
+
+	if (!PG_ARGISNULL(2))
+		version = version_resolve(version->table,
+								  (VersionRequest){VERSION_SNAPSHOT, PG_GETARG_INT64(2), NULL},
+								  &source->context);
+	if (!version->snapshot)
+		fail(FAIL_NOT_FOUND, "Paimon table \"%s\" has no snapshot to tag",
+			 source_label(&source->name));
+	catalog_create_tag(version->table, tag, version->snapshot, source->context.writer_zone);
+	PG_RETURN_INT64(version->snapshot->id);
+}
+
+Datum
+paimon_drop_tag(PG_FUNCTION_ARGS)
+{
+	const CatalogTable *table = open_for_tagging(fcinfo, ACL_DELETE)->version->table;
+
+	PG_RETURN_BOOL(catalog_drop_tag(table, arg_string(fcinfo, 1), arg_flag(fcinfo, 2)));
+}

@@ -1,0 +1,58 @@
+/*
+ * jsonb_properties.c
+ *	  A jsonb object as Paimon's map from strings to strings.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+#include "utils/jsonb.h"
+
+#include "base/compat.h"
+#include "base/memory.h"
+#include "base/pg_encoding.h"
+#include "bridge/convert/jsonb_properties.h"
+
+/* NULL for anything but a string, number or boolean. */
+static const char *
+scalar_text(const JsonbValue *value)
+{
+	switch (value->type)
+	{
+		case jbvString:
+			return string_from_server(pnstrdup(value->val.string.val, value->val.string.len));
+		case jbvNumeric:
+			return DatumGetCString(
+				DirectFunctionCall1(numeric_out, NumericGetDatum(value->val.numeric)));
+		case jbvBool:
+			return value->val.boolean ? "true" : "false";
+		default:
+			return NULL;
+	}
+}
+
+Properties
+properties_from_jsonb(Datum jsonb, const char *what)
+{
+	Jsonb *object = DatumGetJsonbP(jsonb);
+	JsonbIterator *iterator = JsonbIteratorInit(&object->root);
+	Properties properties = {0};
+	JsonbValue key;
+	JsonbValue value;
+
+	if (JsonbIteratorNext(&iterator, &key, true) != WJB_BEGIN_OBJECT)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must be a JSON object", what));
+	while (JsonbIteratorNext(&iterator, &key, true) == WJB_KEY)
+	{
+		JsonbIteratorNext(&iterator, &value, true);
+
+		Property property = {scalar_text(&key), scalar_text(&value)};
+
+		if (!property.value)
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("member \"%s\" of %s must be a string, number or boolean",
+						   string_to_server(property.key), what));
+		*array_push(properties.items, properties.count) = property;
+	}
+	return properties;
+}

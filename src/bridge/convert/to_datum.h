@@ -1,0 +1,18 @@
+/*
+ * to_datum.h
+ *	  Single values as Datums of their natural type.
+ */
+#ifndef PAIMON_TO_DATUM_H
+#define PAIMON_TO_DATUM_H
+
+#include "bridge/convert/server_text.h"
+#include "vector/value.h"
+
+/* The value is not NULL. */
+extern Datum value_to_datum(const DataType *type, Value value, InvalidText invalid);
+extern Datum value_to_jsonb(const DataType *type, Value value, InvalidText invalid);
+
+/* A copy of the bytes, as text or bytea. */
+extern Datum varlena_of(Bytes bytes);
+
+#endif /* PAIMON_TO_DATUM_H */

@@ -1,0 +1,374 @@
+/*
+ * pending_writes.c
+ *	  The Paimon tables that the current transaction has written to.
+ *
+ * A table is a location and branch, whatever foreign tables name it.  Each has
+ * one writer, whose files become one snapshot when the transaction commits.
+ */
+#include "postgres.h"
+
+#include "access/parallel.h"
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "storage/ipc.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "base/error.h"
+#include "base/pg_encoding.h"
+#include "bridge/pending_writes.h"
+#include "bridge/transaction.h"
+#include "catalog/publish.h"
+#include "table/commit/commit.h"
+#include "table/commit/conflicts.h"
+#include "table/write/data_file.h"
+
+/* A setting, because those are what parallel workers inherit, and are rolled back. */
+#define HAS_WRITES_SETTING "paimon_fdw.transaction_has_writes"
+
+/* An abort cannot be cancelled, so it stops removing a table's files after this long. */
+#define CLEANUP_MILLIS 500
+
+typedef struct PendingTable
+{
+	Arena *arena;
+	Oid serverid;
+	Oid userid;
+	bool allows_shared_writes;
+	const WriteLayout *layout;
+	TableWriter *writer;
+	TableCommit *commit; /* NULL until the transaction commits */
+	bool is_published;
+} PendingTable;
+
+typedef struct Removal
+{
+	const PendingTable *table;
+	PendingFileList files;
+} Removal;
+
+typedef struct Viewing
+{
+	TableWriter *writer;
+	DataFileList files;
+} Viewing;
+
+static List *tables = NIL; /* in TopTransactionContext */
+static bool has_writes = false;
+
+void
+pending_define_settings(void)
+{
+	DefineCustomBoolVariable(
+		HAS_WRITES_SETTING, "Tells parallel workers that the transaction has written to Paimon.",
+		NULL, &has_writes, false, PGC_SUSET,
+		GUC_NO_SHOW_ALL | GUC_NO_RESET_ALL | GUC_NOT_IN_SAMPLE | GUC_DISALLOW_IN_FILE, NULL, NULL,
+		NULL);
+}
+
+/* A transaction may turn read-only after it has written, and must still finish those writes. */
+static void
+run_writable(void (*action)(void *), void *arg)
+{
+	bool was_read_only = XactReadOnly;
+
+	XactReadOnly = false;
+	PG_TRY();
+	{
+		action(arg);
+	}
+	PG_FINALLY();
+	{
+		XactReadOnly = was_read_only;
+	}
+	PG_END_TRY();
+}
+
+static bool
+has_work(void)
+{
+	ListCell *cell;
+
+	foreach (cell, tables)
+	{
+		if (!table_writer_is_empty(((const PendingTable *) lfirst(cell))->writer))
+			return true;
+	}
+	return false;
+}
+
+static void
+prepare_table(void *arg)
+{
+	PendingTable *table = arg;
+	Arena *caller = arena_switch(table->arena);
+
+	table->commit = table_commit_create(table->layout, table_writer_finish(table->writer),
+										table->allows_shared_writes);
+	table_commit_prepare(table->commit);
+	arena_switch(caller);
+}
+
+static void
+prepare_tables(void)
+{
+	ListCell *cell;
+
+	foreach (cell, tables)
+	{
+		PendingTable *table = lfirst(cell);
+
+		if (!table_writer_is_empty(table->writer))
+			run_writable(prepare_table, table);
+	}
+}
+
+static void
+publish_table(void *arg)
+{
+	const PendingTable *table = arg;
+
+	table_commit_publish(table->commit, !transaction_has_published());
+}
+
+static void
+publish_tables(void)
+{
+	ListCell *cell;
+
+	foreach (cell, tables)
+	{
+		PendingTable *table = lfirst(cell);
+
+		if (!table->commit)
+			continue;
+		run_writable(publish_table, table);
+		table->is_published = true;
+		transaction_note_published(
+			string_format("Paimon table \"%s\"", version_label(table->layout->version)));
+	}
+}
+
+static void
+delete_files(void *arg)
+{
+	const Removal *removal = arg;
+	const PendingTable *table = removal->table;
+	StringList leftovers = table->commit ? table_commit_leftovers(table->commit) : (StringList){0};
+	StringList uris = {0};
+	int64_t deadline = clock_millis() + CLEANUP_MILLIS;
+
+	for (int i = 0; i < leftovers.count; i++)
+		string_list_add(&uris, leftovers.items[i]);
+	for (int i = 0; i < removal->files.count; i++)
+		string_list_add(&uris, data_file_uri(table->layout, removal->files.items[i]->file));
+	for (int done = 0; done < uris.count; done += DELETIONS_AT_ONCE)
+	{
+		if (done > 0 && clock_millis() > deadline)
+			fail(FAIL_UNREACHABLE, "there was no time for the last %d", uris.count - done);
+
+		Arena *caller = arena_switch(arena_create("paimon file removal"));
+
+		file_delete_group(table->layout->version->table->dir.io, uris.items + done,
+						  LESSER(uris.count - done, DELETIONS_AT_ONCE));
+		arena_delete(arena_switch(caller));
+	}
+}
+
+/* Never fails.  An exiting process removes nothing, since there any error would be fatal. */
+static void
+remove_files(const PendingTable *table, PendingFileList files)
+{
+	if (files.count == 0 || proc_exit_inprogress)
+		return;
+
+	Removal removal = {table, files};
+	Arena *caller = arena_switch(table->arena);
+	uint32 holdoff = InterruptHoldoffCount;
+	uint32 cancel_holdoff = QueryCancelHoldoffCount;
+
+	PG_TRY();
+	{
+		run_writable(delete_files, &removal);
+	}
+	PG_CATCH();
+	{
+		arena_switch(table->arena);
+
+		const ErrorData *error = CopyErrorData();
+
+		FlushErrorState();
+		InterruptHoldoffCount = holdoff;
+		QueryCancelHoldoffCount = cancel_holdoff;
+		ereport(WARNING, errmsg("could not remove the files of discarded rows: %s", error->message),
+				errdetail("No snapshot refers to them."));
+	}
+	PG_END_TRY();
+	arena_switch(caller);
+}
+
+static void
+end_level(int level, bool committed)
+{
+	ListCell *cell;
+
+	foreach (cell, tables)
+	{
+		const PendingTable *table = lfirst(cell);
+
+		if (committed)
+			table_writer_release(table->writer, level);
+		else
+			remove_files(table, table_writer_roll_back(table->writer, level));
+	}
+}
+
+static void
+end_transaction(void)
+{
+	List *ending = tables;
+	ListCell *cell;
+
+	tables = NIL;
+	foreach (cell, ending)
+	{
+		const PendingTable *table = lfirst(cell);
+		CommitState state = table->commit ? table_commit_state(table->commit) : COMMIT_UNSENT;
+
+		if (state == COMMIT_UNSENT)
+			remove_files(table, table_writer_roll_back(table->writer, 0));
+		else if (state != COMMIT_REJECTED && !table->is_published)
+			warn_with("Its system table $snapshots tells.",
+					  "the changes to Paimon table \"%s\" may have been published",
+					  version_label(table->layout->version));
+	}
+}
+
+static PendingTable *
+find_table(const TableDir *dir)
+{
+	ListCell *cell;
+
+	foreach (cell, tables)
+	{
+		PendingTable *table = lfirst(cell);
+		const TableDir *other = &table->layout->version->table->dir;
+
+		if (string_equal(dir->root, other->root) && string_equal(dir->branch, other->branch))
+			return table;
+	}
+	return NULL;
+}
+
+/* The table is opened anew, since it and its credentials must outlast the statement. */
+static PendingTable *
+add_table(const Source *source, Oid userid)
+{
+	static const TransactionParticipant participant = {
+		.has_work = has_work,
+		.check = prepare_tables,
+		.publish = publish_tables,
+		.end_level = end_level,
+		.end = end_transaction,
+	};
+	Arena *arena = arena_create("paimon table writes");
+	Arena *caller = arena_switch(arena);
+	PendingTable *table = mem_new(PendingTable);
+	TableVersion *version = unconstify(
+		TableVersion *, source_open_named(source->name, userid, source->context.pins)->version);
+
+	version->context.pins = NULL;
+	table->arena = arena;
+	table->serverid = source->name.serverid;
+	table->userid = userid;
+	table->layout = write_layout_of(version);
+	table->writer = table_writer_create(table->layout);
+	transaction_join(&participant);
+	arena_switch(TopTransactionContext);
+	tables = lappend(tables, table);
+	arena_set_parent(arena, TopTransactionContext);
+	arena_switch(caller);
+	return table;
+}
+
+/* Rows go out with the first writer's credentials, so a later writer's must be as good. */
+static void
+require_equal_access(const PendingTable *table, const Source *source, Oid userid)
+{
+	const CatalogTable *first = table->layout->version->table;
+	const CatalogTable *later = source->version->table;
+
+	if ((table->serverid == source->name.serverid && table->userid == userid) ||
+		catalog_shares_credentials(first, later))
+		return;
+	if (catalog_arbitrates(first) || catalog_arbitrates(later))
+		fail(
+			FAIL_UNSUPPORTED,
+			"cannot write to Paimon table \"%s\" through two servers or user mappings in one transaction",
+			source_label(&source->name));
+	catalog_probe_store(later);
+}
+
+TableWriter *
+pending_writer(const Source *source, Oid userid, bool allows_shared_writes)
+{
+	const TableVersion *version = source->version;
+	PendingTable *table = find_table(&version->table->dir);
+
+	file_io_require_writable(version->table->dir.io);
+	if (table)
+		require_equal_access(table, source, userid);
+	else
+		table = add_table(source, userid);
+	if (version->schema->id != table->layout->version->schema->id ||
+		version->schema->time_millis != table->layout->version->schema->time_millis)
+		fail_with(FAIL_CONFLICT, NULL, "Retry the transaction.",
+				  "Paimon table \"%s\" was altered while this transaction wrote to it",
+				  source_label(&source->name));
+	require_no_other_writer(version, allows_shared_writes);
+	table->allows_shared_writes |= allows_shared_writes;
+	table_writer_set_budget(table->writer,
+							(size_t) maintenance_work_mem * 1024 / Max(list_length(tables), 1));
+	if (!has_writes)
+		set_config_option(HAS_WRITES_SETTING, "on", PGC_SUSET, PGC_S_SESSION, GUC_ACTION_LOCAL,
+						  true, 0, false);
+	return table->writer;
+}
+
+static void
+list_visible_files(void *arg)
+{
+	Viewing *viewing = arg;
+
+	viewing->files = table_writer_visible_files(
+		viewing->writer, ActiveSnapshotSet() ? GetActiveSnapshot()->curcid : InvalidCommandId);
+}
+
+void
+pending_add_visible_files(const Source *source)
+{
+	for (const TableVersion *version = source->version; version; version = version->other_branch)
+	{
+		const PendingTable *table = version->is_latest ? find_table(&version->table->dir) : NULL;
+
+		if (!table || source->name.listing)
+			continue;
+
+		Viewing viewing = {.writer = table->writer};
+
+		run_writable(list_visible_files, &viewing);
+		unconstify(TableVersion *, version)->pending = viewing.files;
+	}
+}
+
+void
+pending_forbid_in_worker(void)
+{
+	if (has_writes && IsParallelWorker())
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg(
+				"cannot read a Paimon table from a function in a parallel worker after writing to one"),
+			errhint("Mark the function PARALLEL RESTRICTED."));
+}

@@ -1,0 +1,108 @@
+/*
+ * settings.c
+ *	  The paimon_fdw.* settings.
+ *
+ * A setting can be made before the library is loaded.  If its check then failed,
+ * the server would only warn and fall back to the default, and queries would
+ * return other rows than were asked for.  So the two settings that affect rows
+ * accept anything at that point, and are checked again at each use.
+ */
+#include "postgres.h"
+
+#include <limits.h>
+
+#include "utils/guc.h"
+
+#include "base/cpu.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "bridge/convert/temporal.h"
+#include "bridge/settings.h"
+#include "table/metadata_cache.h"
+
+bool enable_filter_pushdown = true;
+bool enable_aggregate_pushdown = true;
+bool enable_metadata_aggregates = true;
+bool enable_parameterized_scans = true;
+
+static char *as_of;
+static char *writer_timezone;
+static bool defined;
+
+static bool
+check_as_of(char **value, void **extra, GucSource source)
+{
+	/* Raising is safe, and gives the best message, only when a user is setting it. */
+	if (defined && source == PGC_S_SESSION && string_trim(*value)[0] != '\0')
+		(void) millis_from_text(*value);
+	return true;
+}
+
+static bool
+check_writer_timezone(char **value, void **extra, GucSource source)
+{
+	TimeZone zone;
+
+	return !defined || source != PGC_S_SESSION || timezone_find(*value, &zone);
+}
+
+static void
+define_switch(const char *name, const char *description, bool *variable)
+{
+	DefineCustomBoolVariable(name, description, NULL, variable, true, PGC_USERSET, GUC_EXPLAIN,
+							 NULL, NULL, NULL);
+}
+
+void
+settings_define(void)
+{
+	DefineCustomStringVariable("paimon_fdw.as_of",
+							   "Reads every unpinned Paimon table as of this time.", NULL, &as_of,
+							   "", PGC_USERSET, GUC_EXPLAIN, check_as_of, NULL, NULL);
+	DefineCustomStringVariable(
+		"paimon_fdw.writer_timezone",
+		"Stands for the time zone of the Java programs that wrote the tables.", NULL,
+		&writer_timezone, "UTC", PGC_USERSET, 0, check_writer_timezone, NULL, NULL);
+	DefineCustomIntVariable("paimon_fdw.metadata_cache_size",
+							"Sets the memory in which each connection keeps decoded manifests.",
+							NULL, &metadata_cache_kilobytes, metadata_cache_kilobytes, 0,
+							MAX_KILOBYTES, PGC_USERSET, GUC_UNIT_KB, NULL, NULL, NULL);
+	define_switch("paimon_fdw.enable_filter_pushdown",
+				  "Enables skipping files and filtering column batches by a query's conditions.",
+				  &enable_filter_pushdown);
+	define_switch("paimon_fdw.enable_aggregate_pushdown", "Enables aggregation on column batches.",
+				  &enable_aggregate_pushdown);
+	define_switch("paimon_fdw.enable_metadata_aggregates",
+				  "Enables answering count, min and max from manifests.",
+				  &enable_metadata_aggregates);
+	define_switch("paimon_fdw.enable_parameterized_scans",
+				  "Enables looking up join keys from a nested loop.", &enable_parameterized_scans);
+	define_switch("paimon_fdw.enable_simd", "Enables the processor's vector instructions.",
+				  &cpu_simd_enabled);
+	defined = true;
+}
+
+bool
+setting_as_of(int64_t *millis)
+{
+	ErrorScope scope;
+
+	if (string_trim(as_of)[0] == '\0')
+		return false;
+	error_scope_enter(&scope, "setting", "paimon_fdw.as_of");
+	*millis = millis_from_text(as_of);
+	error_scope_leave(&scope);
+	return true;
+}
+
+TimeZone
+setting_writer_zone(void)
+{
+	TimeZone zone;
+
+	if (!timezone_find(writer_timezone, &zone))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("invalid value for parameter \"%s\": \"%s\"", "paimon_fdw.writer_timezone",
+					   writer_timezone));
+	return zone;
+}

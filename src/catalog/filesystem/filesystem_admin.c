@@ -1,0 +1,220 @@
+/*
+ * filesystem_admin.c
+ *	  Creating and dropping databases, tables and tags as directories and files.
+ *
+ * A table comes to exist with the atomic creation of its first schema, and a
+ * tag with that of its file.
+ */
+#include "catalog/admin_ops.h"
+
+#include "base/memory.h"
+#include "catalog/resource/resource_content.h"
+#include "vector/timestamp.h"
+
+#define SCHEMA_VERSION 3
+
+static TableDir
+table_directory(Catalog *catalog, TableName name)
+{
+	const char *database = database_path(catalog, name.database);
+
+	return (TableDir){catalog->io, uri_join(database, path_segment("table", name.table)), NULL};
+}
+
+static bool
+store_new(const TableDir *dir, const char *kind, const char *name, const Json *json)
+{
+	return file_store(dir->io, table_dir_path(dir, kind, name),
+					  bytes_of_string(json_format_pretty(json)), WRITE_NEW);
+}
+
+static Json *
+copy_members(Json *target, const Json *source)
+{
+	StringList keys = json_keys(source);
+
+	for (int i = 0; i < keys.count; i++)
+		json_put(target, keys.items[i], json_member(source, keys.items[i]));
+	return target;
+}
+
+static bool
+filesystem_create_database(Catalog *catalog, const char *name)
+{
+	return file_create_directory(catalog->io, database_path(catalog, name));
+}
+
+static StringList
+resource_names(Catalog *catalog, const char *database)
+{
+	ResourceQuery query = {.database = {database, true}, .name = {"", false}, .names_only = true};
+	ResourceCursor *cursor = resource_cursor_open(catalog, query);
+	StringList names = {0};
+
+	for (const Resource *resource; (resource = resource_cursor_next(cursor)) != NULL;)
+		string_list_add(&names, string_copy(resource->id.name));
+	return names;
+}
+
+static bool
+filesystem_drop_database(Catalog *catalog, const char *name, bool cascade)
+{
+	StringList resources = resource_names(catalog, name);
+
+	if (resources.count > 0 && !cascade)
+		fail_database_not_empty(name, "resource", resources.items[0]);
+	for (int i = 0; i < resources.count; i++)
+		resource_purge(catalog, (ResourceName){name, resources.items[i]});
+	file_delete_tree(catalog->io, database_path(catalog, name), (StringList){0});
+	return true;
+}
+
+static int32_t
+highest_field_id(const DataType *type)
+{
+	int32_t highest = type->element ? highest_field_id(type->element) : NO_FIELD_ID;
+
+	for (int i = 0; i < type->nfields; i++)
+	{
+		int32_t below = highest_field_id(type->fields[i].type);
+
+		highest = GREATER(highest, GREATER(type->fields[i].id, below));
+	}
+	return highest;
+}
+
+static bool
+filesystem_create_table(Catalog *catalog, TableName name, const TableSchema *schema)
+{
+	TableDir dir = table_directory(catalog, name);
+	Json *json = json_new_object();
+
+	if (properties_get(&schema->options, "path", NULL))
+		fail(FAIL_BAD_ARGUMENT, "table option \"path\" needs a REST catalog");
+	catalog_load_database(catalog, name.database);
+
+	/* In this order, for someone else may be creating the table and writing to it. */
+	bool has_snapshots = table_dir_list_ids(&dir, "snapshot").count > 0;
+
+	if (table_dir_list_ids(&dir, "schema").count > 0)
+		return false;
+	if (has_snapshots)
+		fail_with(FAIL_EXISTS, NULL, "Remove the directory, or choose another name.",
+				  "directory \"%s\" has the snapshots of an earlier table", dir.root);
+
+	json_put(json, "version", json_new_integer(SCHEMA_VERSION));
+	json_put(json, "id", json_new_integer(0));
+	copy_members(json, schema->json);
+	json_put(json, "highestFieldId", json_new_integer(highest_field_id(schema->row_type)));
+	json_put(json, "timeMillis", json_new_integer(clock_millis()));
+	return store_new(&dir, "schema", "0", json);
+}
+
+static bool
+filesystem_drop_table(Catalog *catalog, TableName name)
+{
+	TableDir dir = table_directory(catalog, name);
+
+	if (table_dir_list_ids(&dir, "schema").count == 0)
+		return false;
+
+	/*
+	 * If this is interrupted, the table can be dropped again, and meanwhile does
+	 * not pass for an older version of itself.
+	 */
+	file_delete_tree(dir.io, dir.root, string_split("schema snapshot", ' '));
+	file_delete_tree(dir.io, dir.root, string_split("schema", ' '));
+	file_delete_tree(dir.io, dir.root, (StringList){0});
+	return true;
+}
+
+/* Java would tell these parties about the tag, and we cannot. */
+static void
+refuse_tag_callbacks(const CatalogTable *table)
+{
+	static const char *const keys[] = {"tag.callbacks", "metastore.tag-to-partition",
+									   "metadata.iceberg.storage"};
+
+	for (int i = 0; i < COUNT_OF(keys); i++)
+	{
+		const char *value = properties_get(&table->schema->options, keys[i], "");
+
+		if (value[0] != '\0' && !string_equal_any_case(value, "disabled"))
+			fail_with(FAIL_UNSUPPORTED, "What it keeps in step with the tags would go stale.", NULL,
+					  "cannot change the tags of a table with option \"%s\"", keys[i]);
+	}
+}
+
+/* As Jackson writes a LocalDateTime. */
+static Json *
+wall_clock_json(TimeZone zone)
+{
+	CivilTime now = civil_time_from_nanos(
+		wall_clock_of_instant(zone, (Int128) clock_millis() * NANOS_PER_MILLI));
+	int64_t parts[] = {now.date.year, now.date.month, now.date.day, now.hour,
+					   now.minute,	  now.second,	  now.nanos};
+	Json *json = json_new_array();
+
+	for (int i = 0; i < COUNT_OF(parts); i++)
+		json_append(json, json_new_integer(parts[i]));
+	return json;
+}
+
+static bool
+filesystem_create_tag(const CatalogTable *table, const char *tag, const TableSnapshot *snapshot,
+					  TimeZone zone)
+{
+	int64_t retained_millis =
+		properties_get_duration(&table->schema->options, "tag.default-time-retained", -1);
+	Json *json = copy_members(json_new_object(), snapshot->json);
+
+	refuse_tag_callbacks(table);
+	if (retained_millis >= 0)
+	{
+		json_put(json, "tagCreateTime", wall_clock_json(zone));
+		json_put(json, "tagTimeRetained",
+				 json_new_integer(-floor_div(-retained_millis, MILLIS_PER_SECOND)));
+	}
+	return store_new(&table->dir, "tag", tag, json);
+}
+
+/* A branch made from a tag has a copy of it, but only the original keeps their files alive. */
+static void
+require_no_branch_from(const CatalogTable *table, const char *tag)
+{
+	FileList branches = table->dir.branch ? (FileList){0} : table_dir_list(&table->dir, "branch");
+
+	for (int i = 0; i < branches.count; i++)
+	{
+		TableDir branch = {table->dir.io, table->dir.root, branches.items[i].name};
+		FileStatus status;
+
+		if (file_stat(branch.io, table_dir_path(&branch, "tag", tag), &status))
+			fail_with(FAIL_BAD_ARGUMENT, NULL, "Drop the branch first.",
+					  "cannot drop tag \"%s\" because branch \"%s\" was made from it", tag,
+					  branch.branch);
+	}
+}
+
+static bool
+filesystem_drop_tag(const CatalogTable *table, const char *tag)
+{
+	const char *path = table_dir_path(&table->dir, "tag", tag);
+	FileStatus status;
+
+	/* An object store does not say whether what it deleted was there. */
+	if (!file_stat(table->dir.io, path, &status))
+		return false;
+	refuse_tag_callbacks(table);
+	require_no_branch_from(table, tag);
+	return file_delete(table->dir.io, path);
+}
+
+const AdminOps filesystem_admin = {
+	.create_database = filesystem_create_database,
+	.drop_database = filesystem_drop_database,
+	.create_table = filesystem_create_table,
+	.drop_table = filesystem_drop_table,
+	.create_tag = filesystem_create_tag,
+	.drop_tag = filesystem_drop_tag,
+};

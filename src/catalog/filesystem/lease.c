@@ -1,0 +1,183 @@
+/*
+ * lease.c
+ *	  Mutual exclusion through a file, between processes on any hosts.
+ *
+ * Whoever creates the file holds the lease.  The file holds a random id and the
+ * time, and is broken by others once it is old, as after a crash.
+ * A holder writes only in the first third of its term, which leaves the rest
+ * for that write to land and for the hosts' clocks to differ.
+ *
+ * A request that was abandoned may yet land, and must not follow another's
+ * write.  So if a write is in doubt, or the deletion of the file, the lease is
+ * left to expire.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "base/calendar.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "base/wait.h"
+#include "catalog/filesystem/lease.h"
+#include "io/access.h"
+#include "io/crypto.h"
+#include "io/uri.h"
+
+#define TERM_MILLIS (30 * MILLIS_PER_SECOND)
+#define WORKING_MILLIS (TERM_MILLIS / 3)
+#define WRITE_MILLIS (WORKING_MILLIS / 2)
+#define MAX_WAIT_MILLIS (2 * TERM_MILLIS)
+#define MAX_PAUSE_MILLIS 250
+#define MAX_CLAIMS 100
+
+typedef struct Lease
+{
+	FileIO *io;
+	FileIO *hurried_io; /* for requests that must end within the term */
+	const char *uri;
+	int64_t acquired_millis;
+	bool must_expire; /* if there is an error now */
+} Lease;
+
+/* The one that is being waited for or held. */
+static Lease lease;
+
+static Bytes
+new_stamp(int64_t millis)
+{
+	return bytes_of_string(string_format("%s %" PRId64 "\n", random_uuid(), millis));
+}
+
+/* One that cannot be read has expired too. */
+static bool
+has_expired(Bytes stamp)
+{
+	StringList words = {0};
+	int64_t since = 0;
+
+	if (utf8_valid_length(stamp) == stamp.length)
+		words = string_split(string_of_bytes(stamp), ' ');
+	return words.count != 2 || !text_parse_integer(words.items[1], &since) ||
+		   since <= clock_millis() - TERM_MILLIS;
+}
+
+/*
+ * Of all who find the same old lease, one may delete it; a second might delete
+ * its successor.  The one is whoever creates a claim named after the stamp.  In
+ * case that one fails, a claim expires too, and can then be claimed in its turn.
+ */
+static bool
+wins_claim(Bytes stamp)
+{
+	for (int i = 0; i < MAX_CLAIMS && has_expired(stamp); i++)
+	{
+		const char *claim =
+			string_format("%s.%.16s.broken", lease.uri, bytes_to_hex(digest_sha256(stamp)));
+
+		if (file_store(lease.io, claim, new_stamp(clock_millis()), WRITE_NEW))
+			return true;
+		if (!file_try_load(lease.io, claim, &stamp))
+			break;
+	}
+	return false;
+}
+
+static void
+break_if_expired(Bytes stamp)
+{
+	Bytes current;
+
+	if (wins_claim(stamp) && file_try_load(lease.hurried_io, lease.uri, &current) &&
+		bytes_equal(current, stamp))
+		file_delete_once(lease.hurried_io, lease.uri);
+}
+
+static bool
+try_acquire(void)
+{
+	Bytes stamp;
+
+	if (file_try_load(lease.io, lease.uri, &stamp))
+	{
+		break_if_expired(stamp);
+		return false;
+	}
+	lease.acquired_millis = clock_millis();
+	return file_store(lease.io, lease.uri, new_stamp(lease.acquired_millis), WRITE_NEW);
+}
+
+static void
+acquire(void)
+{
+	int64_t deadline = clock_millis() + MAX_WAIT_MILLIS;
+
+	for (int64_t pause = 2; !try_acquire(); pause = LESSER(pause * 2, MAX_PAUSE_MILLIS))
+	{
+		if (clock_millis() > deadline)
+			fail_with(FAIL_CONFLICT, NULL, "If no change is under way, delete the file.",
+					  "gave up waiting for lock file \"%s\"", lease.uri);
+		sleep_millis(1 + (int64_t) (random_bits() % pause));
+	}
+}
+
+static void
+delete_file(void *arg)
+{
+	check_interrupts();
+	lease.must_expire = true;
+	file_delete_once(lease.hurried_io, lease.uri);
+}
+
+static void
+release(void)
+{
+	Failure failure;
+
+	/* Late in the term the file may soon be another's. */
+	if (clock_millis() - lease.acquired_millis < WORKING_MILLIS + WRITE_MILLIS &&
+		!failure_catch(delete_file, NULL, &failure))
+		warn_with(failure.detail, "could not release lock file \"%s\": %s", lease.uri,
+				  failure.message);
+}
+
+void
+lease_run(FileIO *io, const char *uri, void (*action)(void *), void *arg)
+{
+	MemoryContext context = CurrentMemoryContext;
+
+	lease = (Lease){.io = io, .hurried_io = file_io_with_time_limit(io, WRITE_MILLIS), .uri = uri};
+	acquire();
+	PG_TRY();
+	{
+		action(arg);
+		lease.must_expire = false;
+		release();
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(context);
+
+		ErrorData *error = CopyErrorData();
+
+		FlushErrorState();
+		HOLD_INTERRUPTS();
+		if (!lease.must_expire)
+			release();
+		RESUME_INTERRUPTS();
+		ReThrowError(error);
+	}
+	PG_END_TRY();
+}
+
+FileIO *
+lease_begin_write(void)
+{
+	if (clock_millis() - lease.acquired_millis > WORKING_MILLIS)
+		fail_with(FAIL_CONFLICT, "Nothing was changed.", "Try again.",
+				  "the storage was too slow for a change to be made safely");
+	lease.must_expire = uri_parse(lease.uri).scheme != SCHEME_FILE;
+	return lease.hurried_io;
+}

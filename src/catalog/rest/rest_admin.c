@@ -1,0 +1,157 @@
+/*
+ * rest_admin.c
+ *	  Creating and dropping databases, tables and tags through a REST catalog.
+ *
+ * The catalog does what it sees fit with the files; we touch none.  A request
+ * whose reply was lost is not repeated, since the name may by then belong to
+ * someone else's object.
+ */
+#include "catalog/admin_ops.h"
+#include "catalog/rest/rest_client.h"
+
+#define CONFLICT 409
+#define DOUBT_HINT "The request may have been carried out. Check that before you repeat it."
+
+typedef struct Change
+{
+	Catalog *catalog;
+	RestCall call;
+	RestReply reply;
+} Change;
+
+static void
+send_change(void *arg)
+{
+	Change *change = arg;
+
+	change->reply = rest_try(change->catalog, &change->call);
+}
+
+/* A POST if there is a body, and else a DELETE.  Raises if its outcome is not known. */
+static Change
+make_change(Catalog *catalog, StringList path, const Json *body, const char *action)
+{
+	Change change = {
+		.catalog = catalog,
+		.call = {body ? "POST" : "DELETE", path, .body = body, .action = action,
+				 .at_most_once = true},
+	};
+	Failure failure;
+
+	if (!failure_catch(send_change, &change, &failure))
+	{
+		if (failure.kind == FAIL_UNREACHABLE)
+			failure.hint =
+				failure.hint ? string_format("%s %s", DOUBT_HINT, failure.hint) : DOUBT_HINT;
+		failure_raise(&failure);
+	}
+
+	/* A 503 is retried, and if it came from a gateway, we may have run into our own work. */
+	RestReply reply = change.reply;
+	bool is_needless = body ? reply.code == CONFLICT : rest_reply_is_missing(reply);
+	bool is_failure = http_is_outage(reply.code);
+
+	if (is_failure || (is_needless && reply.was_repeated))
+		fail_with(FAIL_IO, reply.detail, DOUBT_HINT, "could not %s", action);
+	return change;
+}
+
+static bool
+was_created(Change change)
+{
+	if (change.reply.code == CONFLICT)
+		return false;
+	rest_expect(change.catalog, &change.call, change.reply);
+	return true;
+}
+
+static bool
+drop(Catalog *catalog, StringList path, const char *action)
+{
+	Change change = make_change(catalog, path, NULL, action);
+
+	if (rest_reply_is_missing(change.reply))
+		return false;
+	rest_expect(catalog, &change.call, change.reply);
+	return true;
+}
+
+static bool
+rest_create_database(Catalog *catalog, const char *name)
+{
+	Json *body = json_new_object();
+
+	json_put(body, "name", json_new_string(name));
+	json_put(body, "options", json_new_object());
+	return was_created(make_change(catalog, REST_PATH("databases"), body,
+								   string_format("create Paimon database \"%s\"", name)));
+}
+
+/* The route has no flag: it always cascades. */
+static bool
+rest_drop_database(Catalog *catalog, const char *name, bool cascade)
+{
+	return drop(catalog, REST_PATH("databases", name),
+				string_format("drop Paimon database \"%s\"", name));
+}
+
+static bool
+rest_create_table(Catalog *catalog, TableName name, const TableSchema *schema)
+{
+	Json *identifier = json_new_object();
+	Json *body = json_new_object();
+
+	json_put(identifier, "database", json_new_string(name.database));
+	json_put(identifier, "object", json_new_string(name.table));
+	json_put(body, "identifier", identifier);
+	json_put(body, "schema", schema->json);
+
+	Change change = make_change(catalog, REST_PATH("databases", name.database, "tables"), body,
+								rest_action_on("create", name));
+
+	if (rest_reply_is_missing(change.reply))
+		fail_no_database(name.database, change.reply.detail);
+	return was_created(change);
+}
+
+static bool
+rest_drop_table(Catalog *catalog, TableName name)
+{
+	return drop(catalog, REST_PATH("databases", name.database, "tables", name.table),
+				rest_action_on("drop", name));
+}
+
+static bool
+rest_create_tag(const CatalogTable *table, const char *tag, const TableSnapshot *snapshot,
+				TimeZone zone)
+{
+	TableName name = table->name;
+	const char *retained =
+		properties_get(&table->schema->options, "tag.default-time-retained", NULL);
+	Json *body = json_new_object();
+
+	json_put(body, "tagName", json_new_string(tag));
+	json_put(body, "snapshotId", json_new_integer(snapshot->id));
+	json_put(body, "timeRetained", json_new_string(retained));
+	return was_created(
+		make_change(table->catalog, REST_PATH(TABLE_SEGMENTS(name), "tags"), body,
+					rest_action_on(string_format("create tag \"%s\" of", tag), name)));
+}
+
+static bool
+rest_drop_tag(const CatalogTable *table, const char *tag)
+{
+	TableName name = table->name;
+
+	return drop(table->catalog, REST_PATH(TABLE_SEGMENTS(name), "tags", tag),
+				rest_action_on(string_format("drop tag \"%s\" of", tag), name));
+}
+
+const AdminOps rest_admin = {
+	.create_database = rest_create_database,
+	.drop_database = rest_drop_database,
+	.create_table = rest_create_table,
+	.drop_table = rest_drop_table,
+	.create_tag = rest_create_tag,
+	.drop_tag = rest_drop_tag,
+};

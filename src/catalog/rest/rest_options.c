@@ -1,0 +1,112 @@
+/*
+ * rest_options.c
+ *	  The options that a REST catalog hands out, in its handshake and in data tokens.
+ *
+ * Only those marked IN_REPLY in known_options.c are taken.  A store's keys come
+ * from one source or the other, never mixed, and a catalog cannot send our keys
+ * to another endpoint than the one that we were given for them.
+ */
+#include "catalog/rest/rest_options.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "catalog/known_options.h"
+
+typedef struct StoreOptions
+{
+	const char *endpoint;
+	const char *keys[3]; /* the id first */
+} StoreOptions;
+
+static const StoreOptions stores[] = {
+	{"s3_endpoint", {"s3_access_key", "s3_secret_key", "s3_session_token"}},
+	{"fs_oss_endpoint",
+	 {"fs_oss_access_key_id", "fs_oss_access_key_secret", "fs_oss_security_token"}},
+};
+
+static bool
+has_value(const Properties *options, const char *key)
+{
+	return properties_get(options, key, "")[0] != '\0';
+}
+
+/* Under canonical names.  An option that the reply unsets has the value "". */
+static Properties
+read_layer(const Json *reply, const char *member)
+{
+	StringList spellings = json_keys(json_member(reply, member));
+	Properties values = json_get_properties(reply, member);
+	Properties layer = {0};
+
+	for (int i = 0; i < spellings.count; i++)
+	{
+		const char *spelling = spellings.items[i];
+		const KnownOption *option = known_option_find(spelling);
+
+		check_interrupts();
+		if (!option || !(option->places & IN_REPLY))
+			continue;
+
+		const char *key = known_option_key(option, spelling);
+		const char *value = string_trim(properties_get(&values, spelling, ""));
+
+		if (value[0] != '\0')
+			properties_set(&layer, key, known_option_read(option, spelling, value));
+		else if (!has_value(&layer, key))
+			properties_set(&layer, key, "");
+	}
+	return layer;
+}
+
+static void
+keep_own_endpoints(const Properties *own, Properties *layer)
+{
+	for (int i = 0; i < COUNT_OF(stores); i++)
+	{
+		if (has_value(own, stores[i].endpoint) && !has_value(layer, stores[i].keys[0]))
+			properties_set(layer, stores[i].endpoint, NULL);
+	}
+}
+
+static void
+lay_over(Properties *options, const Properties *layer)
+{
+	for (int i = 0; i < COUNT_OF(stores); i++)
+	{
+		for (int j = 0; j < COUNT_OF(stores[i].keys) && has_value(layer, stores[i].keys[0]); j++)
+			properties_set(options, stores[i].keys[j], NULL);
+	}
+	for (int i = 0; i < layer->count; i++)
+	{
+		const Property *setting = &layer->items[i];
+
+		properties_set(options, setting->key, setting->value[0] != '\0' ? setting->value : NULL);
+	}
+}
+
+Properties
+rest_options_merge(const Properties *own, const Json *handshake)
+{
+	Properties defaults = read_layer(handshake, "defaults");
+	Properties overrides = read_layer(handshake, "overrides");
+	Properties merged = {0};
+
+	keep_own_endpoints(own, &overrides);
+	lay_over(&merged, &defaults);
+	lay_over(&merged, own);
+	lay_over(&merged, &overrides);
+	return merged;
+}
+
+Properties
+rest_options_of_token(const Properties *own, const Json *token)
+{
+	Properties layer = read_layer(token, "token");
+	Properties options = {0};
+
+	keep_own_endpoints(own, &layer);
+	lay_over(&options, &layer);
+	if (has_value(own, "dlf_oss_endpoint"))
+		properties_set(&options, "fs_oss_endpoint", properties_get(own, "dlf_oss_endpoint", NULL));
+	return options;
+}

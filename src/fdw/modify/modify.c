@@ -1,0 +1,225 @@
+/*
+ * modify.c
+ *	  INSERT, UPDATE, DELETE and COPY: from the server's callbacks to the kind of
+ *	  foreign table that is being changed.
+ *
+ * A row to update or delete is identified by all of its old values.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "foreign/foreign.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/appendinfo.h"
+#include "parser/parsetree.h"
+#include "utils/rel.h"
+
+#include "base/compat.h"
+#include "base/error.h"
+#include "bridge/options.h"
+#include "bridge/settings.h"
+#include "fdw/modify/modify.h"
+#include "fdw/modify/resource_modify.h"
+#include "fdw/modify/table_modify.h"
+
+/* The server's own name for it. */
+#define OLD_ROW_COLUMN "wholerow"
+
+static const ModifyMethods *const all_methods[] = {&resource_modify_methods, &table_modify_methods};
+
+typedef struct ModifyState
+{
+	const ModifyMethods *methods;
+	void *state;
+	AttrNumber old_row_column; /* in the plan's output */
+	TupleTableSlot *old_row;
+} ModifyState;
+
+static const ModifyMethods *
+require_methods(Oid relid)
+{
+	SourceName name = source_name_of(relid);
+
+	if (name.nshards > 0)
+		fail_with(FAIL_UNSUPPORTED, "The foreign table is one shard of it.",
+				  "Use a foreign table without the option \"shard\".",
+				  "cannot change Paimon table \"%s\"", source_label(&name));
+	for (int i = 0; i < COUNT_OF(all_methods); i++)
+	{
+		if (all_methods[i]->serves(&name))
+			return all_methods[i];
+	}
+	fail_with(FAIL_UNSUPPORTED,
+			  name.version.kind != VERSION_LATEST
+				  ? "The foreign table is pinned to one version."
+				  : "Of the system tables, only sys.resources can be changed.",
+			  NULL, "cannot change Paimon table \"%s\"", source_label(&name));
+}
+
+static void
+require_changeable(void *relation)
+{
+	require_methods(RelationGetRelid((Relation) relation));
+}
+
+/* The information schema asks this of every table, so one that is misnamed must not raise. */
+static int
+updatable_events(Relation relation)
+{
+	Failure failure;
+
+	if (!failure_catch(require_changeable, relation, &failure))
+		return 0;
+	return (1 << CMD_INSERT) | (1 << CMD_UPDATE) | (1 << CMD_DELETE);
+}
+
+/* For an UPDATE the planner adds the old row by itself. */
+static void
+add_update_targets(PlannerInfo *root, Index rtindex, RangeTblEntry *entry, Relation relation)
+{
+	if (root->parse->commandType == CMD_DELETE)
+		add_row_identity_var(
+			root, makeVar((int) rtindex, InvalidAttrNumber, RECORDOID, -1, InvalidOid, 0), rtindex,
+			OLD_ROW_COLUMN);
+}
+
+static List *
+plan_modify(PlannerInfo *root, ModifyTable *plan, Index rtindex, int subplan_index)
+{
+	require_methods(planner_rt_fetch(rtindex, root)->relid);
+	return NIL;
+}
+
+static ModifyState *
+begin(ModifyTableState *node, ResultRelInfo *result, CmdType command)
+{
+	Relation relation = result->ri_RelationDesc;
+	const ModifyTable *plan = (const ModifyTable *) node->ps.plan; /* NULL under COPY */
+	Properties options = options_of_table(RelationGetRelid(relation));
+	ModifyState *modify = palloc0(sizeof(ModifyState));
+	int64_t as_of;
+	ModifyTarget target = {
+		.relation = relation,
+		.serverid = GetForeignTable(RelationGetRelid(relation))->serverid,
+		.userid = ExecGetResultRelCheckAsUser(result, node->ps.state),
+		.command = command,
+		.ignores_conflicts = plan && plan->onConflictAction == ONCONFLICT_NOTHING,
+		.estate = node->ps.state,
+		.assigned_columns =
+			command == CMD_UPDATE ? ExecGetUpdatedCols(result, node->ps.state) : NULL,
+		.may_repeat_rows = plan && !IsA(outerPlan(plan), ForeignScan),
+	};
+
+	if (properties_get_boolean(&options, "read_only", false))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("foreign table \"%s\" is read-only", RelationGetRelationName(relation)),
+				errdetail("Its option \"read_only\" is set."));
+	if (setting_as_of(&as_of))
+		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+				errmsg("cannot change foreign table \"%s\" while paimon_fdw.as_of is set",
+					   RelationGetRelationName(relation)));
+	modify->methods = require_methods(RelationGetRelid(relation));
+	modify->state = modify->methods->begin(&target);
+	result->ri_FdwState = modify;
+	return modify;
+}
+
+static void
+begin_modify(ModifyTableState *node, ResultRelInfo *result, List *fdw_private, int subplan_index,
+			 int eflags)
+{
+	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
+		return;
+
+	ModifyState *modify = begin(node, result, node->operation);
+
+	if (node->operation == CMD_INSERT)
+		return;
+	modify->old_row_column =
+		ExecFindJunkAttributeInTlist(outerPlanState(node)->plan->targetlist, OLD_ROW_COLUMN);
+	if (!AttributeNumberIsValid(modify->old_row_column))
+		elog(ERROR, "could not find junk %s column", OLD_ROW_COLUMN);
+	modify->old_row = ExecInitExtraTupleSlot(
+		node->ps.state, RelationGetDescr(result->ri_RelationDesc), &TTSOpsVirtual);
+}
+
+/* For COPY, and for rows routed to a partition. */
+static void
+begin_insert(ModifyTableState *node, ResultRelInfo *result)
+{
+	if (result->ri_FdwState)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot route rows into foreign table \"%s\" while it is being updated",
+					   RelationGetRelationName(result->ri_RelationDesc)));
+	begin(node, result, CMD_INSERT);
+}
+
+static TupleTableSlot *
+load_old_row(const ModifyState *modify, TupleTableSlot *plan_slot)
+{
+	bool is_null;
+	Datum row = ExecGetJunkAttribute(plan_slot, modify->old_row_column, &is_null);
+
+	if (is_null)
+		elog(ERROR, "%s is NULL", OLD_ROW_COLUMN);
+	ExecStoreHeapTupleDatum(row, modify->old_row);
+	return modify->old_row;
+}
+
+static TupleTableSlot *
+exec_insert(EState *estate, ResultRelInfo *result, TupleTableSlot *slot, TupleTableSlot *plan_slot)
+{
+	const ModifyState *modify = result->ri_FdwState;
+	MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
+	bool changed = modify->methods->insert(modify->state, slot);
+
+	MemoryContextSwitchTo(caller);
+	return changed ? slot : NULL;
+}
+
+static TupleTableSlot *
+exec_update(EState *estate, ResultRelInfo *result, TupleTableSlot *slot, TupleTableSlot *plan_slot)
+{
+	const ModifyState *modify = result->ri_FdwState;
+	MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
+	bool changed = modify->methods->update(modify->state, load_old_row(modify, plan_slot), slot);
+
+	MemoryContextSwitchTo(caller);
+	return changed ? slot : NULL;
+}
+
+static TupleTableSlot *
+exec_delete(EState *estate, ResultRelInfo *result, TupleTableSlot *slot, TupleTableSlot *plan_slot)
+{
+	const ModifyState *modify = result->ri_FdwState;
+	MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
+	bool changed = modify->methods->remove(modify->state, load_old_row(modify, plan_slot));
+
+	MemoryContextSwitchTo(caller);
+	return changed ? ExecCopySlot(slot, modify->old_row) : NULL;
+}
+
+static void
+end_modify(EState *estate, ResultRelInfo *result)
+{
+	const ModifyState *modify = result->ri_FdwState;
+
+	if (modify)
+		modify->methods->end(modify->state);
+}
+
+void
+modify_install(FdwRoutine *routine)
+{
+	routine->IsForeignRelUpdatable = updatable_events;
+	routine->AddForeignUpdateTargets = add_update_targets;
+	routine->PlanForeignModify = plan_modify;
+	routine->BeginForeignModify = begin_modify;
+	routine->BeginForeignInsert = begin_insert;
+	routine->ExecForeignInsert = exec_insert;
+	routine->ExecForeignUpdate = exec_update;
+	routine->ExecForeignDelete = exec_delete;
+	routine->EndForeignModify = end_modify;
+	routine->EndForeignInsert = end_modify;
+}

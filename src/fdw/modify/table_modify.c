@@ -1,0 +1,415 @@
+/*
+ * table_modify.c
+ *	  INSERT, UPDATE and DELETE on a Paimon table.
+ *
+ * An UPDATE or DELETE writes a whole record for the key.  Where the old row,
+ * as the executor hands it back, lacks a column or may have lost something on
+ * the way, the stored value is looked up, for many rows at a time.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "access/xact.h"
+#include "catalog/pg_type.h"
+#include "utils/datum.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "base/error.h"
+#include "base/pg_encoding.h"
+#include "bridge/binding.h"
+#include "bridge/convert/from_datum.h"
+#include "bridge/options.h"
+#include "bridge/pending_writes.h"
+#include "bridge/pin_scope.h"
+#include "fdw/modify/table_modify.h"
+#include "table/write/stored_rows.h"
+
+/* The memory for rows that wait for their stored values. */
+#define MAX_WAITING_BYTES ((size_t) 16 * 1024 * 1024)
+
+/* One of the Paimon table's columns. */
+typedef struct TargetColumn
+{
+	const Field *field;
+	Form_pg_attribute attribute; /* NULL if the foreign table omits it */
+	ValueConverter *converter;
+	bool is_key;
+	bool is_assigned; /* by the UPDATE's SET list */
+	bool is_lossless; /* a stored value survives being read and written back */
+} TargetColumn;
+
+typedef struct TableModify
+{
+	const Source *source;
+	const char *label;
+	TableWriter *writer;
+	WriteStamp stamp;
+	RowKind kind;
+	TargetColumn *columns;
+	int ncolumns;
+	Value *values;
+
+	HashMap *changed_keys; /* NULL if no row can come twice */
+	const EState *estate;
+	Arena *waiting_arena;
+	PartialRow *waiting;
+	int nwaiting;
+} TableModify;
+
+static bool
+serves(const SourceName *name)
+{
+	return !name->listing && !name->system_table && name->version.kind == VERSION_LATEST;
+}
+
+/* jsonb keeps neither a map's order, nor a VARIANT's types, nor the sign of zero. */
+static bool
+type_is_lossless(const DataType *type)
+{
+	if (type_is_timestamp(type))
+		return type->precision <= 6;
+	if (type->storage == STORAGE_LIST)
+		return !type_is_nested(type->element) && type_is_lossless(type->element);
+	return !type_is_nested(type);
+}
+
+static void
+bind_column(TargetColumn *column, Relation relation, Form_pg_attribute attribute)
+{
+	const DataType *type = column->field->type;
+	SqlType declared = {attribute->atttypid, attribute->atttypmod};
+
+	if (column->attribute)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg(
+				"cannot write through foreign table \"%s\", which has Paimon column \"%s\" twice",
+				RelationGetRelationName(relation), message_to_server(column->field->name)));
+	column->attribute = attribute;
+	column->converter = value_converter_create(column->field, declared);
+	declared.oid = getBaseTypeAndTypmod(declared.oid, &declared.typmod);
+
+	bool holds_all = type_needs_no_cast(type, declared) ||
+					 (type_is_timestamp(type) && declared.oid == natural_type(type).oid &&
+					  declared.typmod >= type->precision) ||
+					 (type_is_string(type) && declared.oid == VARCHAROID &&
+					  declared.typmod - VARHDRSZ >= type->precision);
+
+	column->is_lossless = holds_all && type_is_lossless(type) &&
+						  invalid_text_of(relation, attribute->attnum) == INVALID_TEXT_ERROR;
+}
+
+static void
+bind_columns(TableModify *modify, const ModifyTarget *target)
+{
+	const TableSchema *schema = modify->source->version->schema;
+	Relation relation = target->relation;
+	const Bitmapset *attnums = relation_attributes(relation);
+
+	modify->ncolumns = schema->row_type->nfields;
+	modify->columns = mem_new_array(TargetColumn, modify->ncolumns);
+	modify->values = mem_new_array(Value, modify->ncolumns);
+	for (int i = 0; i < modify->ncolumns; i++)
+	{
+		modify->columns[i].field = &schema->row_type->fields[i];
+		modify->columns[i].is_key =
+			string_list_find(schema->primary_keys, schema->row_type->fields[i].name) >= 0;
+	}
+	for (int attnum = -1; (attnum = bms_next_member(attnums, attnum)) >= 0;)
+	{
+		TargetColumn *column =
+			&modify->columns[binding_find_column(modify->source, relation, (AttrNumber) attnum)];
+
+		bind_column(column, relation, TupleDescAttr(RelationGetDescr(relation), attnum - 1));
+		column->is_assigned =
+			bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, target->assigned_columns);
+	}
+}
+
+static void
+require_addressable_rows(const TableModify *modify)
+{
+	const TableVersion *version = modify->source->version;
+	const char *verb = modify->kind == ROW_DELETE ? "delete from" : "update";
+
+	if (!schema_has_primary_key(version->schema))
+		fail(FAIL_UNSUPPORTED, "cannot %s Paimon table \"%s\", which has no primary key", verb,
+			 modify->label);
+	if (version->other_branch)
+		fail(FAIL_UNSUPPORTED, "cannot %s Paimon table \"%s\", which has option \"%s\"", verb,
+			 modify->label,
+			 version->other_branch_first ? "scan.primary-branch" : "scan.fallback-branch");
+	for (int i = 0; i < modify->ncolumns; i++)
+	{
+		const TargetColumn *column = &modify->columns[i];
+
+		if (column->is_key && !column->is_lossless)
+			fail_with(
+				FAIL_UNSUPPORTED,
+				string_format(
+					"The foreign table omits key column \"%s\", or cannot show all its values exactly.",
+					column->field->name),
+				NULL, "cannot %s Paimon table \"%s\" without its whole primary key", verb,
+				modify->label);
+	}
+}
+
+static bool
+allows_shared_writes(const ModifyTarget *target)
+{
+	Properties server = options_of_server(target->serverid);
+	Properties table = options_of_table(RelationGetRelid(target->relation));
+
+	return properties_get_boolean(&table, "shared_writes",
+								  properties_get_boolean(&server, "shared_writes", false));
+}
+
+static void
+begin_changing_rows(TableModify *modify, const ModifyTarget *target)
+{
+	const TableSnapshot *snapshot = modify->source->version->snapshot;
+
+	require_addressable_rows(modify);
+	pending_add_visible_files(modify->source);
+	modify->stamp.read_snapshot = snapshot ? snapshot->id : 0;
+	modify->stamp.read_millis = snapshot ? snapshot->time_millis : 0;
+	modify->changed_keys = target->may_repeat_rows ? hash_map_create() : NULL;
+	modify->estate = target->estate;
+	modify->waiting_arena = arena_create("paimon changed rows");
+}
+
+static void *
+begin(const ModifyTarget *target)
+{
+	if (target->ignores_conflicts)
+		fail_with(FAIL_UNSUPPORTED, "An INSERT replaces any row that has its primary key.",
+				  "Use WHERE NOT EXISTS to keep existing rows.",
+				  "ON CONFLICT is not supported on a Paimon table");
+	if (IsolationIsSerializable())
+		fail_with(FAIL_UNSUPPORTED, NULL, "Use REPEATABLE READ.",
+				  "cannot write to a Paimon table in a SERIALIZABLE transaction");
+
+	TableModify *modify = mem_new(TableModify);
+
+	modify->source =
+		source_open_named(source_name_of(RelationGetRelid(target->relation)), target->userid,
+						  statement_pins(target->estate->es_query_cxt, true));
+	modify->label = source_label(&modify->source->name);
+	modify->writer = pending_writer(modify->source, target->userid, allows_shared_writes(target));
+	modify->stamp =
+		(WriteStamp){.command = GetActiveSnapshot()->curcid, .read_snapshot = NOTHING_READ};
+	modify->kind = target->command == CMD_INSERT   ? ROW_INSERT
+				   : target->command == CMD_UPDATE ? ROW_UPDATE_AFTER
+												   : ROW_DELETE;
+	bind_columns(modify, target);
+	if (modify->kind != ROW_INSERT)
+		begin_changing_rows(modify, target);
+	return modify;
+}
+
+static NORETURN void
+fail_null(const TableModify *modify, const TargetColumn *column)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
+		errmsg("null value in column \"%s\" of Paimon table \"%s\" violates not-null constraint",
+			   message_to_server(column->field->name), message_to_server(modify->label)),
+		column->attribute ? 0 : errdetail("The foreign table omits that column."));
+	pg_unreachable();
+}
+
+/* Fills modify->values, but for those that are missing.  The array may be NULL. */
+static void
+convert_row(TableModify *modify, TupleTableSlot *row, const bool *is_missing)
+{
+	ErrorScope scope;
+
+	slot_getallattrs(row);
+	error_scope_enter(&scope, "Paimon column", NULL);
+	for (int i = 0; i < modify->ncolumns; i++)
+	{
+		const TargetColumn *column = &modify->columns[i];
+		int attribute = column->attribute ? column->attribute->attnum - 1 : -1;
+
+		scope.name = column->field->name;
+		if (is_missing && is_missing[i])
+			modify->values[i] = NULL_VALUE;
+		else if (attribute >= 0 && !row->tts_isnull[attribute])
+			value_converter_convert(column->converter, row->tts_values[attribute],
+									&modify->values[i]);
+		else if (column->field->type->not_null)
+			fail_null(modify, column);
+		else
+			modify->values[i] = NULL_VALUE;
+	}
+	error_scope_leave(&scope);
+}
+
+static void
+write_row(TableModify *modify, const Value *values)
+{
+	modify->stamp.level = GetCurrentTransactionNestLevel();
+	table_writer_add(modify->writer, modify->stamp, modify->kind, values);
+}
+
+static void
+write_waiting_rows(TableModify *modify)
+{
+	Arena *caller = arena_switch(modify->waiting_arena);
+
+	stored_rows_complete(modify->source->version, modify->waiting, modify->nwaiting);
+	for (int i = 0; i < modify->nwaiting; i++)
+		write_row(modify, modify->waiting[i].values);
+	arena_switch(caller);
+	arena_reset(modify->waiting_arena);
+	modify->waiting = NULL;
+	modify->nwaiting = 0;
+}
+
+/* Those of a parent, a sibling or another part of a WITH count too. */
+static bool
+statement_has_triggers(const EState *estate)
+{
+	ListCell *cell;
+
+	foreach (cell, estate->es_opened_result_relations)
+	{
+		if (lfirst_node(ResultRelInfo, cell)->ri_TrigDesc)
+			return true;
+	}
+	return false;
+}
+
+static void
+add_waiting_row(TableModify *modify, const bool *is_missing)
+{
+	const DataType *row_type = modify->source->version->schema->row_type;
+	Arena *caller = arena_switch(modify->waiting_arena);
+
+	*array_push(modify->waiting, modify->nwaiting) = (PartialRow){
+		value_copy(row_type, value_of_items(modify->values, modify->ncolumns)).items,
+		mem_copy(is_missing, modify->ncolumns * sizeof(bool)),
+	};
+	arena_switch(caller);
+
+	/* Triggers fire before we are told that the statement has ended, and must see its rows. */
+	if (statement_has_triggers(modify->estate) ||
+		arena_size(modify->waiting_arena) > MAX_WAITING_BYTES)
+		write_waiting_rows(modify);
+}
+
+static bool
+insert_row(void *state, TupleTableSlot *row)
+{
+	TableModify *modify = state;
+
+	convert_row(modify, row, NULL);
+	write_row(modify, modify->values);
+	return true;
+}
+
+static bool
+differs(Form_pg_attribute attribute, TupleTableSlot *a, TupleTableSlot *b)
+{
+	bool a_is_null;
+	bool b_is_null;
+	Datum a_value = slot_getattr(a, attribute->attnum, &a_is_null);
+	Datum b_value = slot_getattr(b, attribute->attnum, &b_is_null);
+
+	if (a_is_null || b_is_null)
+		return a_is_null != b_is_null;
+	return !datum_image_eq(a_value, b_value, attribute->attbyval, attribute->attlen);
+}
+
+static void
+require_same_key(const TableModify *modify, TupleTableSlot *old_row)
+{
+	for (int i = 0; i < modify->ncolumns; i++)
+	{
+		const TargetColumn *column = &modify->columns[i];
+		bool is_null;
+
+		if (!column->is_key)
+			continue;
+
+		Datum datum = slot_getattr(old_row, column->attribute->attnum, &is_null);
+		Value old = NULL_VALUE;
+
+		if (!is_null)
+			value_converter_convert(column->converter, datum, &old);
+		if (value_compare(column->field->type, old, modify->values[i]) != 0)
+			fail_with(FAIL_UNSUPPORTED, NULL, "Delete the row, and insert it with the new key.",
+					  "cannot update key column \"%s\" of Paimon table \"%s\"", column->field->name,
+					  modify->label);
+	}
+}
+
+/* A join may match a row more than once, and then only the first match counts. */
+static bool
+is_first_change(const TableModify *modify)
+{
+	if (!modify->changed_keys)
+		return true;
+
+	void **slot = hash_map_slot(modify->changed_keys,
+								row_identity(modify->source->version->schema, modify->values));
+	bool is_first = *slot == NULL;
+
+	*slot = modify->changed_keys;
+	return is_first;
+}
+
+static bool
+update_row(void *state, TupleTableSlot *old_row, TupleTableSlot *new_row)
+{
+	TableModify *modify = state;
+	bool *is_missing = mem_new_array(bool, modify->ncolumns);
+	bool is_whole = true;
+
+	for (int i = 0; i < modify->ncolumns; i++)
+	{
+		const TargetColumn *column = &modify->columns[i];
+
+		/* A trigger may have changed what the statement did not assign. */
+		is_missing[i] = !column->is_key && !column->is_lossless && !column->is_assigned &&
+						!(column->attribute && differs(column->attribute, old_row, new_row));
+		is_whole &= !is_missing[i];
+	}
+	convert_row(modify, new_row, is_missing);
+	require_same_key(modify, old_row);
+	if (!is_first_change(modify))
+		return false;
+	if (is_whole)
+		write_row(modify, modify->values);
+	else
+		add_waiting_row(modify, is_missing);
+	return true;
+}
+
+/* The record of a deletion carries the old values, for readers of the table's changes. */
+static bool
+delete_row(void *state, TupleTableSlot *old_row)
+{
+	return update_row(state, old_row, old_row);
+}
+
+static void
+end(void *state)
+{
+	TableModify *modify = state;
+
+	if (modify->nwaiting > 0)
+		write_waiting_rows(modify);
+	table_writer_end_statement(modify->writer, modify->stamp.command);
+}
+
+const ModifyMethods table_modify_methods = {
+	.serves = serves,
+	.begin = begin,
+	.insert = insert_row,
+	.update = update_row,
+	.remove = delete_row,
+	.end = end,
+};

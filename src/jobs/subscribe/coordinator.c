@@ -1,0 +1,310 @@
+/*
+ * coordinator.c
+ *	  The background processes of subscriptions.
+ *
+ * A database with subscriptions to run has one coordinator, which the server
+ * starts again if it dies.  It starts workers for those that have a poll due or
+ * steps queued, so an idle subscription takes no worker slot, and one whose
+ * catalog hangs holds up no other.  With no slot to be had, it works itself.
+ */
+#include "postgres.h"
+
+#include "access/heapam.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "catalog/pg_database.h"
+#include "miscadmin.h"
+#include "postmaster/bgworker.h"
+#include "postmaster/interrupt.h"
+#include "storage/ipc.h"
+#include "tcop/tcopprot.h"
+#include "utils/inval.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "jobs/subscribe/coordinator.h"
+#include "jobs/subscribe/runner.h"
+#include "jobs/worker/locks.h"
+#include "jobs/worker/state_query.h"
+
+#define TICK_MILLIS 100
+#define RESTART_SECONDS 1
+
+extern PGDLLEXPORT void paimon_launcher_main(Datum arg);
+extern PGDLLEXPORT void paimon_coordinator_main(Datum database);
+extern PGDLLEXPORT void paimon_worker_main(Datum database);
+
+typedef struct Worker
+{
+	int subscription;
+	BackgroundWorkerHandle *handle;
+} Worker;
+
+static bool is_preloaded = false;
+static bool is_connecting = false;
+static volatile sig_atomic_t was_terminated = false;
+static List *workers = NIL; /* those that this coordinator started, in TopMemoryContext */
+
+static BackgroundWorker
+describe_process(const char *role, Oid database, int restart_seconds)
+{
+	BackgroundWorker process = {
+		.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
+		.bgw_start_time = BgWorkerStart_RecoveryFinished,
+		.bgw_restart_time = restart_seconds,
+		.bgw_library_name = "paimon_fdw",
+		.bgw_main_arg = ObjectIdGetDatum(database),
+	};
+
+	snprintf(process.bgw_function_name, BGW_MAXLEN, "paimon_%s_main", role);
+	snprintf(process.bgw_name, BGW_MAXLEN, "paimon_fdw %s", role);
+	strlcpy(process.bgw_type, process.bgw_name, BGW_MAXLEN);
+	return process;
+}
+
+static bool
+start_coordinator(Oid database)
+{
+	BackgroundWorker process = describe_process("coordinator", database, RESTART_SECONDS);
+
+	return RegisterDynamicBackgroundWorker(&process, NULL);
+}
+
+void
+coordinator_preload(void)
+{
+	if (!process_shared_preload_libraries_in_progress)
+		return;
+
+	BackgroundWorker process = describe_process("launcher", InvalidOid, RESTART_SECONDS);
+
+	is_preloaded = true;
+	if (!IsBinaryUpgrade)
+		RegisterBackgroundWorker(&process);
+}
+
+bool
+coordinator_is_preloaded(void)
+{
+	return is_preloaded;
+}
+
+void
+coordinator_require(void)
+{
+	Arena *arena = arena_create("paimon probe");
+	Arena *caller = arena_switch(arena);
+
+	/* From here on, a coordinator stays until it can see what this transaction did. */
+	job_lock(LOCK_ROSTER, 0, ShareLock, true);
+
+	bool is_absent = job_lock_claim(LOCK_COORDINATOR, 0, 0);
+
+	arena_switch(caller);
+	arena_delete(arena);
+	if (is_absent && !start_coordinator(MyDatabaseId))
+		ereport(WARNING, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+				errmsg("no background worker slot is free to run subscriptions"),
+				errhint("Raise max_worker_processes and enable the subscription again, or keep "
+						"it current with CALL paimon.sync."));
+}
+
+static void
+handle_sigterm(SIGNAL_ARGS)
+{
+	was_terminated = true;
+	die(postgres_signal_arg);
+}
+
+static void
+leave(int code, Datum arg)
+{
+	for (int i = 0; i < list_length(workers); i++)
+		TerminateBackgroundWorker(((Worker *) list_nth(workers, i))->handle);
+
+	/* The database is gone or closed, and status 0 keeps the server from trying forever. */
+	if (is_connecting && !was_terminated)
+		proc_exit(0);
+}
+
+static void
+connect_to(Oid database)
+{
+	pqsignal(SIGHUP, SignalHandlerForConfigReload);
+	pqsignal(SIGTERM, handle_sigterm);
+	BackgroundWorkerUnblockSignals();
+	before_shmem_exit(leave, 0);
+	is_connecting = true;
+	BackgroundWorkerInitializeConnectionByOid(database, InvalidOid, 0);
+	is_connecting = false;
+}
+
+/* Which of them have subscriptions can be seen only from inside. */
+void
+paimon_launcher_main(Datum arg)
+{
+	List *databases = NIL;
+	HeapTuple tuple;
+
+	connect_to(InvalidOid);
+	StartTransactionCommand();
+	arena_switch(TopMemoryContext);
+
+	Relation catalog = table_open(DatabaseRelationId, AccessShareLock);
+	TableScanDesc scan = table_beginscan_catalog(catalog, 0, NULL);
+
+	while ((tuple = heap_getnext(scan, ForwardScanDirection)))
+	{
+		Form_pg_database database = (Form_pg_database) GETSTRUCT(tuple);
+
+		if (database->datallowconn && !database->datistemplate)
+			databases = lappend_oid(databases, database->oid);
+	}
+	table_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	CommitTransactionCommand();
+
+	for (int i = 0; i < list_length(databases); i++)
+	{
+		while (!start_coordinator(list_nth_oid(databases, i)))
+			runner_pause(TICK_MILLIS);
+	}
+}
+
+void
+paimon_worker_main(Datum database)
+{
+	int subscription;
+
+	memcpy(&subscription, MyBgworkerEntry->bgw_extra, sizeof(subscription));
+	connect_to(DatumGetObjectId(database));
+	runner_work(subscription, false);
+}
+
+static void
+forget_stopped_workers(void)
+{
+	for (int i = list_length(workers) - 1; i >= 0; i--)
+	{
+		Worker *worker = list_nth(workers, i);
+		pid_t pid;
+
+		if (GetBackgroundWorkerPid(worker->handle, &pid) != BGWH_STOPPED)
+			continue;
+		workers = list_delete_nth_cell(workers, i);
+		pfree(worker->handle);
+		pfree(worker);
+	}
+}
+
+/* Returns how many the subscription then has. */
+static int
+start_workers(int subscription, int wanted)
+{
+	BackgroundWorker process = describe_process("worker", MyDatabaseId, BGW_NEVER_RESTART);
+	Arena *caller = arena_switch(TopMemoryContext);
+	Worker worker = {subscription, NULL};
+	int count = 0;
+
+	memcpy(process.bgw_extra, &subscription, sizeof(subscription));
+	for (int i = 0; i < list_length(workers); i++)
+		count += ((Worker *) list_nth(workers, i))->subscription == subscription;
+	for (; count < wanted && RegisterDynamicBackgroundWorker(&process, &worker.handle); count++)
+		workers = lappend(workers, mem_copy(&worker, sizeof(worker)));
+	arena_switch(caller);
+	return count;
+}
+
+/* The subscriptions that may run, now or after a wait, and how many workers each could use. */
+static StateRows
+read_roster(void)
+{
+	if (!state_tables_lock())
+		return (StateRows){0};
+	return state_query("SELECT id, workers_wanted FROM paimon.subscription_now"
+					   " WHERE enabled AND NOT stopped ORDER BY last_poll NULLS FIRST",
+					   NULL, 0);
+}
+
+static StateRows
+read_roster_or_exit(Arena *post)
+{
+	Arena *caller = arena_current();
+
+	SetCurrentStatementStartTimestamp();
+	StartTransactionCommand();
+	XactIsoLevel = XACT_READ_COMMITTED;
+	PushActiveSnapshot(GetTransactionSnapshot());
+	arena_switch(caller);
+
+	StateRows roster = read_roster();
+
+	if (roster.count == 0 && job_lock(LOCK_ROSTER, 0, ExclusiveLock, false))
+	{
+		AcceptInvalidationMessages();
+		roster = read_roster();
+		if (roster.count == 0)
+		{
+			/* Given up first, so that whoever waits for the roster finds it vacant. */
+			arena_delete(post);
+			proc_exit(0);
+		}
+	}
+	PopActiveSnapshot();
+	CommitTransactionCommand();
+	arena_switch(caller);
+	return roster;
+}
+
+/* Returns whether it had to work itself. */
+static bool
+staff_subscriptions(StateRows roster)
+{
+	bool has_worked = false;
+
+	for (int i = 0; i < roster.count; i++)
+	{
+		int subscription = (int) state_number(roster.items[i][0]);
+		int wanted = (int) state_number(roster.items[i][1]);
+
+		forget_stopped_workers();
+		if (wanted > 0 && start_workers(subscription, wanted) == 0)
+		{
+			runner_work(subscription, true);
+			has_worked = true;
+		}
+	}
+	return has_worked;
+}
+
+/* Someone may be trying the lock just to see whether it is held. */
+static bool
+become_coordinator(void)
+{
+	for (int attempt = 0; attempt < 3; attempt++)
+	{
+		if (job_lock_claim(LOCK_COORDINATOR, 0, 0))
+			return true;
+		runner_pause(TICK_MILLIS);
+	}
+	return false;
+}
+
+void
+paimon_coordinator_main(Datum database)
+{
+	connect_to(DatumGetObjectId(database));
+
+	Arena *post = arena_create_lasting("paimon coordinator");
+	Arena *tick = arena_create_lasting("paimon coordinator tick");
+
+	arena_switch(post);
+	if (!become_coordinator())
+		return;
+	for (;;)
+	{
+		arena_switch(tick);
+		runner_pause(staff_subscriptions(read_roster_or_exit(post)) ? 1 : TICK_MILLIS);
+		arena_reset(tick);
+	}
+}

@@ -1,0 +1,393 @@
+/*
+ * runner.c
+ *	  One process's work on one subscription, transaction after transaction.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "executor/spi.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "postmaster/interrupt.h"
+#include "storage/ipc.h"
+#include "storage/latch.h"
+#include "storage/lmgr.h"
+#include "utils/guc.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "base/compat.h"
+#include "base/pg_subtransaction.h"
+#include "base/wait.h"
+#include "jobs/subscribe/consumer.h"
+#include "jobs/subscribe/runner.h"
+#include "jobs/subscribe/step.h"
+#include "jobs/worker/locks.h"
+#include "jobs/worker/state_query.h"
+
+#define IDLE_PAUSE_MILLIS 50
+
+typedef enum Outcome
+{
+	OUTCOME_WORKED,
+	OUTCOME_IDLE,
+	OUTCOME_ENDED,
+} Outcome;
+
+typedef struct Runner Runner;
+typedef Outcome (*Action)(Runner *runner, Subscription *subscription);
+
+struct Runner
+{
+	int id;
+	bool in_background;
+	Oid source; /* these two are invalid until the first transaction */
+	Oid target;
+	int64 poll_timeout_millis;
+	int64 round_at_start; /* in the foreground: a later one is enough */
+	int64 round_seen;
+
+	Arena *arena;
+	Arena *transaction_arena;
+	Arena *round_arena;
+	Arena *step_arena;
+	Round *round;	   /* NULL until a step needs it */
+	ClaimedStep *step; /* NULL between steps */
+
+	Action action; /* of the transaction at hand, or the next */
+	Outcome outcome;
+	const ErrorData *error; /* for record_error() */
+};
+
+/* What a background process owes the server between transactions. */
+static void
+process_worker_signals(void)
+{
+	if (!AmBackgroundWorkerProcess())
+		return;
+	if (ConfigReloadPending)
+	{
+		ConfigReloadPending = false;
+		ProcessConfigFile(PGC_SIGHUP);
+	}
+
+	/* The coordinator is started again, and finds out whether the database is still there. */
+	if (database_is_wanted())
+		proc_exit(1);
+}
+
+void
+runner_pause(long millis)
+{
+	wait_on_latch(millis, PG_WAIT_EXTENSION);
+	process_worker_signals();
+}
+
+static void
+release_step(Runner *runner)
+{
+	runner->step = NULL;
+	arena_reset(runner->step_arena);
+}
+
+static void
+release_round(Runner *runner)
+{
+	release_step(runner);
+	runner->round = NULL;
+	arena_reset(runner->round_arena);
+}
+
+static Outcome
+give_up_round(Runner *runner, Subscription *subscription)
+{
+	if (subscription->in_round && subscription->round == runner->round_seen)
+		subscription_request_reload(subscription);
+	return OUTCOME_WORKED;
+}
+
+/* This follows the round's commit, since a consumer that ran ahead could lose snapshots. */
+static Outcome
+move_consumer(Runner *runner, Subscription *subscription)
+{
+	job_lock(LOCK_POLLING, runner->id, ExclusiveLock, true);
+	subscription = subscription_load(runner->id);
+	if (subscription->holds_consumer && subscription->target_state == COPY_AT_SNAPSHOT)
+		consumer_update(subscription, mapping_create(subscription)->binding->source);
+	return OUTCOME_WORKED;
+}
+
+static Outcome
+record_error(Runner *runner, Subscription *subscription)
+{
+	/* A reload may have come between, and removed the cause. */
+	if (subscription->round == runner->round_seen)
+		subscription_record_error(runner->id, runner->error);
+	return OUTCOME_ENDED;
+}
+
+static Outcome
+poll_source(Runner *runner, Subscription *subscription)
+{
+	if (!job_lock(LOCK_POLLING, runner->id, ExclusiveLock, false))
+		return OUTCOME_IDLE;
+	subscription = subscription_load(runner->id);
+	if (subscription->in_round)
+		return OUTCOME_WORKED;
+	round_poll(subscription);
+
+	const Subscription *after = subscription_load(runner->id);
+
+	if (after->round == subscription->round)
+		return runner->in_background ? OUTCOME_IDLE : OUTCOME_ENDED;
+	if (!after->in_round)
+		runner->action = move_consumer;
+	return OUTCOME_WORKED;
+}
+
+static Outcome
+work_on_step(Runner *runner, Subscription *subscription)
+{
+	Arena *caller = arena_switch(runner->step_arena);
+
+	if (!runner->step)
+		runner->step = step_claim(subscription);
+	arena_switch(runner->round_arena);
+	if (runner->step && !runner->round)
+		runner->round = round_open(subscription);
+	arena_switch(caller);
+
+	if (!runner->step)
+		return OUTCOME_IDLE;
+	if (!runner->round)
+	{
+		release_round(runner);
+		runner->action = give_up_round;
+		return OUTCOME_WORKED;
+	}
+
+	StepOutcome outcome = step_advance(runner->step, subscription, runner->round);
+
+	if (outcome != STEP_CONTINUES)
+		runner->step = NULL;
+	if (outcome == STEP_FINISHED_ROUND)
+		runner->action = move_consumer;
+	else
+	{
+		/* A crash loses such a commit together with the progress that it records. */
+		set_config_option("synchronous_commit", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL,
+						  true, 0, false);
+	}
+	return OUTCOME_WORKED;
+}
+
+static bool
+has_caught_up(const Runner *runner, const Subscription *subscription)
+{
+	return subscription->target_state == COPY_AT_SNAPSHOT &&
+		   subscription->round - subscription->in_round > runner->round_at_start;
+}
+
+static Outcome
+find_work(Runner *runner, Subscription *subscription)
+{
+	runner->round_seen = subscription->round;
+	if (runner->in_background ? !subscription->may_run : has_caught_up(runner, subscription))
+		return OUTCOME_ENDED;
+	subscription_check_tables(subscription);
+	if (runner->round && (runner->round->number != subscription->round || !subscription->in_round ||
+						  !string_equal(runner->round->layout, subscription_layout(subscription))))
+		release_round(runner);
+
+	if (subscription->in_round)
+		return work_on_step(runner, subscription);
+	if (subscription->poll_is_due || !runner->in_background)
+		return poll_source(runner, subscription);
+	return OUTCOME_IDLE;
+}
+
+/* A poll that is under way may have missed commits that the caller has seen. */
+static Outcome
+note_start(Runner *runner, Subscription *subscription)
+{
+	job_lock(LOCK_POLLING, runner->id, ExclusiveLock, true);
+	runner->round_at_start = subscription_load(runner->id)->round;
+	return OUTCOME_WORKED;
+}
+
+static Outcome
+take_place(Runner *runner, Subscription *subscription)
+{
+	Arena *caller = arena_switch(runner->arena);
+	int place = 0;
+
+	while (place < subscription->workers && !job_lock_claim(LOCK_WORKER, runner->id, place))
+		place++;
+	arena_switch(caller);
+	runner->source = subscription->source;
+	runner->target = subscription->target;
+	runner->poll_timeout_millis = subscription->poll_timeout_millis;
+	pgstat_report_activity(STATE_RUNNING, psprintf("subscription \"%s\"", subscription->name));
+	return place < subscription->workers ? OUTCOME_WORKED : OUTCOME_ENDED;
+}
+
+/* NULL if it was dropped. */
+static Subscription *
+lock_subscription(const Runner *runner, LOCKMODE mode)
+{
+	if (!state_tables_lock())
+		return NULL;
+
+	/* In the order of DROP TABLE, which goes on to drop the subscription. */
+	if (OidIsValid(runner->source))
+	{
+		LockRelationOid(runner->source, AccessShareLock);
+		LockRelationOid(runner->target, RowExclusiveLock);
+	}
+	job_lock(LOCK_DEFINITION, runner->id, mode, true);
+	return subscription_load(runner->id);
+}
+
+static void
+run_action(void *arg)
+{
+	Runner *runner = arg;
+	Action action = runner->action;
+	Subscription *subscription =
+		lock_subscription(runner, action == give_up_round ? ExclusiveLock : ShareLock);
+
+	if (!subscription && !runner->in_background)
+		fail(FAIL_NOT_FOUND, "the subscription was dropped");
+	runner->action = find_work;
+	runner->outcome = subscription ? action(runner, subscription) : OUTCOME_ENDED;
+}
+
+/* The error, if any, lasts as long as the runner. */
+static ErrorData *
+transact(Runner *runner)
+{
+	if (runner->in_background)
+	{
+		process_worker_signals();
+		SetCurrentStatementStartTimestamp();
+		StartTransactionCommand();
+	}
+	XactIsoLevel = XACT_READ_COMMITTED;
+	PushActiveSnapshot(GetTransactionSnapshot());
+	arena_switch(runner->transaction_arena);
+
+	ErrorData *error = subtransaction_try(run_action, runner);
+
+	PopActiveSnapshot();
+	arena_switch(runner->arena);
+	if (runner->in_background)
+	{
+		CommitTransactionCommand();
+		pgstat_report_stat(false);
+	}
+	else
+		SPI_commit();
+	arena_switch(runner->arena);
+
+	/* Only now may others have a finished step, since only now can they see that it is. */
+	if (error)
+	{
+		release_round(runner);
+		runner->transaction_arena = arena_create("paimon sync transaction");
+	}
+	else if (!runner->step)
+		release_step(runner);
+	arena_reset(runner->transaction_arena);
+	return error;
+}
+
+static Outcome
+take_turn(Runner *runner)
+{
+	ErrorData *error = transact(runner);
+
+	if (!error)
+		return runner->outcome;
+	runner->error = error;
+	runner->action = record_error;
+	transact(runner);
+	if (!runner->in_background)
+		ReThrowError(error);
+	error->elevel = LOG;
+	ThrowErrorData(error);
+	return OUTCOME_ENDED;
+}
+
+/* Leaves the runner's arena current. */
+static Runner *
+runner_create(int id, bool in_background)
+{
+	Arena *arena = arena_create("paimon sync");
+
+	arena_switch(arena);
+
+	Runner *runner = mem_new(Runner);
+
+	*runner = (Runner){
+		.id = id,
+		.in_background = in_background,
+		.arena = arena,
+		.transaction_arena = arena_create("paimon sync transaction"),
+		.round_arena = arena_create("paimon sync round"),
+		.step_arena = arena_create("paimon sync step"),
+		.action = in_background ? take_place : note_start,
+	};
+	return runner;
+}
+
+/* A step's readers use its round, so they must go first. */
+static void
+runner_end(Runner *runner, Arena *caller)
+{
+	release_round(runner);
+	arena_switch(caller);
+	arena_delete(runner->arena);
+}
+
+void
+runner_work(int subscription, bool is_brief)
+{
+	Arena *caller = arena_current();
+	Runner *runner = runner_create(subscription, true);
+	Outcome outcome = take_turn(runner);
+	TimestampTz last_worked = GetCurrentTimestamp();
+
+	while (outcome != OUTCOME_ENDED)
+	{
+		outcome = take_turn(runner);
+		if (is_brief && !runner->step && runner->action == find_work)
+			break;
+		if (outcome == OUTCOME_WORKED)
+			last_worked = GetCurrentTimestamp();
+		else if (TimestampDifferenceMilliseconds(last_worked, GetCurrentTimestamp()) >=
+				 runner->poll_timeout_millis)
+			break;
+		else if (outcome == OUTCOME_IDLE)
+			runner_pause(IDLE_PAUSE_MILLIS);
+	}
+	pgstat_report_activity(STATE_IDLE, NULL);
+	runner_end(runner, caller);
+}
+
+void
+runner_catch_up(const Subscription *subscription)
+{
+	Arena *caller = arena_current();
+	Runner *runner = runner_create(subscription->id, false);
+	Outcome outcome;
+
+	runner->source = subscription->source;
+	runner->target = subscription->target;
+	SPI_commit();
+	while ((outcome = take_turn(runner)) != OUTCOME_ENDED)
+	{
+		if (outcome == OUTCOME_IDLE)
+			runner_pause(IDLE_PAUSE_MILLIS);
+	}
+	runner_end(runner, caller);
+}

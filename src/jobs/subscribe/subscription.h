@@ -1,0 +1,63 @@
+/*
+ * subscription.h
+ *	  A subscription as it is stored: its definition, its checkpoint and its state.
+ *
+ * It advances in rounds.  A round takes the target from the applied snapshot
+ * to a later one, by steps that are queued in a table; see round.h.
+ */
+#ifndef PAIMON_SUBSCRIPTION_H
+#define PAIMON_SUBSCRIPTION_H
+
+#include "table/follow/catch_up.h"
+#include "table/follow/checkpoint.h"
+
+/* Strings are in the database's encoding. */
+typedef struct Subscription
+{
+	int id;
+	const char *key; /* the id, as an argument of state_query() */
+	const char *name;
+	Oid owner;
+	Oid source;
+	Oid target;
+	const char *field_mapping; /* JSON, or NULL */
+	int workers;
+	int batch_size;
+	int64 poll_timeout_millis;
+	const char *consumer_id; /* may be NULL */
+	bool skips_rejects;
+
+	CopyState target_state;
+	Checkpoint applied;	 /* for COPY_AT_SNAPSHOT */
+	const char *columns; /* what mapping_describe() said of the applied rows; or NULL */
+
+	int64 round; /* counts those begun */
+	bool in_round;
+	Checkpoint goal; /* of that round */
+	int64 plan_digest;
+
+	/* These are not dumped. */
+	bool is_enabled;
+	bool may_run; /* enabled, and neither stopped nor waiting to try again */
+	bool poll_is_due;
+	bool holds_consumer;
+} Subscription;
+
+/* NULL if there is none. */
+extern Subscription *subscription_load(int id);
+
+/* By name, and only for its owner or a superuser. */
+extern Subscription *subscription_find(const char *name, bool missing_ok);
+
+/* The same, once nobody else is working on it; nobody will until the transaction ends. */
+extern Subscription *subscription_acquire(const char *name, bool missing_ok);
+
+/* These need it acquired, or LOCK_DEFINITION held exclusively by other means. */
+extern void subscription_request_reload(const Subscription *subscription);
+extern void subscription_remove(const Subscription *subscription);
+
+/* Stops it, or for a passing fault, has it wait longer each time. */
+extern void subscription_record_error(int id, const ErrorData *error);
+extern void subscription_clear_error(const Subscription *subscription, bool even_if_stopped);
+
+#endif /* PAIMON_SUBSCRIPTION_H */

@@ -1,0 +1,39 @@
+/*
+ * state_query.h
+ *	  Queries on the extension's own tables.
+ *
+ * They run as the owner of those tables and see every committed change,
+ * whatever the isolation level.  Values go in and come out as text, in the
+ * database's encoding; NULL is NULL.
+ */
+#ifndef PAIMON_STATE_QUERY_H
+#define PAIMON_STATE_QUERY_H
+
+#include "base/base.h"
+
+typedef struct StateRows
+{
+	const char ***items;
+	int count; /* of a change without RETURNING: the rows changed */
+} StateRows;
+
+/* False if this database does not have the extension. */
+extern bool state_tables_exist(void);
+
+/*
+ * The same, but it then stays until the transaction ends.  Whoever calls this
+ * before locking any table cannot deadlock with DROP EXTENSION.
+ */
+extern bool state_tables_lock(void);
+
+/* The query must be a literal: its plan is kept under its address. */
+extern StateRows state_query(const char *query, const char *const *arguments, int narguments);
+
+#define STATE_QUERY(query, ...) \
+	state_query((query), (const char *[]){__VA_ARGS__}, COUNT_OF(((const char *[]){__VA_ARGS__})))
+
+extern const char *state_argument(int64 number);
+extern int64 state_number(const char *value); /* 0 for NULL */
+extern bool state_flag(const char *value);	  /* false for NULL */
+
+#endif /* PAIMON_STATE_QUERY_H */

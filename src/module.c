@@ -1,0 +1,30 @@
+/*
+ * module.c
+ *	  What happens when the library is loaded.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "utils/guc.h"
+
+#include "base/compat.h"
+#include "bridge/pending_writes.h"
+#include "bridge/settings.h"
+#include "io/http/http.h"
+#include "jobs/subscribe/coordinator.h"
+
+PG_MODULE_MAGIC;
+
+#if PG_VERSION_NUM < 160000
+extern void _PG_init(void);
+#endif
+
+void
+_PG_init(void)
+{
+	settings_define();
+	http_define_settings();
+	pending_define_settings();
+	MarkGUCPrefixReserved("paimon_fdw");
+	coordinator_preload();
+}

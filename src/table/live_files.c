@@ -1,0 +1,453 @@
+/*
+ * live_files.c
+ *	  The data files of a table version: finding them, and where they are.
+ */
+#include "table/live_files.h"
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "spec/binary_row.h"
+#include "spec/partition.h"
+#include "table/metadata_cache.h"
+
+/* Manifests that are fetched together. */
+#define FETCH_WINDOW 64
+
+/* Larger manifests are left to their reader, which fetches them piece by piece. */
+#define MAX_PREFETCHED_MANIFEST ((int64_t) 16 * 1024 * 1024)
+
+typedef void *(*Decoder)(InputFile *file);
+
+/* A predicate on the partition columns alone, and what it is being tested on. */
+typedef struct PartitionTest
+{
+	const DataType *partition_type;
+	const Predicate *predicate;
+	const StoredStats *stats;
+	Bytes partition;
+	HashMap *verdicts; /* a partition recurs in many manifests */
+} PartitionTest;
+
+static void *
+decode_list(InputFile *file)
+{
+	return manifest_list_read(file);
+}
+
+static void *
+decode_manifest(InputFile *file)
+{
+	return manifest_read(file);
+}
+
+static void *
+decode_index(InputFile *file)
+{
+	return index_manifest_read(file);
+}
+
+void
+require_file_name(const char *name)
+{
+	require_intact(!strchr(name, '/'), "file name \"%s\" contains a slash", name);
+	require_intact(name[strspn(name, ".")] != '\0', "invalid file name \"%s\"", name);
+}
+
+const char *
+version_manifest_uri(const TableVersion *version, ManifestRef ref)
+{
+	require_file_name(ref.name);
+	return string_format("%s/manifest/%s", version->table->dir.root, ref.name);
+}
+
+/* The kind is part of the key, since nothing stops a file from being named as two. */
+static const char *
+cache_key(const TableVersion *version, ManifestRef ref, Decoder decode)
+{
+	return string_format("%s %" PRIxPTR " %" PRId64 " %s", version->context.cache_scope,
+						 (uintptr_t) decode, ref.size, version_manifest_uri(version, ref));
+}
+
+static void
+load_window(const TableVersion *version, const ManifestRef *refs, int count, Decoder decode,
+			const void **objects)
+{
+	Arena *caller = arena_current();
+	Arena *scratch = arena_create("paimon manifest fetch");
+	const char *keys[FETCH_WINDOW];
+	InputFile *files[FETCH_WINDOW] = {0};
+
+	for (int i = 0; i < count; i++)
+	{
+		arena_switch(scratch);
+		keys[i] = cache_key(version, refs[i], decode);
+		arena_switch(caller);
+		objects[i] = metadata_cache_find(keys[i]);
+		if (objects[i])
+			continue;
+		arena_switch(scratch);
+		files[i] =
+			file_open(version->table->dir.io, version_manifest_uri(version, refs[i]), refs[i].size);
+		if (files[i]->size <= MAX_PREFETCHED_MANIFEST)
+			file_prefetch(files[i], &(ByteRange){0, files[i]->size}, 1);
+	}
+	for (int i = 0; i < count; i++)
+	{
+		if (!files[i])
+			continue;
+		arena_switch(scratch);
+
+		Arena *own = arena_create("paimon manifest");
+
+		arena_switch(own);
+		objects[i] = decode(files[i]);
+		arena_switch(caller);
+		metadata_cache_add(keys[i], objects[i], own);
+	}
+	arena_switch(caller);
+	arena_delete(scratch);
+}
+
+static const void **
+load_all(const TableVersion *version, const ManifestRef *refs, int count, Decoder decode)
+{
+	const void **objects = mem_new_array(const void *, count);
+
+	for (int i = 0; i < count; i += FETCH_WINDOW)
+	{
+		check_interrupts();
+		load_window(version, refs + i, LESSER(count - i, FETCH_WINDOW), decode, objects + i);
+	}
+	return objects;
+}
+
+const ManifestList *
+version_manifest_list(const TableVersion *version, ManifestRef list)
+{
+	return load_all(version, &list, 1, decode_list)[0];
+}
+
+const IndexManifest *
+version_index_manifest(const TableVersion *version)
+{
+	if (!version->snapshot || !version->snapshot->index_manifest.name)
+		return NULL;
+	return load_all(version, &version->snapshot->index_manifest, 1, decode_index)[0];
+}
+
+DataFileList
+version_manifest_records(const TableVersion *version, ManifestRef manifest)
+{
+	const Manifest *loaded = load_all(version, &manifest, 1, decode_manifest)[0];
+	DataFileList records = {0};
+
+	for (int i = 0; i < loaded->npartitions; i++)
+	{
+		for (int j = 0; j < loaded->partitions[i].nfiles; j++)
+			*array_push(records.items, records.count) = loaded->partitions[i].files[j];
+	}
+	return records;
+}
+
+static ColumnStats
+stats_of_manifest(void *arg, int column)
+{
+	const PartitionTest *test = arg;
+
+	return stored_stats_get(test->stats, column, test->partition_type->fields[column].type,
+							UNKNOWN_COUNT);
+}
+
+static ColumnStats
+stats_of_partition(void *arg, int column)
+{
+	const PartitionTest *test = arg;
+	const DataType *type = test->partition_type->fields[column].type;
+
+	return column_stats_of_constant(binary_row_get(test->partition, column, type), 1);
+}
+
+static bool
+partition_may_match(PartitionTest *test, Bytes partition)
+{
+	static bool verdicts[] = {false, true};
+
+	if (!test->predicate)
+		return true;
+
+	void **verdict = hash_map_slot(test->verdicts, partition);
+
+	test->partition = partition;
+	if (!*verdict)
+		*verdict = &verdicts[predicate_may_match(test->predicate, stats_of_partition, test)];
+	return *(const bool *) *verdict;
+}
+
+static PartitionTest
+partition_test(const TableSchema *schema, const DataType *row_type, const Predicate *predicate)
+{
+	PartitionTest test = {.partition_type = schema->partition_type, .verdicts = hash_map_create()};
+
+	if (predicate)
+		test.predicate =
+			predicate_relocate(predicate, type_positions(row_type, test.partition_type));
+	return test;
+}
+
+typedef struct PartitionList
+{
+	const ManifestPartition **items;
+	int count;
+} PartitionList;
+
+/* The records of the manifest lists, in order, less those of partitions that fail the test. */
+static PartitionList
+read_records(const TableVersion *version, const ManifestRef *lists, int nlists, PartitionTest *test)
+{
+	const void **loaded = load_all(version, lists, nlists, decode_list);
+	PartitionList partitions = {0};
+	ManifestRef *refs = NULL;
+	int nrefs = 0;
+
+	for (int i = 0; i < nlists; i++)
+	{
+		const ManifestList *list = loaded[i];
+
+		for (int j = 0; j < list->count; j++)
+		{
+			test->stats = &list->items[j].partition_stats;
+			if (predicate_may_match(test->predicate, stats_of_manifest, test))
+				*array_push(refs, nrefs) = list->items[j].file;
+		}
+	}
+
+	loaded = load_all(version, refs, nrefs, decode_manifest);
+	for (int i = 0; i < nrefs; i++)
+	{
+		const Manifest *manifest = loaded[i];
+
+		check_interrupts();
+		for (int j = 0; j < manifest->npartitions; j++)
+		{
+			if (partition_may_match(test, manifest->partitions[j].partition))
+				*array_push(partitions.items, partitions.count) = &manifest->partitions[j];
+		}
+	}
+	return partitions;
+}
+
+static void
+append_sized(ByteBuffer *key, Bytes bytes)
+{
+	buffer_append(key, bytes_of(&bytes.length, sizeof(bytes.length)));
+	buffer_append(key, bytes);
+}
+
+static Bytes
+identify_bucket(ByteBuffer *key, Bytes partition, int32_t bucket)
+{
+	key->length = 0;
+	append_sized(key, partition);
+	buffer_append(key, bytes_of(&bucket, sizeof(bucket)));
+	return buffer_bytes(key);
+}
+
+Bytes
+bucket_identity(Bytes partition, int32_t bucket)
+{
+	ByteBuffer key = buffer_create(sizeof(partition.length) + partition.length + sizeof(bucket));
+
+	return identify_bucket(&key, partition, bucket);
+}
+
+/* The name is not enough: compaction moves a file to another level by deleting and adding it. */
+static Bytes
+file_identity(ByteBuffer *key, const DataFile *file)
+{
+	identify_bucket(key, file->partition, file->bucket);
+	buffer_append(key, bytes_of(&file->level, sizeof(file->level)));
+	append_sized(key, bytes_of_string(file->name));
+	append_sized(key, file->embedded_index);
+	append_sized(key, bytes_of_string(file->external_path ? file->external_path : ""));
+	for (int i = 0; i < file->extra_files.count; i++)
+		append_sized(key, bytes_of_string(file->extra_files.items[i]));
+	return buffer_bytes(key);
+}
+
+/* The identities of the files that the records delete, or NULL if there are none. */
+static HashMap *
+find_deleted(PartitionList partitions)
+{
+	HashMap *deleted = NULL;
+	ByteBuffer key = {0};
+
+	for (int i = 0; i < partitions.count; i++)
+	{
+		check_interrupts();
+		for (int j = 0; j < partitions.items[i]->nfiles; j++)
+		{
+			DataFile *file = partitions.items[i]->files[j];
+
+			if (!file->is_deletion)
+				continue;
+			if (!deleted)
+				deleted = hash_map_create();
+			*hash_map_slot(deleted, file_identity(&key, file)) = file;
+		}
+	}
+	return deleted;
+}
+
+/* Groups the files that the records add, but for those in the set, which may be NULL. */
+static BucketList
+group_additions(PartitionList partitions, const HashMap *deleted)
+{
+	HashMap *by_identity = hash_map_create();
+	BucketList buckets = {0};
+	ByteBuffer key = {0};
+
+	for (int i = 0; i < partitions.count; i++)
+	{
+		BucketFiles *bucket = NULL; /* of the previous file, and often of the next */
+
+		check_interrupts();
+		for (int j = 0; j < partitions.items[i]->nfiles; j++)
+		{
+			const DataFile *file = partitions.items[i]->files[j];
+
+			if (file->is_deletion || (deleted && hash_map_get(deleted, file_identity(&key, file))))
+				continue;
+
+			/* A read would pass over such a file, or not merge it. */
+			require_intact((file->bucket >= 0 || file->bucket == BUCKET_POSTPONED) &&
+							   file->level >= 0,
+						   "data file \"%s\" has a negative bucket or level", file->name);
+			if (!bucket || bucket->bucket != file->bucket)
+				bucket =
+					hash_map_get(by_identity, identify_bucket(&key, file->partition, file->bucket));
+			if (!bucket)
+			{
+				bucket = mem_new(BucketFiles);
+				*hash_map_slot(by_identity, buffer_bytes(&key)) = bucket;
+				bucket->partition = file->partition;
+				bucket->bucket = file->bucket;
+				*array_push(buckets.items, buckets.count) = bucket;
+			}
+			*array_push(bucket->files, bucket->nfiles) = file;
+		}
+	}
+	return buckets;
+}
+
+static void
+add_pending_records(const TableVersion *version, PartitionTest *test, PartitionList *partitions)
+{
+	for (int i = 0; i < version->pending.count; i++)
+	{
+		ManifestPartition record = {version->pending.items[i]->partition,
+									(DataFile **) &version->pending.items[i], 1};
+
+		test->partition = record.partition;
+		if (predicate_may_match(test->predicate, stats_of_partition, test))
+			*array_push(partitions->items, partitions->count) = mem_copy(&record, sizeof(record));
+	}
+}
+
+BucketList
+version_live_files(const TableVersion *version, const DataType *row_type,
+				   const Predicate *predicate)
+{
+	PartitionTest test = partition_test(version->schema, row_type, predicate);
+	PartitionList partitions = {0};
+
+	if (version->snapshot)
+	{
+		ManifestRef lists[] = {version->snapshot->base_list, version->snapshot->delta_list};
+
+		partitions = read_records(version, lists, COUNT_OF(lists), &test);
+	}
+	add_pending_records(version, &test, &partitions);
+	return group_additions(partitions, find_deleted(partitions));
+}
+
+BucketList
+version_added_files(const TableVersion *version, const ManifestRef *lists, int nlists)
+{
+	PartitionList partitions = read_records(version, lists, nlists, &(PartitionTest){0});
+
+	return group_additions(partitions, find_deleted(partitions));
+}
+
+BucketList
+version_committed_files(const TableVersion *version)
+{
+	if (!version->snapshot)
+		return (BucketList){0};
+
+	ManifestRef lists[] = {version->snapshot->base_list, version->snapshot->delta_list};
+
+	return version_added_files(version, lists, COUNT_OF(lists));
+}
+
+BucketList
+version_deleted_files(const TableVersion *version, ManifestRef list)
+{
+	PartitionList partitions = read_records(version, &list, 1, &(PartitionTest){0});
+
+	/* Each deletion is turned into the addition that it undoes. */
+	for (int i = 0; i < partitions.count; i++)
+	{
+		const ManifestPartition *records = partitions.items[i];
+		ManifestPartition *undone = mem_new(ManifestPartition);
+
+		undone->partition = records->partition;
+		for (int j = 0; j < records->nfiles; j++)
+		{
+			if (!records->files[j]->is_deletion)
+				continue;
+
+			DataFile *file = mem_copy(records->files[j], sizeof(DataFile));
+
+			file->is_deletion = false;
+			*array_push(undone->files, undone->nfiles) = file;
+		}
+		partitions.items[i] = undone;
+	}
+	return group_additions(partitions, NULL);
+}
+
+StringList
+data_file_locations(const TableVersion *version, const DataFile *file, const char *name)
+{
+	StringList locations = {0};
+
+	if (file->external_path)
+	{
+		const char *slash = strrchr(file->external_path, '/');
+
+		require_intact(slash, "external path \"%s\" is not absolute", file->external_path);
+		string_list_add(&locations,
+						string_equal(name, file->name)
+							? file->external_path
+							: string_format("%.*s/%s", (int) (slash - file->external_path),
+											file->external_path, name));
+		return locations;
+	}
+
+	const char *base = version->table->dir.root;
+	const char *directory =
+		properties_get(&version->schema->options, "data-file.path-directory", NULL);
+	const char *bucket =
+		file->bucket == BUCKET_POSTPONED ? "postpone" : string_format("%d", file->bucket);
+	StringList partitions =
+		partition_paths(version->schema, file->partition, version->context.writer_zone);
+
+	require_file_name(name);
+	require_intact(partitions.count > 0, "a partition has no usable directory name");
+	if (directory)
+		base = string_format("%s/%s", base, string_list_join(string_split(directory, '/'), "/"));
+	for (int i = 0; i < partitions.count; i++)
+		string_list_add(&locations, string_format("%s/%s%sbucket-%s/%s", base, partitions.items[i],
+												  partitions.items[i][0] ? "/" : "", bucket, name));
+	return locations;
+}

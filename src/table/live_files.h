@@ -1,0 +1,65 @@
+/*
+ * live_files.h
+ *	  The data files of a table version: finding them, and where they are.
+ */
+#ifndef PAIMON_LIVE_FILES_H
+#define PAIMON_LIVE_FILES_H
+
+#include "spec/manifest.h"
+#include "table/version.h"
+
+/* Pending files are numbered from here, above any committed record. */
+#define PENDING_SEQUENCE_BASE (INT64_MAX / 4 * 3)
+
+/* The live files of one bucket, in the order in which they were added. */
+typedef struct BucketFiles
+{
+	Bytes partition;
+	int bucket;
+	const DataFile **files;
+	int nfiles;
+} BucketFiles;
+
+typedef struct BucketList
+{
+	BucketFiles **items; /* in order of first appearance */
+	int count;
+} BucketList;
+
+/* Results may point into the metadata cache, and stay valid as long as the current arena. */
+extern const ManifestList *version_manifest_list(const TableVersion *version, ManifestRef list);
+extern const IndexManifest *version_index_manifest(const TableVersion *version); /* or NULL */
+extern DataFileList version_manifest_records(const TableVersion *version, ManifestRef manifest);
+
+/* A name found in metadata must be that of a file in the directory where it is looked for. */
+extern void require_file_name(const char *name);
+
+extern const char *version_manifest_uri(const TableVersion *version, ManifestRef ref);
+
+/*
+ * Files at every level and of every bucket, visible to a read or not.  If there
+ * is a predicate, over the columns of row_type, partitions that cannot match it
+ * are left out.
+ */
+extern BucketList version_live_files(const TableVersion *version, const DataType *row_type,
+									 const Predicate *predicate);
+
+/* All of those, but for what the version's own transaction has added. */
+extern BucketList version_committed_files(const TableVersion *version);
+
+/* The files that the manifest lists add and do not delete again; and those that one deletes. */
+extern BucketList version_added_files(const TableVersion *version, const ManifestRef *lists,
+									  int nlists);
+extern BucketList version_deleted_files(const TableVersion *version, ManifestRef list);
+
+/* Bytes that tell a bucket of a partition from all others. */
+extern Bytes bucket_identity(Bytes partition, int32_t bucket);
+
+/*
+ * The URIs that a file in a data file's directory may have, Java's first.  There
+ * is at least one; they differ in how the partition is spelled.
+ */
+extern StringList data_file_locations(const TableVersion *version, const DataFile *file,
+									  const char *name);
+
+#endif /* PAIMON_LIVE_FILES_H */

@@ -1,0 +1,213 @@
+/*
+ * write_layout.c
+ *	  What a table's schema and options mean for a writer.
+ *
+ * We add level-0 files and a snapshot, and nothing else.  A table that expects
+ * more of its writers, such as an index or a changelog, is refused.
+ */
+#include "table/write/write_layout.h"
+
+#include "base/bounds.h"
+#include "base/error.h"
+#include "scan/system_fields.h"
+#include "table/option_refusal.h"
+
+/* A key column's copy has this much added to its id, which a schema keeps below that. */
+#define KEY_FIELD_ID_OFFSET (INT32_MAX / 2)
+
+#define NEEDS_LOOKUP "Its new rows must go through a lookup compaction."
+#define NEEDS_ROW_IDS "Its row ids are assigned at commit."
+#define NEEDS_MERGING "Its writers must merge or filter records by rules of its own."
+#define NEEDS_STAMPS "Its sequence numbers come from snapshots."
+#define NEEDS_CALLBACK "Its commits must be reported to another system."
+
+static const Refusal refusals[] = {
+	{"file.format", NULL, "parquet", "Only Parquet files are written."},
+	{"manifest.format", NULL, "avro", "Only Avro manifests are written."},
+	{"data-file.external-paths", NULL, "", "Files are written only under the table's directory."},
+	{"vector.file.format", NULL, "", "Separate vector files are not written."},
+	{"row-tracking.enabled", NULL, "false", NEEDS_ROW_IDS},
+	{"data-evolution.enabled", NULL, "false", NEEDS_ROW_IDS},
+	{"rowkind.field", NULL, "", NEEDS_MERGING},
+	{"fields.", ".default-value", "", "Paimon's column defaults are not applied."},
+	{"metastore.partitioned-table", NULL, "false", NEEDS_CALLBACK},
+	{"commit.callbacks", NULL, "", NEEDS_CALLBACK},
+	{"metadata.iceberg.storage", NULL, "disabled", "Its Iceberg metadata would go stale."},
+};
+
+static const Refusal keyed_refusals[] = {
+	{"merge-engine", NULL, "deduplicate", NEEDS_MERGING},
+	{"sequence.field", NULL, "", NEEDS_MERGING},
+	{"", "ignore-delete", "false", NEEDS_MERGING},
+	{"deletion-vectors.enabled", NULL, "false", NEEDS_LOOKUP},
+	{"force-lookup", NULL, "false", NEEDS_LOOKUP},
+	{"changelog-producer", NULL, "none", "Its streaming readers expect changelog files."},
+	{"sequence.snapshot-ordering", NULL, "false", NEEDS_STAMPS},
+	{"write.sequence-number-init-mode", NULL, "scan", NEEDS_STAMPS},
+	{"pk-", ".index.columns", "", "Its writers must maintain an index."},
+};
+
+const char *
+version_label(const TableVersion *version)
+{
+	return string_format("%s.%s", version->table->name.database, version->table->name.table);
+}
+
+static NORETURN void
+refuse(const TableVersion *version, const char *feature, const char *reason)
+{
+	fail_with(FAIL_UNSUPPORTED, reason, "Write to it with Flink, Spark or Paimon's Java library.",
+			  "cannot write to Paimon table \"%s\", which has %s", version_label(version), feature);
+}
+
+static NORETURN void
+refuse_option(const TableVersion *version, const char *key, const char *value, const char *reason)
+{
+	refuse(version, string_format("option \"%s\" = \"%s\"", key, value), reason);
+}
+
+static void
+check_options(const TableVersion *version, const Refusal *rules, int nrules)
+{
+	const Properties *options = &version->schema->options;
+
+	for (int i = 0; i < options->count; i++)
+	{
+		const Property *option = &options->items[i];
+
+		for (const Refusal *rule = rules; rule < rules + nrules; rule++)
+		{
+			if (refusal_applies(rule, option))
+				refuse_option(version, option->key, option->value, rule->explanation);
+		}
+	}
+}
+
+static void
+check_type(const TableVersion *version, const char *column, const DataType *type)
+{
+	if (type->kind == TYPE_BLOB || type->kind == TYPE_GEOSPATIAL)
+		refuse(version, string_format("a %s in column \"%s\"", type_name(type), column),
+			   "Values of that type are not written.");
+	if (type->element)
+		check_type(version, column, type->element);
+	for (int i = 0; i < type->nfields; i++)
+		check_type(version, column, type->fields[i].type);
+}
+
+static void
+check_columns(const TableVersion *version)
+{
+	const TableSchema *schema = version->schema;
+
+	for (int i = 0; i < schema->row_type->nfields; i++)
+	{
+		const Field *field = &schema->row_type->fields[i];
+
+		check_type(version, field->name, field->type);
+		if (field->default_value)
+			refuse(version, string_format("a default value for column \"%s\"", field->name),
+				   "Paimon's column defaults are not applied.");
+	}
+	for (int i = 0; schema_has_primary_key(schema) && i < schema->partition_keys.count; i++)
+	{
+		if (string_list_find(schema->primary_keys, schema->partition_keys.items[i]) < 0)
+			refuse(version,
+				   string_format("partition column \"%s\" outside its primary key",
+								 schema->partition_keys.items[i]),
+				   "An index decides which partition holds a key.");
+	}
+}
+
+static void
+choose_buckets(WriteLayout *layout)
+{
+	const TableVersion *version = layout->version;
+	const Properties *options = &version->schema->options;
+	int64_t count = properties_get_integer(options, "bucket", BUCKET_UNASSIGNED);
+
+	layout->total_buckets = (int) count;
+	if (count == BUCKET_UNASSIGNED && !layout->is_keyed)
+		return;
+	if (count <= 0 || count > INT32_MAX)
+		refuse_option(version, "bucket", string_format("%" PRId64, count),
+					  "A table with a primary key needs a fixed number of buckets.");
+	layout->bucket_function = bucket_function_of(version->schema);
+	if (!layout->bucket_function)
+		refuse_option(version, "bucket-function.type",
+					  properties_get(options, "bucket-function.type", "default"),
+					  "That function is not implemented for its \"bucket-key\".");
+
+	const DataType *bucket_key = bucket_key_type(layout->bucket_function);
+
+	for (int i = 0; layout->is_keyed && i < bucket_key->nfields; i++)
+	{
+		if (string_list_find(version->schema->primary_keys, bucket_key->fields[i].name) < 0)
+			refuse_option(version, "bucket-key", properties_get(options, "bucket-key", ""),
+						  "It is not part of the primary key, so a key could be in two buckets.");
+	}
+}
+
+static Field
+required_system_field(int32_t id)
+{
+	Field field = system_field(id);
+	DataType *type = mem_copy(field.type, sizeof(DataType));
+
+	type->not_null = true;
+	field.type = type;
+	return field;
+}
+
+static void
+choose_file_type(WriteLayout *layout)
+{
+	const TableSchema *schema = layout->version->schema;
+	Field *fields = NULL;
+	int count = 0;
+
+	if (layout->is_keyed)
+	{
+		for (int i = 0; i < schema->key_type->nfields; i++)
+		{
+			const Field *key = &schema->key_type->fields[i];
+
+			*array_push(fields, count) = (Field){.id = KEY_FIELD_ID_OFFSET + key->id,
+												 .name = string_format("_KEY_%s", key->name),
+												 .type = key->type};
+		}
+		layout->sequence_column = count;
+		*array_push(fields, count) = required_system_field(FIELD_ID_SEQUENCE_NUMBER);
+		layout->kind_column = count;
+		*array_push(fields, count) = required_system_field(FIELD_ID_VALUE_KIND);
+	}
+	layout->first_value_column = count;
+	for (int i = 0; i < schema->row_type->nfields; i++)
+		*array_push(fields, count) = schema->row_type->fields[i];
+	layout->file_type = type_row(fields, count);
+}
+
+WriteLayout *
+write_layout_of(const TableVersion *version)
+{
+	const Properties *options = &version->schema->options;
+	WriteLayout *layout = mem_new(WriteLayout);
+	int64_t level = properties_get_integer(options, "file.compression.zstd-level", 0);
+
+	read_rules_of(version->schema); /* what we cannot read, we cannot write */
+	layout->version = version;
+	layout->is_keyed = schema_has_primary_key(version->schema);
+	check_options(version, refusals, COUNT_OF(refusals));
+	if (layout->is_keyed)
+		check_options(version, keyed_refusals, COUNT_OF(keyed_refusals));
+	choose_buckets(layout);
+	check_columns(version);
+	choose_file_type(layout);
+	layout->target_file_size =
+		properties_get_size(options, "target-file-size", (layout->is_keyed ? 128 : 256) * MIB);
+	layout->options = (WriteOptions){
+		.zstd_level = (int) GREATER(LESSER(level, 22), 0),
+		.row_group_bytes = properties_get_size(options, "file.block-size", 0),
+	};
+	return layout;
+}
