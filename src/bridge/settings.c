@@ -24,6 +24,11 @@ bool enable_filter_pushdown = true;
 bool enable_aggregate_pushdown = true;
 bool enable_metadata_aggregates = true;
 bool enable_parameterized_scans = true;
+bool enable_statistics = true;
+bool enable_batch_expressions = true;
+bool enable_join_pushdown = true;
+bool enable_top_n_pushdown = true;
+bool enable_rescan_cache = true;
 
 static char *as_of;
 static char *writer_timezone;
@@ -77,6 +82,19 @@ settings_define(void)
 				  &enable_metadata_aggregates);
 	define_switch("paimon_fdw.enable_parameterized_scans",
 				  "Enables looking up join keys from a nested loop.", &enable_parameterized_scans);
+	define_switch("paimon_fdw.enable_statistics",
+				  "Enables planning with statistics from the lake, for tables without ANALYZE.",
+				  &enable_statistics);
+	define_switch("paimon_fdw.enable_batch_expressions",
+				  "Enables computing expressions on column batches without the server.",
+				  &enable_batch_expressions);
+	define_switch("paimon_fdw.enable_join_pushdown", "Enables hash joins on column batches.",
+				  &enable_join_pushdown);
+	define_switch("paimon_fdw.enable_top_n_pushdown",
+				  "Enables ORDER BY with LIMIT on column batches.", &enable_top_n_pushdown);
+	define_switch("paimon_fdw.enable_rescan_cache",
+				  "Enables serving a scan that is repeated from one pass over the table.",
+				  &enable_rescan_cache);
 	define_switch("paimon_fdw.enable_simd", "Enables the processor's vector instructions.",
 				  &cpu_simd_enabled);
 	defined = true;

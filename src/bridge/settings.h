@@ -11,6 +11,11 @@ extern bool enable_filter_pushdown;
 extern bool enable_aggregate_pushdown;
 extern bool enable_metadata_aggregates;
 extern bool enable_parameterized_scans;
+extern bool enable_statistics;
+extern bool enable_batch_expressions;
+extern bool enable_join_pushdown;
+extern bool enable_top_n_pushdown;
+extern bool enable_rescan_cache;
 
 extern void settings_define(void);
 

@@ -12,6 +12,13 @@
 
 #define MAX_DECIMAL_PRECISION 38
 
+/*
+ * The precision of a computed DECIMAL whose form is chosen batch by batch. Each
+ * vector's own type says which it has: a DECIMAL of the same scale in 64 or 128
+ * bits, or TYPE_DATUM if some value fits neither.
+ */
+#define VARYING_PRECISION (MAX_DECIMAL_PRECISION + 1)
+
 /* The id of a field that no schema lists, such as a map's key. */
 #define NO_FIELD_ID (-1)
 
@@ -42,6 +49,8 @@ typedef enum TypeKind
 	TYPE_VARIANT,
 	TYPE_GEOSPATIAL, /* GEOMETRY and GEOGRAPHY, as well-known binary */
 	TYPE_JSON,		 /* not one of Paimon's: JSON text in a listing */
+	TYPE_DATUM, /* nor this: any value in the server's own form; see bridge/convert/datum_vector.h
+				 */
 } TypeKind;
 
 typedef enum Storage
@@ -143,6 +152,12 @@ static inline bool
 type_is_timestamp(const DataType *type)
 {
 	return type->kind == TYPE_TIMESTAMP || type->kind == TYPE_TIMESTAMP_LTZ;
+}
+
+static inline bool
+type_is_varying(const DataType *type)
+{
+	return type->kind == TYPE_DECIMAL && type->precision == VARYING_PRECISION;
 }
 
 static inline bool

@@ -264,6 +264,8 @@ vector_slice(const Vector *vector, int start)
 	slice->length -= start;
 	if (slice->nulls)
 		slice->nulls += start;
+	if (slice->scales)
+		slice->scales += start;
 	if (slice->codes)
 		slice->codes += start;
 	else if (type->storage != STORAGE_STRUCT)

@@ -36,6 +36,13 @@ typedef struct Vector
 	int dictionary_size;	/* at least 1 */
 	uint64_t dictionary_id; /* equal ids mean equal dictionaries, so work on one can be kept */
 
+	/*
+	 * SQL's numerics each have a scale of their own, as in CASE ... THEN 1.50 ELSE 0. So a vector
+	 * of a varying DECIMAL may say for each row how many of the type's decimals it shows; the
+	 * others are zeros. NULL if every row shows all.
+	 */
+	const uint8_t *scales;
+
 	int capacity;		   /* for appending */
 	uint8_t *null_storage; /* what nulls points at once there is one */
 } Vector;
