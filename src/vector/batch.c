@@ -9,6 +9,8 @@
 #define AT_END (-1)
 #define ALL_ROWS (-1)
 
+static uint64_t last_batch_id = 0;
+
 void
 batch_reader_init(BatchReader *reader, const BatchReaderOps *ops, const DataType *row_type)
 {
@@ -34,6 +36,7 @@ batch_next(BatchReader *reader)
 		arena_reset(reader->batch_arena);
 		memset(reader->columns, 0, reader->row_type->nfields * sizeof(Vector *));
 		reader->selection = (Selection){NULL, ALL_ROWS};
+		reader->batch_id = ++last_batch_id;
 
 		Arena *caller = arena_switch(reader->batch_arena);
 		bool advanced = reader->ops->advance(reader);

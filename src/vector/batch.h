@@ -45,6 +45,7 @@ struct BatchReader
 		selection; /* the live rows, all unless advance says otherwise; consumers may narrow it */
 	const char *origin;		/* for messages: the file that the rows are from, or NULL */
 	const Vector **columns; /* those produced so far */
+	uint64_t batch_id;		/* unique in this process, so that work on a batch can be kept */
 };
 
 extern void batch_reader_init(BatchReader *reader, const BatchReaderOps *ops,

@@ -91,3 +91,19 @@ decimal_format(Int128 value, int scale)
 		*--start = '-';
 	return memmove(text, start, text + size - start);
 }
+
+const DataType *
+decimal_type_in(Storage storage, int scale)
+{
+	static DataType types[2][MAX_DECIMAL_PRECISION + 1];
+	bool wide = storage == STORAGE_INT128;
+	DataType *type = &types[wide][scale];
+
+	*type = (DataType){
+		.kind = TYPE_DECIMAL,
+		.storage = storage,
+		.precision = wide ? MAX_DECIMAL_PRECISION : MAX_NARROW_PRECISION,
+		.scale = scale,
+	};
+	return type;
+}

@@ -5,7 +5,13 @@
 #ifndef PAIMON_DECIMAL_H
 #define PAIMON_DECIMAL_H
 
-#include "base/base.h"
+#include "vector/type.h"
+
+/* The most digits of a DECIMAL that is held in 64 bits. */
+#define MAX_NARROW_PRECISION 18
+
+/* The widest DECIMAL of that scale in STORAGE_INT64 or STORAGE_INT128. It is never freed. */
+extern const DataType *decimal_type_in(Storage storage, int scale);
 
 /* 10 to a power from 0 to 38. */
 extern Int128 power_of_ten(int exponent);

@@ -12,6 +12,7 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
+#include "vector/selection.h"
 
 typedef enum Verdict
 {
@@ -117,34 +118,6 @@ filter_create(const Predicate *predicate)
 	return filter;
 }
 
-/* Returns the rows of the selection for which the condition, which uses row, is 1. */
-#define RETURN_ROWS_WHERE(selection, condition) \
-	do \
-	{ \
-		uint16_t *restrict kept = mem_alloc(((selection).count + 1) * sizeof(uint16_t)); \
-		int nkept = 0; \
-		if ((selection).rows) \
-			for (int i = 0; i < (selection).count; i++) \
-			{ \
-				int row = (selection).rows[i]; \
-				kept[nkept] = (uint16_t) row; \
-				nkept += (condition); \
-			} \
-		else \
-			for (int row = 0; row < (selection).count; row++) \
-			{ \
-				kept[nkept] = (uint16_t) row; \
-				nkept += (condition); \
-			} \
-		return nkept == (selection).count ? (selection) : (Selection){kept, nkept}; \
-	} while (0)
-
-static Selection
-select_marked(const uint8_t *marks, uint8_t mark, Selection selection)
-{
-	RETURN_ROWS_WHERE(selection, marks[row] == mark);
-}
-
 #define DEFINE_SELECT_RANGE(name, Type, key_of) \
 	static Selection name(const Vector *vector, uint64_t low, uint64_t span, Selection selection) \
 	{ \
@@ -164,7 +137,7 @@ static Selection
 select_range(const Filter *filter, const Vector *vector, Selection selection)
 {
 	if (filter->low > filter->high)
-		return filter->inverted ? selection : (Selection){NULL, 0};
+		return filter->inverted ? selection : NO_ROWS;
 
 	/* Keys wrap around, so all but one value is a range too. */
 	uint64_t low = (uint64_t) filter->low + filter->inverted;
@@ -211,9 +184,8 @@ select_leaf(Filter *filter, const Vector *vector, Selection selection)
 	const Predicate *leaf = filter->predicate;
 
 	if (leaf->kind == PREDICATE_IS_NULL)
-		return vector->nulls ? select_marked(vector->nulls, 1, selection) : (Selection){NULL, 0};
-	if (vector->nulls)
-		selection = select_marked(vector->nulls, 0, selection);
+		return vector->nulls ? selection_marked(selection, vector->nulls, 1) : NO_ROWS;
+	selection = selection_not_null(selection, vector);
 
 	if (leaf->kind == PREDICATE_IS_NOT_NULL)
 		return selection;
@@ -249,7 +221,7 @@ select_rows(Filter *filter, BatchReader *reader, Selection selection)
 		for (int j = 0; j < some.count; j++)
 			matched[selection_row(some, j)] = 1;
 	}
-	return select_marked(matched, 1, selection);
+	return selection_marked(selection, matched, 1);
 }
 
 void

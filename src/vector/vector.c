@@ -47,6 +47,17 @@ vector_create(const DataType *type, int capacity)
 	return vector;
 }
 
+Vector *
+vector_allocate(const DataType *type, int length)
+{
+	Vector *vector = mem_new(Vector);
+
+	vector->type = type;
+	vector->length = length;
+	vector->values = mem_alloc(length * storage_width(type->storage));
+	return vector;
+}
+
 void
 vector_clear(Vector *vector)
 {

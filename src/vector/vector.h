@@ -99,6 +99,9 @@ extern void vector_append_row(Vector *vector, const Vector *source, int row);
 /* The items of a nested value are allocated in the current arena. */
 extern Value vector_get(const Vector *vector, int row);
 
+/* A vector whose values are yet to be written, and that has no NULLs. Not for nested types. */
+extern Vector *vector_allocate(const DataType *type, int length);
+
 /* A view of the rows from that one on. */
 extern Vector *vector_slice(const Vector *vector, int start);
 

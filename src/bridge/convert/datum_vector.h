@@ -25,6 +25,13 @@ extern const DataType *vector_type_of(Oid type);
 extern const Vector *vector_from_datums(const DataType *type, const Datum *values,
 										const bool *nulls, Selection selection, int nrows);
 
+/*
+ * The same for a type that has no stored form for some values: a DATE, a timestamp in
+ * microseconds, or a varying DECIMAL. NULL if one of the Datums is such a value.
+ */
+extern const Vector *vector_try_from_datums(const DataType *type, const Datum *values,
+											const bool *nulls, Selection selection, int nrows);
+
 /* The reverse, for a vector in either form. The Datums last as it and the current arena do. */
 extern void vector_to_datums(const Vector *vector, Selection selection, Datum *values, bool *nulls);
 
