@@ -4,6 +4,7 @@
  */
 #include "table/read/prune.h"
 
+#include "base/sort.h"
 #include "scan/evolution.h"
 #include "scan/system_fields.h"
 #include "spec/binary_row.h"
@@ -167,7 +168,7 @@ slices_stats(void *arg, int column)
 bool
 split_may_match(const BranchScan *scan, const Split *split)
 {
-	const Predicate *predicate = scan->request.predicate;
+	const Predicate *predicate = scan->skip.predicate;
 	SplitSubject subject = {scan, split};
 
 	if (split->kind == SPLIT_SLICES)
@@ -175,13 +176,85 @@ split_may_match(const BranchScan *scan, const Split *split)
 
 	/* A row that is built from several records may match though none of them does. */
 	if (split->kind == SPLIT_MERGE && scan->rules.engine >= ENGINE_PARTIAL_UPDATE)
-		predicate = scan->key_predicate;
+		predicate = scan->key_skip.predicate;
 	for (int i = 0; i < split->nfiles; i++)
 	{
 		if (file_may_match(scan, split->files[i].file, predicate))
 			return true;
 	}
 	return false;
+}
+
+/* The value in a split that sorts first, as far as manifests tell; NULL if it may be any. */
+static Value
+leading_bound(const BranchScan *scan, const Split *split, int column, bool descending,
+			  bool nulls_first)
+{
+	const DataType *type = scan->request.row_type->fields[column].type;
+	Value leading = NULL_VALUE;
+
+	for (int i = 0; i < split->nfiles; i++)
+	{
+		ColumnStats stats = split->kind == SPLIT_SLICES
+								? slices_stats(&(SplitSubject){scan, split}, column)
+								: file_stats(&(FileSubject){scan, split->files[i].file}, column);
+		Value bound = descending ? stats.max : stats.min;
+
+		check_interrupts();
+		if (bound.is_null || (nulls_first && stats.null_count > 0))
+			return NULL_VALUE;
+		if (leading.is_null || (value_compare(type, bound, leading) > 0) == descending)
+			leading = bound;
+	}
+	return leading;
+}
+
+typedef struct BoundedSplit
+{
+	Split split;
+	Value bound;
+} BoundedSplit;
+
+typedef struct BoundOrder
+{
+	const DataType *type;
+	bool descending;
+} BoundOrder;
+
+static int
+compare_bounds(const void *a, const void *b, void *arg)
+{
+	const BoundOrder *order = arg;
+	Value x = ((const BoundedSplit *) a)->bound;
+	Value y = ((const BoundedSplit *) b)->bound;
+
+	/* NULL comes first in either direction. */
+	return order->descending && !x.is_null && !y.is_null ? value_compare(order->type, y, x)
+														 : value_compare(order->type, x, y);
+}
+
+void
+table_scan_order_splits(const TableScan *scan, SplitList splits, int column, bool descending,
+						bool nulls_first)
+{
+	BoundOrder order = {scan->branches[0].request.row_type->fields[column].type, descending};
+
+	if (type_is_nested(order.type))
+		return;
+
+	BoundedSplit *bounded = mem_new_array(BoundedSplit, splits.count);
+
+	for (int i = 0; i < splits.count; i++)
+	{
+		const Split *split = &splits.items[i];
+
+		bounded[i] = (BoundedSplit){*split, leading_bound(&scan->branches[split->branch], split,
+														  column, descending, nulls_first)};
+	}
+	sort_stably(bounded, splits.count, sizeof(BoundedSplit), compare_bounds, &order);
+	for (int i = 0; i < splits.count; i++)
+		splits.items[i] = bounded[i].split;
+	mem_free(bounded);
 }
 
 BucketTest *

@@ -67,26 +67,39 @@ scan_view_type(const TableVersion *version, ScanView view)
 	return type_row(fields, count);
 }
 
+/* What a predicate over the request's row type says about the primary key. */
+static const Predicate *
+key_part(const ScanRequest *request, const Predicate *predicate)
+{
+	const TableSchema *schema = request->version->schema;
+	int *positions =
+		type_positions(request->row_type, schema_project(schema, schema->primary_keys));
+
+	for (int i = 0; i < request->row_type->nfields; i++)
+		positions[i] = positions[i] < 0 ? -1 : i;
+	return predicate_relocate(predicate, positions);
+}
+
 static BranchScan
 branch_scan(const ScanRequest *request)
 {
 	const TableSchema *schema = request->version->schema;
 	const DataType *row_type = request->row_type;
-	const DataType *primary_key = schema_project(schema, schema->primary_keys);
-	int *positions = type_positions(row_type, primary_key);
+	const Predicate *key_predicate = key_part(request, request->predicate);
 	StringList names = {0};
 
 	for (int i = 0; i < row_type->nfields; i++)
 	{
 		if (type_find_field_id(schema->row_type, row_type->fields[i].id) >= 0)
 			string_list_add(&names, row_type->fields[i].name);
-		positions[i] = positions[i] < 0 ? -1 : i;
 	}
 
 	BranchScan branch = {
 		.request = *request,
 		.rules = rules_of(request->version),
-		.key_predicate = predicate_relocate(request->predicate, positions),
+		.key_predicate = key_predicate,
+		.skip.predicate = request->predicate,
+		.key_skip.predicate = key_predicate,
 	};
 
 	/* With no column named, the catalog must still say whether the rows may be counted. */
@@ -136,9 +149,28 @@ table_scan_create(const ScanRequest *request)
 	TableScan *scan = mem_new(TableScan);
 	bool other_first = version->other_branch && version->other_branch_first;
 
+	scan->skip_arena = arena_create("paimon skip conditions");
 	scan->nbranches = version->other_branch ? 2 : 1;
 	scan->branches[other_first] = branch_scan(request);
 	if (version->other_branch)
 		scan->branches[!other_first] = other_branch_scan(request);
 	return scan;
+}
+
+void
+table_scan_narrow(TableScan *scan, const Predicate *extra)
+{
+	arena_reset(scan->skip_arena);
+
+	Arena *caller = arena_switch(scan->skip_arena);
+
+	for (int i = 0; i < scan->nbranches; i++)
+	{
+		BranchScan *branch = &scan->branches[i];
+
+		branch->skip.predicate = predicate_combine(PREDICATE_AND, branch->request.predicate, extra);
+		branch->key_skip.predicate = key_part(&branch->request, branch->skip.predicate);
+		branch->key_skip.version = ++branch->skip.version;
+	}
+	arena_switch(caller);
 }

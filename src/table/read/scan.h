@@ -38,6 +38,13 @@ typedef struct ScanRequest
 	ScanCounters *counters;
 } ScanRequest;
 
+/* A predicate by which data may be skipped, and which may change while it is being read. */
+typedef struct SkipCondition
+{
+	const Predicate *predicate;
+	int64_t version; /* 0 while it is just the request's */
+} SkipCondition;
+
 /* The request as it applies to one branch; a table with a fallback branch has two. */
 typedef struct BranchScan
 {
@@ -45,12 +52,17 @@ typedef struct BranchScan
 	ReadRules rules;
 	const Predicate *key_predicate; /* the part that all records of a key agree on */
 	int spelling;					/* of partition directories: the one that last worked */
+
+	/* The predicate and its key part, with what table_scan_narrow() has added. */
+	SkipCondition skip;
+	SkipCondition key_skip;
 } BranchScan;
 
 typedef struct TableScan
 {
 	BranchScan branches[2]; /* the one that wins a partition comes first */
 	int nbranches;
+	Arena *skip_arena; /* for the branches' skip conditions */
 } TableScan;
 
 /* False if the system table's name is not that of a view. */
@@ -61,6 +73,18 @@ extern const DataType *scan_view_type(const TableVersion *version, ScanView view
 
 extern TableScan *table_scan_create(const ScanRequest *request);
 
+/*
+ * Lets the scan skip splits, files, row groups and pages in which no row matches
+ * another predicate over the request's row type.  Rows that do not match it may
+ * still be returned, so the caller must test them.
+ *
+ * It may be called before planning, or between the batches of an open reader.
+ * The predicate replaces the last call's, and must stay unchanged until the
+ * next.  NULL clears it.  A reader skips ahead of what it has returned, so
+ * while one is open, each predicate must accept no more than the last did.
+ */
+extern void table_scan_narrow(TableScan *scan, const Predicate *extra);
+
 /* The splits that may hold a matching row. */
 extern SplitList table_scan_plan(const TableScan *scan);
 
@@ -70,6 +94,13 @@ extern void table_scan_plan_bucket(const TableScan *scan, const BucketFiles *buc
 
 /* Divides large splits, and puts the largest first, so that the processes finish together. */
 extern SplitList table_scan_divide(const TableScan *scan, SplitList splits, int nprocesses);
+
+/*
+ * Sorts splits so that those which may hold the first rows in the order of a
+ * column of the request come first.  One with unknown bounds may hold any.
+ */
+extern void table_scan_order_splits(const TableScan *scan, SplitList splits, int column,
+									bool descending, bool nulls_first);
 
 /* Gives the next split, which must last as long as the current arena, or NULL at the end. */
 typedef const Split *(*SplitSource)(void *arg);
