@@ -240,7 +240,7 @@ blob_describe(InputFile *file)
 	return type_row(fields, 2);
 }
 
-const FileFormat blob_format = {"blob", blob_prefetch, blob_open, blob_describe};
+const FileFormat blob_format = {"blob", blob_prefetch, blob_open, blob_describe, NULL};
 
 BlobDescriptor
 blob_descriptor_parse(Bytes stored)

@@ -76,6 +76,12 @@ typedef struct FileFormat
 
 	/* The row type that the file's own schema suggests. */
 	const DataType *(*describe)(InputFile *file);
+
+	/*
+	 * Replaces the request's predicate, between batches, by one that accepts no
+	 * more rows.  NULL for a format that cannot skip.
+	 */
+	void (*narrow)(BatchReader *reader, const Predicate *predicate);
 } FileFormat;
 
 extern const FileFormat avro_format;

@@ -103,4 +103,4 @@ avro_describe(InputFile *file)
 	return row_type;
 }
 
-const FileFormat avro_format = {"avro", avro_container_prefetch, avro_open, avro_describe};
+const FileFormat avro_format = {"avro", avro_container_prefetch, avro_open, avro_describe, NULL};

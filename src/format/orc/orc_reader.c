@@ -284,6 +284,20 @@ orc_column(BatchReader *base, int field)
 	return vector;
 }
 
+static void
+orc_narrow(BatchReader *base, const Predicate *predicate)
+{
+	OrcReader *reader = (OrcReader *) base;
+	int64_t group_rows = reader->file->group_rows;
+
+	reader->request.predicate = predicate;
+
+	/* The groups after the current one are tested again. */
+	if (reader->stripe && has_groups(reader->stripe))
+		reader->matching_end = LESSER(reader->matching_end, (reader->batch_end + group_rows - 1) /
+																group_rows * group_rows);
+}
+
 static int
 choose_batch_rows(const OrcReader *reader)
 {
@@ -325,4 +339,4 @@ orc_describe(InputFile *input)
 	return row_type;
 }
 
-const FileFormat orc_format = {"orc", orc_file_prefetch, orc_open, orc_describe};
+const FileFormat orc_format = {"orc", orc_file_prefetch, orc_open, orc_describe, orc_narrow};

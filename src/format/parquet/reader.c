@@ -30,6 +30,9 @@ typedef struct ParquetReader
 	Arena *group_arena;
 	RowRanges ranges; /* what is left of the group */
 	int batch_rows;
+
+	bool is_narrowed;  /* the predicate has changed since the ranges were found */
+	int64_t retest_at; /* the row of the group before which they are not found again */
 } ParquetReader;
 
 static void
@@ -155,6 +158,8 @@ enter_group(ParquetReader *reader, const RowGroup *group)
 	GroupFilter filter = filter_for(reader, group);
 
 	reader->group = group;
+	reader->is_narrowed = false;
+	reader->retest_at = 0;
 	reader->batch_rows = request_batch_rows(&reader->request);
 	for (int i = 0; i < reader->row.ncolumns; i++)
 	{
@@ -193,11 +198,42 @@ next_group(ParquetReader *reader)
 	return reader->ranges.count > 0;
 }
 
+/* This costs as much as a batch, and a top-N narrows after each, so the intervals double. */
+static void
+retest_pages(ParquetReader *reader)
+{
+	GroupFilter filter = filter_for(reader, reader->group);
+	ErrorScope scope;
+
+	reader->is_narrowed = false;
+	reader->retest_at = reader->ranges.items[0].start * 2;
+	enter_file_scope(&scope, reader->footer->file);
+
+	RowRanges left = row_ranges_intersection(reader->ranges, group_indexed_rows(&filter));
+	Arena *caller = arena_switch(reader->group_arena);
+
+	reader->ranges = (RowRanges){mem_copy(left.items, left.count * sizeof(RowRange)), left.count};
+	arena_switch(caller);
+	error_scope_leave(&scope);
+}
+
+static void
+parquet_narrow(BatchReader *batch, const Predicate *predicate)
+{
+	ParquetReader *reader = (ParquetReader *) batch;
+
+	reader->request.predicate = predicate;
+	reader->is_narrowed = true;
+}
+
 static bool
 parquet_advance(BatchReader *batch)
 {
 	ParquetReader *reader = (ParquetReader *) batch;
 
+	if (reader->is_narrowed && reader->ranges.count > 0 &&
+		reader->ranges.items[0].start >= reader->retest_at)
+		retest_pages(reader);
 	if (reader->ranges.count == 0 && !next_group(reader))
 		return false;
 
@@ -271,4 +307,5 @@ const FileFormat parquet_format = {
 	.prefetch = footer_prefetch,
 	.open = parquet_open,
 	.describe = parquet_describe,
+	.narrow = parquet_narrow,
 };

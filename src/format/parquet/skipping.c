@@ -148,8 +148,8 @@ ranges_union(RowRanges a, RowRanges b)
 	return result;
 }
 
-static RowRanges
-ranges_intersection(RowRanges a, RowRanges b)
+RowRanges
+row_ranges_intersection(RowRanges a, RowRanges b)
 {
 	RowRanges result = {0};
 
@@ -272,7 +272,7 @@ candidate_rows(const GroupFilter *filter, const Predicate *predicate, bool read_
 	{
 		RowRanges more = candidate_rows(filter, predicate->children[i], read_chunks);
 
-		ranges = is_and ? ranges_intersection(ranges, more) : ranges_union(ranges, more);
+		ranges = is_and ? row_ranges_intersection(ranges, more) : ranges_union(ranges, more);
 	}
 	return ranges;
 }

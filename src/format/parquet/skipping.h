@@ -32,6 +32,8 @@ typedef struct GroupFilter
 	const Predicate *predicate;
 } GroupFilter;
 
+extern RowRanges row_ranges_intersection(RowRanges a, RowRanges b);
+
 /* Goes by the footer's statistics and by bloom filters, and reads nothing of the chunks. */
 extern bool group_may_match(const GroupFilter *filter);
 

@@ -14,6 +14,7 @@
 #include "scan/system_fields.h"
 #include "spec/binary_row.h"
 #include "table/live_files.h"
+#include "table/read/prune.h"
 #include "vector/filter.h"
 
 typedef enum SourceKind
@@ -50,6 +51,10 @@ typedef struct FileReader
 	BatchReader *stored;
 	const DeletionVector *deletions;
 	Filter *filter;
+
+	FileRequest request;
+	int64_t skip_version; /* of the skip condition that the stored reader has */
+	Arena *skip_arena;	  /* for its form of it; NULL until it changes */
 } FileReader;
 
 static InputFile *
@@ -272,12 +277,41 @@ drop_retractions(FileReader *self)
 	reader->selection = (Selection){rows, count};
 }
 
+/* Passes on a change of the skip condition.  False if it rules out the rest of the file. */
+static bool
+apply_skip_condition(FileReader *self)
+{
+	const SkipCondition *skip = self->request.skip;
+
+	if (!skip || skip->version == self->skip_version)
+		return true;
+	self->skip_version = skip->version;
+	if (!file_may_match(self->scan, self->file, skip->predicate))
+		return false;
+
+	const FileFormat *format = format_for_name(self->file->name);
+	Arena *caller = arena_switch(self->reader.arena);
+
+	if (!self->skip_arena)
+		self->skip_arena = arena_create("paimon skip condition");
+	arena_reset(self->skip_arena);
+	arena_switch(self->skip_arena);
+
+	const Predicate *both =
+		predicate_combine(PREDICATE_AND, self->request.predicate, skip->predicate);
+
+	if (format->narrow)
+		format->narrow(self->stored, stored_predicate(self, both));
+	arena_switch(caller);
+	return true;
+}
+
 static bool
 file_advance(BatchReader *reader)
 {
 	FileReader *self = (FileReader *) reader;
 
-	if (!batch_follow(reader, self->stored))
+	if (!apply_skip_condition(self) || !batch_follow(reader, self->stored))
 	{
 		file_discard(self->handle->input, self->handle->input->size);
 		return false;
@@ -383,6 +417,7 @@ file_reader_open(BranchScan *scan, FileHandle *handle, const FileRequest *reques
 	batch_reader_init(&self->reader, &ops, row_type);
 	self->scan = scan;
 	self->handle = handle;
+	self->request = *request;
 	self->file = handle->member->file;
 	self->filter = filter_create(request->predicate);
 	self->sources = mem_new_array(ColumnSource, row_type->nfields);

@@ -23,6 +23,7 @@ typedef struct FileRequest
 {
 	const DataType *row_type;	/* by field id; may have system fields */
 	const Predicate *predicate; /* over it; only matching rows are returned */
+	const SkipCondition *skip;	/* over the scan's row type, with which this one starts; or NULL */
 	bool drops_retractions;
 	bool keeps_deleted; /* leaves the deletion vector to the caller */
 	ByteRange portion;

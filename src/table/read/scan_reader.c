@@ -58,7 +58,7 @@ is_worth_reading(const BranchScan *scan, const Split *split)
 	/* The split may have been planned without conditions that are known only now. */
 	if (split_may_match(scan, split) &&
 		(split->kind != SPLIT_FILE ||
-		 file_index_allows(scan, split->files[0].file, scan->request.predicate)))
+		 file_index_allows(scan, split->files[0].file, scan->skip.predicate)))
 		return true;
 	scan->request.counters->files_skipped += split->piece == 0 ? split->nfiles : 0;
 	return false;
@@ -84,7 +84,7 @@ start_next_split(ScanReader *self)
 		{
 			handles[i].member = &split->files[i];
 			if (split->kind != SPLIT_SLICES && i < MAX_FILES_PREFETCHED &&
-				file_may_match(scan, split->files[i].file, scan->key_predicate))
+				file_may_match(scan, split->files[i].file, scan->key_skip.predicate))
 				self->is_remote = file_handle_prefetch(scan, &handles[i]);
 		}
 		self->queue[self->nqueued++] = (StartedSplit){arena, split, handles, NULL};
@@ -102,6 +102,7 @@ open_single_file(BranchScan *scan, const Split *split, FileHandle *handle)
 	FileRequest request = {
 		.row_type = scan->request.row_type,
 		.predicate = scan->request.predicate,
+		.skip = &scan->skip,
 		.drops_retractions = scan->rules.engine != ENGINE_NONE && file->retraction_count != 0 &&
 							 scan->request.view != VIEW_AUDIT_LOG,
 	};
