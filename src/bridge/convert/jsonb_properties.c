@@ -8,6 +8,7 @@
 #include "utils/jsonb.h"
 
 #include "base/compat.h"
+#include "base/error.h"
 #include "base/memory.h"
 #include "base/pg_encoding.h"
 #include "bridge/convert/jsonb_properties.h"
@@ -40,8 +41,7 @@ properties_from_jsonb(Datum jsonb, const char *what)
 	JsonbValue value;
 
 	if (JsonbIteratorNext(&iterator, &key, true) != WJB_BEGIN_OBJECT)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("%s must be a JSON object", what));
+		fail(FAIL_BAD_ARGUMENT, "%s must be a JSON object", what);
 	while (JsonbIteratorNext(&iterator, &key, true) == WJB_KEY)
 	{
 		JsonbIteratorNext(&iterator, &value, true);
@@ -49,9 +49,8 @@ properties_from_jsonb(Datum jsonb, const char *what)
 		Property property = {scalar_text(&key), scalar_text(&value)};
 
 		if (!property.value)
-			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-					errmsg("member \"%s\" of %s must be a string, number or boolean",
-						   string_to_server(property.key), what));
+			fail(FAIL_BAD_ARGUMENT, "member \"%s\" of %s must be a string, number or boolean",
+				 property.key, what);
 		*array_push(properties.items, properties.count) = property;
 	}
 	return properties;

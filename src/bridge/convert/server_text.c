@@ -14,6 +14,7 @@
 
 #include "base/buffer.h"
 #include "base/compat.h"
+#include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "bridge/convert/server_text.h"
@@ -62,8 +63,8 @@ convert_prefix(Bytes text, int from, int to, ByteBuffer *out)
 	uint8_t *target = buffer_reserve(out, room);
 
 	if (!OidIsValid(procedure))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("there is no conversion between UTF8 and %s", GetDatabaseEncodingName()));
+		fail(FAIL_UNSUPPORTED, "there is no conversion between UTF8 and %s",
+			 GetDatabaseEncodingName());
 
 	int consumed =
 		pg_do_encoding_conversion_buf(procedure, from, to, unconstify(uint8_t *, text.data),
@@ -98,17 +99,13 @@ fail_unfit(Bytes rest)
 	const char *hint = "Set the column's option \"invalid_text\" to 'replace'.";
 
 	if (rest.data[0] == '\0')
-		ereport(ERROR, errcode(ERRCODE_CHARACTER_NOT_IN_REPERTOIRE),
-				errmsg("a string holds a NUL, which text cannot"), errhint("%s", hint));
+		fail_with(FAIL_INVALID_TEXT, NULL, hint, "a string holds a NUL, which text cannot");
 	if (utf8_character_width(rest) == 0)
-		ereport(ERROR, errcode(ERRCODE_CHARACTER_NOT_IN_REPERTOIRE),
-				errmsg("a string holds the byte 0x%02x, which is not valid UTF-8", rest.data[0]),
-				errhint("%s", hint));
-	ereport(ERROR, errcode(ERRCODE_UNTRANSLATABLE_CHARACTER),
-			errmsg("a string holds the character U+%04X, which encoding \"%s\" lacks",
-				   (unsigned int) utf8_to_unicode(rest.data), GetDatabaseEncodingName()),
-			errhint("%s", hint));
-	pg_unreachable();
+		fail_with(FAIL_INVALID_TEXT, NULL, hint,
+				  "a string holds the byte 0x%02x, which is not valid UTF-8", rest.data[0]);
+	fail_with(FAIL_UNTRANSLATABLE, NULL, hint,
+			  "a string holds the character U+%04X, which encoding \"%s\" lacks",
+			  (unsigned int) utf8_to_unicode(rest.data), GetDatabaseEncodingName());
 }
 
 static pg_noinline Bytes

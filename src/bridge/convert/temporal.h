@@ -10,6 +10,7 @@
 #include "utils/timestamp.h"
 
 #include "base/calendar.h"
+#include "base/error.h"
 
 #define EPOCH_DAYS (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE)
 #define EPOCH_MICROS (EPOCH_DAYS * USECS_PER_DAY)
@@ -18,7 +19,7 @@ static inline DateADT
 date_from_days(int64 days)
 {
 	if (unlikely(!IS_VALID_DATE(days - EPOCH_DAYS)))
-		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE), errmsg("date out of range"));
+		fail(FAIL_TIME_OUT_OF_RANGE, "date out of range");
 	return (DateADT) (days - EPOCH_DAYS);
 }
 
@@ -26,7 +27,7 @@ static inline TimeADT
 time_from_millis(int64 millis)
 {
 	if (unlikely(millis < 0 || millis > MILLIS_PER_DAY))
-		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE), errmsg("time out of range"));
+		fail(FAIL_TIME_OUT_OF_RANGE, "time out of range");
 	return millis * 1000;
 }
 
@@ -34,8 +35,7 @@ static inline Timestamp
 timestamp_from_micros(Int128 micros)
 {
 	if (unlikely(!IS_VALID_TIMESTAMP(micros - EPOCH_MICROS)))
-		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
-				errmsg("timestamp out of range"));
+		fail(FAIL_TIME_OUT_OF_RANGE, "timestamp out of range");
 	return (Timestamp) (micros - EPOCH_MICROS);
 }
 
