@@ -32,13 +32,13 @@ binding_find_column(const Source *source, Relation relation, AttrNumber attnum)
 	int position = source_find_column(source, name);
 
 	if (position < 0)
-		ereport(
-			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-			errmsg("column \"%s\" does not exist in Paimon table \"%s\"", message_to_server(name),
-				   message_to_server(source_label(&source->name))),
-			errhint(
+		fail_with(
+			FAIL_UNDEFINED_COLUMN, NULL,
+			string_format(
 				"If it was renamed, set the column option \"column_name\" of foreign table \"%s\".",
-				RelationGetRelationName(relation)));
+				string_from_server(RelationGetRelationName(relation))),
+			"column \"%s\" does not exist in Paimon table \"%s\"", name,
+			source_label(&source->name));
 	return position;
 }
 
@@ -79,6 +79,24 @@ binding_create(const Source *source, Relation relation, const Bitmapset *attnums
 	}
 	binding->row_type = type_row(fields, binding->ncolumns);
 	return binding;
+}
+
+void
+binding_require_exact_keys(Binding *binding, Relation relation)
+{
+	StringList keys = binding->source->version->schema->primary_keys;
+
+	for (int i = 0; i < binding->ncolumns; i++)
+	{
+		BoundColumn *column = &binding->columns[i];
+		const Field *field = &binding->row_type->fields[i];
+		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(relation), column->attribute);
+
+		if (string_list_find(keys, field->name) >= 0 &&
+			!datum_converter_is_faithful(column->converter))
+			column->key_check =
+				value_converter_create(field, (SqlType){attribute->atttypid, attribute->atttypmod});
+	}
 }
 
 ScanRequest
@@ -136,6 +154,24 @@ binding_check_text(const Binding *binding, const char *file, int column, Bytes t
 	error_scope_leave(&scopes[0]);
 }
 
+static void
+check_keys(const BoundColumn *column, const Field *field, const Vector *vector, Selection selection)
+{
+	for (int i = 0; i < selection.count; i++)
+	{
+		Value written = NULL_VALUE;
+
+		if (!column->nulls[i])
+			value_converter_convert(column->key_check, column->values[i], &written);
+		if (value_compare(field->type, written, vector_get(vector, selection_row(selection, i))) !=
+			0)
+			fail_with(FAIL_BAD_VALUE,
+					  "The declared type would store it in another form, which is another key.",
+					  "Declare the column with the type that IMPORT FOREIGN SCHEMA gives it.",
+					  "a value of key column \"%s\" is changed by its declared type", field->name);
+	}
+}
+
 void
 binding_convert_column(Binding *binding, BatchReader *reader, int column)
 {
@@ -149,6 +185,8 @@ binding_convert_column(Binding *binding, BatchReader *reader, int column)
 	bound->nulls = palloc(reader->selection.count * sizeof(bool));
 	datum_converter_convert(bound->converter, vector, reader->selection, bound->values,
 							bound->nulls);
+	if (bound->key_check)
+		check_keys(bound, &binding->row_type->fields[column], vector, reader->selection);
 	error_scope_leave(&scopes[0]);
 	arena_switch(caller);
 }

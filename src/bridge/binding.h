@@ -11,13 +11,15 @@
 
 #include "base/error.h"
 #include "bridge/convert/converter.h"
+#include "bridge/convert/from_datum.h"
 #include "bridge/source.h"
 
 typedef struct BoundColumn
 {
 	int attribute; /* from 0 */
 	DatumConverter *converter;
-	Datum *values; /* for each selected row of the batch that was last converted */
+	ValueConverter *key_check; /* NULL but after binding_require_exact_keys() */
+	Datum *values;			   /* for each selected row of the batch that was last converted */
 	bool *nulls;
 } BoundColumn;
 
@@ -40,6 +42,13 @@ extern int binding_find_column(const Source *source, Relation relation, AttrNumb
 extern InvalidText invalid_text_of(Relation relation, AttrNumber attnum);
 
 extern Binding *binding_create(const Source *source, Relation relation, const Bitmapset *attnums);
+
+/*
+ * For callers that identify rows by their key's Datums.  Converting a key then
+ * raises unless writing the Datum would store the same key again.  A uuid in
+ * capitals, say, would be written in small letters, and so name another row.
+ */
+extern void binding_require_exact_keys(Binding *binding, Relation relation);
 
 /* A request for the bound columns; for a table, not a listing. */
 extern ScanRequest binding_request(const Binding *binding, const Predicate *predicate,

@@ -5,17 +5,25 @@
  * Common types have loops of their own.  Strings and numerics are packed into
  * slabs, as they would be in a heap page, and a dictionary's entries are
  * converted only once.
+ *
+ * A column that is declared as another type than its natural one is then cast.
+ * Where no cast can do that, as for a composite type, the value is assembled from
+ * its elements or fields, each of which has a converter of its own.
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "executor/executor.h"
+#include "funcapi.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
+#include "utils/lsyscache.h"
 
 #include "base/compat.h"
-#include "base/pg_encoding.h"
+#include "base/error.h"
 #include "base/slab.h"
 #include "bridge/convert/converter.h"
+#include "bridge/convert/declared_type.h"
 #include "bridge/convert/numeric.h"
 #include "bridge/convert/temporal.h"
 
@@ -26,47 +34,124 @@ struct DatumConverter
 {
 	const DataType *type;
 	InvalidText invalid;
-	ExprState *cast; /* NULL if none is needed */
+	Conversion conversion;
+	ExprState *cast; /* the last step; NULL if none is needed */
 	ExprContext *cast_context;
+
+	/* For CONVERSION_ARRAY */
+	DatumConverter *element;
+	Oid element_oid;
+
+	/* For CONVERSION_COMPOSITE */
+	CompositeMatch composite;
+	DatumConverter **attributes; /* NULL for a dropped one */
 
 	Arena *dictionary_arena; /* NULL for a type that is not worth it */
 	uint64_t dictionary_id;
 	Datum *dictionary; /* 0 for an entry that is not yet converted */
 };
 
+static DatumConverter *create_converter(const Field *field, SqlType declared, InvalidText invalid);
+
 static void
-prepare_cast(DatumConverter *converter, const Field *field, SqlType declared)
+prepare_cast(DatumConverter *converter, SqlType from, SqlType to, CoercionContext context)
 {
-	SqlType natural = natural_type(field->type);
 	CaseTestExpr *input = makeNode(CaseTestExpr);
 
-	input->typeId = natural.oid;
-	input->typeMod = natural.typmod;
+	input->typeId = from.oid;
+	input->typeMod = from.typmod;
 
-	Node *cast =
-		coerce_to_target_type(NULL, (Node *) input, natural.oid, declared.oid, declared.typmod,
-							  COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
+	Node *cast = coerce_to_target_type(NULL, (Node *) input, from.oid, to.oid, to.typmod, context,
+									   COERCE_IMPLICIT_CAST, -1);
 
-	if (!cast)
-		ereport(
-			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-			errmsg("cannot read column \"%s\" of Paimon type %s as %s",
-				   message_to_server(field->name), message_to_server(type_name(field->type)),
-				   format_type_with_typemod(declared.oid, declared.typmod)),
-			errhint("Declare it as %s.", format_type_with_typemod(natural.oid, natural.typmod)));
+	Assert(cast);
 	converter->cast = ExecInitExpr(expression_planner((Expr *) cast), NULL);
 	converter->cast_context = CreateStandaloneExprContext();
+}
+
+static void
+prepare_element(DatumConverter *converter, const Field *field, SqlType declared)
+{
+	Field element = element_of(field);
+	SqlType element_type = sql_element_type(declared);
+
+	converter->element = create_converter(&element, element_type, converter->invalid);
+	converter->element_oid = element_type.oid;
+}
+
+static void
+prepare_attributes(DatumConverter *converter, const Field *field, SqlType declared)
+{
+	CompositeMatch match = composite_match(field, declared);
+
+	converter->composite = match;
+	converter->attributes = mem_new_array(DatumConverter *, match.desc->natts);
+	for (int i = 0; i < match.desc->natts; i++)
+	{
+		if (match.positions[i] < 0)
+			continue;
+
+		Form_pg_attribute attribute = TupleDescAttr(match.desc, i);
+		Field member = member_of(field, match.positions[i]);
+
+		converter->attributes[i] = create_converter(
+			&member, (SqlType){attribute->atttypid, attribute->atttypmod}, converter->invalid);
+	}
+}
+
+static bool
+is_assembled(const DatumConverter *converter)
+{
+	return converter->conversion == CONVERSION_ARRAY ||
+		   converter->conversion == CONVERSION_COMPOSITE;
+}
+
+static DatumConverter *
+create_converter(const Field *field, SqlType declared, InvalidText invalid)
+{
+	DatumConverter *converter = mem_new(DatumConverter);
+	SqlType natural = natural_type(field->type);
+
+	converter->type = field->type;
+	converter->invalid = invalid;
+	converter->conversion = CONVERSION_CAST;
+	if (type_needs_no_cast(field->type, declared))
+		return converter;
+
+	converter->conversion = conversion_of(field->type, declared);
+	switch (converter->conversion)
+	{
+		case CONVERSION_NONE:
+			fail_with(FAIL_TYPE_MISMATCH, NULL,
+					  string_format("Declare it as %s.", sql_type_name(natural)),
+					  "cannot read column \"%s\" of Paimon type %s as %s", field->name,
+					  type_name(field->type), sql_type_name(declared));
+		case CONVERSION_CAST:
+			prepare_cast(converter, natural, declared, COERCION_ASSIGNMENT);
+			break;
+		case CONVERSION_TEXT:
+			/* An explicit cast from text calls the type's input function. */
+			prepare_cast(converter, natural, declared, COERCION_EXPLICIT);
+			break;
+		case CONVERSION_ARRAY:
+			prepare_element(converter, field, declared);
+			break;
+		case CONVERSION_COMPOSITE:
+			prepare_attributes(converter, field, declared);
+			break;
+	}
+
+	/* What is assembled has the base type.  The cast checks the domain's constraints. */
+	if (is_assembled(converter) && getBaseType(declared.oid) != declared.oid)
+		prepare_cast(converter, sql_base_type(declared), declared, COERCION_ASSIGNMENT);
+	return converter;
 }
 
 DatumConverter *
 datum_converter_create(const Field *field, SqlType declared, InvalidText invalid)
 {
-	DatumConverter *converter = mem_new(DatumConverter);
+	DatumConverter *converter = create_converter(field, declared, invalid);
 
-	converter->type = field->type;
-	converter->invalid = invalid;
-	if (!type_needs_no_cast(field->type, declared))
-		prepare_cast(converter, field, declared);
 	if (field->type->storage == STORAGE_BYTES || field->type->kind == TYPE_DECIMAL)
 		converter->dictionary_arena = arena_create("paimon dictionary datums");
 	return converter;
@@ -75,7 +160,56 @@ datum_converter_create(const Field *field, SqlType declared, InvalidText invalid
 bool
 datum_converter_is_faithful(const DatumConverter *converter)
 {
-	return !converter->cast && converter->invalid == INVALID_TEXT_ERROR;
+	return !converter->cast && !is_assembled(converter) && converter->invalid == INVALID_TEXT_ERROR;
+}
+
+/* NULLs are cast too, since a domain may forbid them. */
+static Datum
+apply_cast(const DatumConverter *converter, Datum datum, bool *is_null)
+{
+	converter->cast_context->caseValue_datum = datum;
+	converter->cast_context->caseValue_isNull = *is_null;
+	return ExecEvalExpr(converter->cast, converter->cast_context, is_null);
+}
+
+static Datum assemble(const DatumConverter *converter, Value value);
+
+/* Converts an element or a field. */
+static Datum
+convert_part(const DatumConverter *converter, Value value, bool *is_null)
+{
+	Datum datum = 0;
+
+	check_interrupts();
+	*is_null = value.is_null;
+	if (!value.is_null)
+		datum = is_assembled(converter)
+					? assemble(converter, value)
+					: value_to_datum(converter->type, value, converter->invalid);
+	return converter->cast ? apply_cast(converter, datum, is_null) : datum;
+}
+
+static Datum
+assemble(const DatumConverter *converter, Value value)
+{
+	const CompositeMatch *match = &converter->composite;
+	int count = converter->element ? value.count : match->desc->natts;
+	Datum *parts = mem_new_array(Datum, count);
+	bool *nulls = mem_new_array(bool, count);
+
+	for (int i = 0; i < count; i++)
+	{
+		if (converter->element)
+			parts[i] = convert_part(converter->element, value.items[i], &nulls[i]);
+		else if (converter->attributes[i])
+			parts[i] =
+				convert_part(converter->attributes[i], value.items[match->positions[i]], &nulls[i]);
+		else
+			nulls[i] = true;
+	}
+	if (converter->element)
+		return array_of_datums(converter->element_oid, parts, nulls, count);
+	return HeapTupleGetDatum(heap_form_tuple(match->desc, parts, nulls));
 }
 
 static inline Datum
@@ -166,6 +300,8 @@ convert_values(DatumConverter *converter, const Vector *source, Selection select
 	if (type_is_string(type))
 		CONVERT_EACH(
 			pack_bytes(&slab, text_to_server(VECTOR_AT(Bytes, vector, row), converter->invalid)));
+	if (is_assembled(converter))
+		CONVERT_EACH(assemble(converter, vector_get(source, row)));
 	CONVERT_EACH(value_to_datum(type, vector_get(source, row), converter->invalid));
 }
 
@@ -178,12 +314,6 @@ datum_converter_convert(DatumConverter *converter, const Vector *vector, Selecti
 		memset(nulls, false, selection.count);
 	for (int i = 0; vector->nulls && i < selection.count; i++)
 		nulls[i] = vector->nulls[selection_row(selection, i)];
-
-	/* NULLs too, since a domain may forbid them. */
 	for (int i = 0; converter->cast && i < selection.count; i++)
-	{
-		converter->cast_context->caseValue_datum = values[i];
-		converter->cast_context->caseValue_isNull = nulls[i];
-		values[i] = ExecEvalExpr(converter->cast, converter->cast_context, &nulls[i]);
-	}
+		values[i] = apply_cast(converter, values[i], &nulls[i]);
 }

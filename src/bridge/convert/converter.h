@@ -11,7 +11,7 @@
 
 typedef struct DatumConverter DatumConverter;
 
-/* Raises, naming the column, if there is no assignment cast to the declared type. */
+/* Raises, naming the column, if it cannot be read as the declared type. */
 extern DatumConverter *datum_converter_create(const Field *field, SqlType declared,
 											  InvalidText invalid);
 

@@ -14,7 +14,7 @@
 
 typedef struct ValueConverter ValueConverter;
 
-/* Raises, naming the column, if the declared type cannot be cast to the natural one. */
+/* Raises, naming the column, if it cannot be written as the declared type. */
 extern ValueConverter *value_converter_create(const Field *field, SqlType declared);
 
 /* The Datum is of the declared type, and not NULL. */
@@ -28,6 +28,9 @@ extern Value inner_null_of(const DataType *type);
 
 /* A list of those items, if its type allows as many. */
 extern Value list_of(const DataType *type, Value *items, int count);
+
+/* A ROW of those fields, if its type allows the NULLs among them. */
+extern Value row_of(const DataType *type, Value *fields);
 
 /* Defined in from_jsonb.c and to_variant.c.  They undo value_to_jsonb(). */
 extern Value value_from_jsonb(const DataType *type, Datum datum);

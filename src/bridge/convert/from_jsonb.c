@@ -10,6 +10,7 @@
 #include "utils/numeric.h"
 
 #include "base/compat.h"
+#include "base/error.h"
 #include "base/memory.h"
 #include "base/pg_encoding.h"
 #include "base/sort.h"
@@ -21,10 +22,8 @@ static Value convert(const DataType *type, const JsonbValue *json);
 static NORETURN void
 fail_misfit(const DataType *type, const char *detail)
 {
-	ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
-			errmsg("JSON value does not fit Paimon type %s", message_to_server(type_name(type))),
-			errdetail_internal("%s", detail));
-	pg_unreachable();
+	fail_with(FAIL_BAD_VALUE, detail, NULL, "JSON value does not fit Paimon type %s",
+			  type_name(type));
 }
 
 static bool
@@ -121,19 +120,14 @@ convert_row(const DataType *type, const JsonbValue *json)
 		fields[i] = NULL_VALUE;
 	for (int i = 0; i < count; i += 2)
 	{
-		const char *key = string_of(&children[i]);
-		int position = type_find_field(type, string_from_server(key));
+		const char *key = string_from_server(string_of(&children[i]));
+		int position = type_find_field(type, key);
 
 		if (position < 0)
 			fail_misfit(type, psprintf("There is no field \"%s\".", key));
 		fields[position] = convert(type->fields[position].type, &children[i + 1]);
 	}
-	for (int i = 0; i < type->nfields; i++)
-	{
-		if (fields[i].is_null)
-			fields[i] = inner_null_of(type->fields[i].type);
-	}
-	return value_of_items(fields, type->nfields);
+	return row_of(type, fields);
 }
 
 static Value

@@ -19,6 +19,7 @@
 #include "base/memory.h"
 #include "base/pg_encoding.h"
 #include "bridge/convert/paimon_type.h"
+#include "bridge/convert/type_map.h"
 
 /* For numeric without a precision, as in Spark. */
 #define DEFAULT_SCALE 18
@@ -27,14 +28,10 @@ static DataType *row_type_of(Oid relid, int depth);
 
 /* NULL if Paimon's decimals cannot have that precision or scale. */
 static DataType *
-decimal_type(const char *column, int32 typmod)
+decimal_type(int32 typmod)
 {
 	if (typmod < 0)
-	{
-		ereport(NOTICE, errmsg("column \"%s\" has no precision, and becomes DECIMAL(%d, %d)",
-							   column, MAX_DECIMAL_PRECISION, DEFAULT_SCALE));
 		return type_decimal(MAX_DECIMAL_PRECISION, DEFAULT_SCALE);
-	}
 
 	/* A negative scale shows here as a large one. */
 	int precision = (typmod - VARHDRSZ) >> 16;
@@ -44,9 +41,8 @@ decimal_type(const char *column, int32 typmod)
 																	: NULL;
 }
 
-/* NULL if there is none. */
-static DataType *
-scalar_type(const char *column, Oid oid, int32 typmod)
+DataType *
+scalar_type_of(Oid oid, int32 typmod)
 {
 	static const struct
 	{
@@ -67,15 +63,15 @@ scalar_type(const char *column, Oid oid, int32 typmod)
 	switch (oid)
 	{
 		case NUMERICOID:
-			return decimal_type(column, typmod);
+			return decimal_type(typmod);
 		case BPCHAROID:
 		case VARCHAROID:
 			if (typmod < 0)
 				return type_scalar(TYPE_VARCHAR);
 			return type_sized(oid == BPCHAROID ? TYPE_CHAR : TYPE_VARCHAR, typmod - VARHDRSZ);
 		case TIMEOID:
-			/* Paimon keeps milliseconds, whatever the precision says. */
-			return type_sized(TYPE_TIME, typmod < 0 ? 3 : Min(typmod, 3));
+			return type_sized(TYPE_TIME, typmod < 0 ? STORED_TIME_PRECISION
+													: Min(typmod, STORED_TIME_PRECISION));
 		case TIMESTAMPOID:
 		case TIMESTAMPTZOID:
 			return type_sized(oid == TIMESTAMPOID ? TYPE_TIMESTAMP : TYPE_TIMESTAMP_LTZ,
@@ -100,13 +96,15 @@ paimon_type(const char *column, Oid declared, int32 declared_typmod, int depth)
 
 	DataType *type = get_typtype(oid) == TYPTYPE_COMPOSITE
 						 ? row_type_of(get_typ_typrelid(oid), depth + 1)
-						 : scalar_type(column, oid, typmod);
+						 : scalar_type_of(oid, typmod);
 
+	if (oid == NUMERICOID && typmod < 0)
+		ereport(NOTICE, errmsg("column \"%s\" has no precision, and becomes DECIMAL(%d, %d)",
+							   column, MAX_DECIMAL_PRECISION, DEFAULT_SCALE));
 	if (!type || (type->kind == TYPE_ROW && type->nfields == 0))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("Paimon has no type for column \"%s\" of type %s", column,
-					   format_type_with_typemod(declared, declared_typmod)),
-				errhint("Pass a view that casts the column to another type."));
+		fail_with(FAIL_UNSUPPORTED, NULL, "Pass a view that casts the column to another type.",
+				  "Paimon has no type for column \"%s\" of type %s", string_from_server(column),
+				  string_from_server(format_type_with_typemod(declared, declared_typmod)));
 	return type;
 }
 

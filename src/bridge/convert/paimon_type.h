@@ -7,6 +7,9 @@
 
 #include "vector/type.h"
 
+/* For a type that is not a domain, an array or composite.  NULL if Paimon has none. */
+extern DataType *scalar_type_of(Oid oid, int32 typmod);
+
 /* The relation's columns, with NOT NULL and comments but no field ids. */
 extern const DataType *row_type_of_relation(Oid relid);
 

@@ -27,16 +27,24 @@ varlena_of(Bytes bytes)
 	return PointerGetDatum(result);
 }
 
-static Datum
-array_of(const DataType *element_type, Value list, InvalidText invalid)
+Datum
+array_of_datums(Oid element_oid, Datum *elements, bool *nulls, int count)
 {
-	Oid element_oid = natural_type(element_type).oid;
-	Datum *elements = mem_new_array(Datum, list.count);
-	bool *nulls = mem_new_array(bool, list.count);
 	int lower_bound = 1;
 	int16 length;
 	bool by_value;
 	char alignment;
+
+	get_typlenbyvalalign(element_oid, &length, &by_value, &alignment);
+	return PointerGetDatum(construct_md_array(elements, nulls, 1, &count, &lower_bound, element_oid,
+											  length, by_value, alignment));
+}
+
+static Datum
+array_of(const DataType *element_type, Value list, InvalidText invalid)
+{
+	Datum *elements = mem_new_array(Datum, list.count);
+	bool *nulls = mem_new_array(bool, list.count);
 
 	for (int i = 0; i < list.count; i++)
 	{
@@ -44,9 +52,7 @@ array_of(const DataType *element_type, Value list, InvalidText invalid)
 		if (!nulls[i])
 			elements[i] = value_to_datum(element_type, list.items[i], invalid);
 	}
-	get_typlenbyvalalign(element_oid, &length, &by_value, &alignment);
-	return PointerGetDatum(construct_md_array(elements, nulls, 1, &list.count, &lower_bound,
-											  element_oid, length, by_value, alignment));
+	return array_of_datums(natural_type(element_type).oid, elements, nulls, list.count);
 }
 
 Datum

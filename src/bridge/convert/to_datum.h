@@ -12,6 +12,9 @@
 extern Datum value_to_datum(const DataType *type, Value value, InvalidText invalid);
 extern Datum value_to_jsonb(const DataType *type, Value value, InvalidText invalid);
 
+/* An array of one dimension. */
+extern Datum array_of_datums(Oid element_oid, Datum *elements, bool *nulls, int count);
+
 /* A copy of the bytes, as text or bytea. */
 extern Datum varlena_of(Bytes bytes);
 

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "datatype/timestamp.h"
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
@@ -62,6 +63,12 @@ natural_type(const DataType *type)
 	}
 	if (type->kind == TYPE_DECIMAL)
 		return (SqlType){NUMERICOID, (type->precision << 16 | type->scale) + VARHDRSZ};
+
+	/* With these modifiers an INSERT rounds as it would in a heap, and so now() fits. */
+	if (type_is_timestamp(type) && type->precision < MAX_TIMESTAMP_PRECISION)
+		return (SqlType){scalar_oid(type), type->precision};
+	if (type->kind == TYPE_TIME && type->precision <= STORED_TIME_PRECISION)
+		return (SqlType){TIMEOID, STORED_TIME_PRECISION};
 	return (SqlType){scalar_oid(type), -1};
 }
 
@@ -82,6 +89,7 @@ type_needs_no_cast(const DataType *type, SqlType declared)
 		return declared.typmod > natural.typmod &&
 			   (declared.typmod - natural.typmod) % 0x10000 == 0;
 	if (type->kind == TYPE_TIME)
-		return declared.typmod >= 3;
-	return type_is_timestamp(type) && declared.typmod >= 6;
+		return declared.typmod >= STORED_TIME_PRECISION;
+	return type_is_timestamp(type) &&
+		   declared.typmod >= Min(type->precision, MAX_TIMESTAMP_PRECISION);
 }

@@ -7,12 +7,16 @@
 
 #include "vector/type.h"
 
+/* Paimon keeps a TIME in milliseconds, and writers use them all whatever its precision says. */
+#define STORED_TIME_PRECISION 3
+
 typedef struct SqlType
 {
 	Oid oid;
 	int32 typmod;
 } SqlType;
 
+/* A Paimon type's "natural type" is the one that IMPORT FOREIGN SCHEMA declares for it. */
 extern SqlType natural_type(const DataType *type);
 
 /* Whether the natural type's Datums are, unchanged, the declared type's. */

@@ -19,10 +19,11 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "base/error.h"
 #include "base/pg_encoding.h"
 #include "base/pg_subtransaction.h"
+#include "bridge/convert/declared_type.h"
 #include "bridge/convert/server_text.h"
-#include "bridge/convert/type_map.h"
 #include "bridge/options.h"
 #include "fdw/import/definition.h"
 #include "fdw/import/refresh.h"
@@ -87,8 +88,7 @@ relation_is_owned(Oid relid)
 	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
 
 	if (!HeapTupleIsValid(tuple))
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("relation with OID %u does not exist", relid));
+		fail(FAIL_UNDEFINED_TABLE, "relation with OID %u does not exist", relid);
 
 	Oid owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
 
@@ -220,7 +220,7 @@ update_column(Refresh *refresh, const Column *column, const Field *field)
 	const char *quoted = quote_identifier(column->name);
 	bool not_null = field->type->not_null;
 
-	if (!type_needs_no_cast(field->type, declared))
+	if (!type_is_shown_by(field->type, declared))
 		alter(refresh, column->name,
 			  psprintf("changed to %s", format_type_with_typemod(natural.oid, natural.typmod)),
 			  psprintf("ALTER %s TYPE %s", quoted, sql_type(field->type)));
