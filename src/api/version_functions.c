@@ -19,6 +19,7 @@
 #include "base/error.h"
 #include "base/pg_encoding.h"
 #include "bridge/binding.h"
+#include "bridge/convert/declared_type.h"
 #include "bridge/convert/temporal.h"
 #include "bridge/pending_writes.h"
 #include "bridge/pin_scope.h"
@@ -215,7 +216,7 @@ schema_changes(const Source *source, Relation relation)
 		const DataType *type = row_type->fields[position].type;
 
 		is_shown[position] = true;
-		if (!type_needs_no_cast(type, (SqlType){attribute->atttypid, attribute->atttypmod}))
+		if (!type_is_shown_by(type, (SqlType){attribute->atttypid, attribute->atttypmod}))
 			string_list_add(&changes,
 							string_format("column \"%s\" is %s in Paimon, but is declared as %s",
 										  name, type_name(type),

@@ -53,6 +53,8 @@ batch_scan_begin(BatchScan *scan, ForeignScanState *node, List *clauses)
 
 	if (!(IsParallelWorker() && plan->scan.plan.parallel_aware))
 		batch_scan_bind(scan, statement_pins(statement_context(estate), true));
+	if (scan->binding && ExecRelationIsTargetRelation(estate, plan->scan.scanrelid))
+		binding_require_exact_keys(scan->binding, scan->relation);
 }
 
 void

@@ -19,6 +19,7 @@
 #include "base/error.h"
 #include "base/pg_encoding.h"
 #include "bridge/binding.h"
+#include "bridge/convert/declared_type.h"
 #include "bridge/convert/from_datum.h"
 #include "bridge/options.h"
 #include "bridge/pending_writes.h"
@@ -91,9 +92,9 @@ bind_column(TargetColumn *column, Relation relation, Form_pg_attribute attribute
 	column->converter = value_converter_create(column->field, declared);
 	declared.oid = getBaseTypeAndTypmod(declared.oid, &declared.typmod);
 
+	/* The scan refuses a key that its declared type would change. */
 	bool holds_all = type_needs_no_cast(type, declared) ||
-					 (type_is_timestamp(type) && declared.oid == natural_type(type).oid &&
-					  declared.typmod >= type->precision) ||
+					 (column->is_key && type_is_shown_by(type, declared)) ||
 					 (type_is_string(type) && declared.oid == VARCHAROID &&
 					  declared.typmod - VARHDRSZ >= type->precision);
 

@@ -19,7 +19,7 @@ def test_types_and_comments(lake, warehouse):
         "DECIMAL(38, 38)": "numeric(38,38)",
         "CHAR(3)": "text",
         "VARBINARY(9)": "bytea",
-        "TIME(0)": "time without time zone",
+        "TIME(0)": "time(3) without time zone",
         "TIMESTAMP(9) WITH LOCAL TIME ZONE": "timestamp with time zone",
         "VARIANT": "jsonb",
     }
