@@ -112,7 +112,7 @@ publish_through_rest(const CatalogTable *table, const Publication *publication)
 	};
 	RestReply reply = rest_try(table->catalog, &call);
 
-	if (rest_reply_is_missing(reply))
+	if (rest_reply_names_missing(reply))
 		fail_with(FAIL_CONFLICT, reply.detail, NULL, "could not %s: it was dropped or replaced",
 				  call.action);
 

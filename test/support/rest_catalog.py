@@ -174,6 +174,7 @@ class RestCatalog(Server):
         self.rules = {}  # replies of the auth route
         self.issue_token = None  # a function from a table to the reply of the token route
         self.resources = {}  # by (database, name)
+        self.names_subjects = True  # whether an error has a resourceType
         self.violations = []
         self._base_path = base_path
         self._state_lock = threading.Lock()
@@ -209,7 +210,8 @@ class RestCatalog(Server):
             with self._state_lock:
                 reply = json_reply(self._dispatch(request))
         except RefusalError as refusal:
-            reply = json_reply(refusal.body, refusal.code)
+            anonymous = {} if self.names_subjects else {"resourceType": None}
+            reply = json_reply(refusal.body | anonymous, refusal.code)
         except ProtocolError as violation:
             self.violations.append(f"{request.method} {request.target}: {violation}")
             reply = json_reply(RefusalError(400, str(violation)).body, 400)

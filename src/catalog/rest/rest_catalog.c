@@ -96,12 +96,13 @@ fail_missing_table(const CatalogTable *table, RestReply reply)
 	fail_no_table(name, reply.detail);
 }
 
+/* For the routes below a table's own. */
 static const Json *
 call_table(const CatalogTable *table, const RestCall *call)
 {
 	RestReply reply = rest_try(table->catalog, call);
 
-	if (rest_reply_is_missing(reply))
+	if (rest_reply_names_missing(reply))
 		fail_missing_table(table, reply);
 	return rest_expect(table->catalog, call, reply);
 }
@@ -173,7 +174,12 @@ rest_load_table(CatalogTable *table)
 		.path = REST_PATH(TABLE_SEGMENTS(name)),
 		.action = rest_action_on("load", name),
 	};
-	const Json *json = call_table(table, &call);
+	RestReply reply = rest_try(catalog, &call);
+
+	if (rest_reply_is_missing(reply))
+		fail_missing_table(table, reply);
+
+	const Json *json = rest_expect(catalog, &call, reply);
 	ErrorScope scope;
 
 	enter_reply(&scope, catalog);
@@ -207,7 +213,7 @@ rest_latest_snapshot(const CatalogTable *table)
 	RestReply reply = rest_try(table->catalog, &call);
 	ErrorScope scope;
 
-	if (rest_reply_is_missing(reply))
+	if (rest_reply_names_missing(reply))
 	{
 		if (string_equal(reply.subject, "snapshot"))
 			return NULL;

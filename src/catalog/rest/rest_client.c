@@ -150,6 +150,8 @@ read_reply(const RestCatalog *rest, const RestCall *call, const HttpReply *http)
 	if (json_holds_integer(code) && json_as_integer(code) >= 400 && json_as_integer(code) < 600)
 		reply.code = (int) json_as_integer(code);
 	reply.subject = subject ? string_lower(subject) : NULL;
+	reply.is_protocol_error =
+		json_holds_integer(code) || string_list_find(json_keys(json), "resourceType") >= 0;
 	reply.detail = describe_refusal(&rest->auth, http, reply.code, text_member(json, "message"));
 	return reply;
 }
@@ -211,7 +213,7 @@ rest_expect(Catalog *catalog, const RestCall *call, RestReply reply)
 		kind = FAIL_FORBIDDEN;
 		hint = "Ask the catalog's administrator for the permission.";
 	}
-	else if (rest_reply_is_missing(reply))
+	else if (rest_reply_names_missing(reply))
 		kind = FAIL_NOT_FOUND;
 	else if (reply.code == 409)
 		kind = FAIL_EXISTS;

@@ -34,11 +34,12 @@ typedef struct RestCall
 
 typedef struct RestReply
 {
-	int code;			 /* 200 for any success; an error's own code outranks HTTP's */
-	const Json *json;	 /* of a success; NULL if a change was answered with nothing */
-	const char *subject; /* of an error, in lower case: "database", "table", ...; or NULL */
-	const char *detail;	 /* of an error: the catalog's words and the request id */
-	bool was_repeated;	 /* an earlier attempt may have been carried out */
+	int code;				/* 200 for any success; an error's own code outranks HTTP's */
+	const Json *json;		/* of a success; NULL if a change was answered with nothing */
+	const char *subject;	/* of an error, in lower case: "database", "table", ...; or NULL */
+	const char *detail;		/* of an error: the catalog's words and the request id */
+	bool is_protocol_error; /* it is in the catalog's format, so no proxy made it up */
+	bool was_repeated;		/* an earlier attempt may have been carried out */
 } RestReply;
 
 /* Returns refusals too, and raises only if no intelligible reply came. */
@@ -47,9 +48,16 @@ extern RestReply rest_try(Catalog *catalog, const RestCall *call);
 /* Raises unless the reply is a success, and returns its JSON. */
 extern const Json *rest_expect(Catalog *catalog, const RestCall *call, RestReply reply);
 
-/* Whether the reply says that an object is missing, and not merely the route. */
+/* Whether the catalog answered "not found".  It need not say what kind of object is missing. */
 static inline bool
 rest_reply_is_missing(RestReply reply)
+{
+	return reply.code == 404 && reply.is_protocol_error;
+}
+
+/* Whether it also named the kind: for a route that the catalog may not have at all. */
+static inline bool
+rest_reply_names_missing(RestReply reply)
 {
 	return reply.code == 404 && reply.subject;
 }

@@ -17,13 +17,34 @@ action_on(const char *verb, ResourceName id)
 						 id.database);
 }
 
+/*
+ * A 404 that names no kind of object may be about a resource or about its route.
+ * The listing of all resources names no object, so it tells the two apart.
+ */
+static bool
+has_resource_routes(Catalog *catalog)
+{
+	RestCall call = {.path = REST_PATH("resources"), .action = "list resources"};
+
+	properties_set(&call.query, "maxResults", "1");
+
+	RestReply reply = rest_try(catalog, &call);
+
+	if (reply.code == 404 || reply.code == 501)
+		return false;
+	if (reply.code != 403)
+		rest_expect(catalog, &call, reply);
+	return true;
+}
+
 /* This and the next are fit to be a PageCheck. */
 static bool
 require_routes(RestReply reply, const void *arg)
 {
-	const Catalog *catalog = arg;
+	Catalog *catalog = (Catalog *) arg;
 
-	if (reply.code == 501 || (reply.code == 404 && !reply.subject))
+	if (reply.code == 501 || (reply.code == 404 && !reply.subject &&
+							  !(reply.is_protocol_error && has_resource_routes(catalog))))
 		fail_with(
 			FAIL_UNSUPPORTED, reply.detail,
 			"A server whose \"warehouse\" is a directory or bucket keeps resources without a catalog's help.",

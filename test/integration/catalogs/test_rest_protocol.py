@@ -1,7 +1,9 @@
 """Talking to a REST catalog: the handshake, paging and errors."""
 
+import pyarrow as pa
 import pytest
 
+import support.rest_admin  # noqa: F401  (adds its routes)
 from support.loopback import Server, answer
 from support.rest_catalog import TOKEN, RestCatalog, edit_reply, refuse
 from support.s3 import ACCESS_KEY, SECRET_KEY, free_port
@@ -173,3 +175,36 @@ def test_cannot_connect(db, rest):
     db.fails("28000", "401", LIST)
     db.run("ALTER SERVER lake OPTIONS (\"token.provider\" 'bear')")
     db.fails("28000", 'user mapping with option "token"', LIST)
+
+
+def test_a_404_need_not_say_what_is_missing(db, rest, warehouse):
+    warehouse.create_table("ml.t", [("id", pa.int32())])
+    warehouse.write("ml.t", [(1,)])
+    rest.names_subjects = False
+    rest.create_server(db)
+    db.import_schema("ml")
+    for call in [
+        "drop_table('lake', 'ml', 'x'",
+        "drop_table('lake', 'x', 'x'",
+        "drop_database('lake', 'x'",
+        "drop_tag('t', 'x'",
+        "drop_resource('lake', 'ml', 'x'",
+        "drop_resource('lake', 'ml', 'x', purge => true",
+        "alter_resource('lake', 'ml', 'x', comment => 'c'",
+    ]:
+        assert db.value(f"SELECT paimon.{call}, if_exists => true)") is False
+        db.fails("42704", "does not exist", f"SELECT paimon.{call})")
+    db.fails("42704", 'database "x"', "SELECT paimon.create_table('lake', 'x', 't', 't')")
+
+    # Such a reply must not make a table look empty, nor hide that there are no resource routes.
+    rest.inject(refuse(404, "no such route"), "/snapshot")
+    db.fails("58030", "no such route", "TABLE t")
+    rest.inject(refuse(404, "no such route"), "/resources", times=None)
+    db.fails("0A000", "resources", "SELECT paimon.drop_resource('lake', 'ml', 'a', true)")
+
+    # A proxy's 404 says nothing about the object.
+    rest.inject(answer(404, b'{"message": "Not Found"}'), "^DELETE")
+    db.fails("58030", "Not Found", "SELECT paimon.drop_table('lake', 'ml', 't', true)")
+
+    db.run("SELECT paimon.drop_table('lake', 'ml', 't')")
+    db.fails("42704", 'table "ml.t" does not exist', "TABLE t")
