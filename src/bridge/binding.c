@@ -84,6 +84,10 @@ binding_create(const Source *source, Relation relation, const Bitmapset *attnums
 void
 binding_require_exact_keys(Binding *binding, Relation relation)
 {
+	/* A listing, such as sys.resources, is no Paimon table. */
+	if (!binding->source->version)
+		return;
+
 	StringList keys = binding->source->version->schema->primary_keys;
 
 	for (int i = 0; i < binding->ncolumns; i++)
