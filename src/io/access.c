@@ -170,6 +170,22 @@ resolve_links(const char *path)
 	return uri_join(resolved, path + length);
 }
 
+bool
+location_leads_to(const char *location, const char *file)
+{
+	Uri outer, inner;
+
+	if (uri_try_parse(location, &outer) || uri_try_parse(file, &inner))
+		return false;
+	if (uri_contains(outer, inner))
+		return true;
+	if (outer.scheme != SCHEME_FILE || inner.scheme != SCHEME_FILE)
+		return false;
+	outer.path = resolve_links(outer.path);
+	inner.path = resolve_links(inner.path);
+	return outer.path && inner.path && uri_contains(outer, inner);
+}
+
 static bool
 lies_inside(UriList roots, Uri uri)
 {

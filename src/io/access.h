@@ -70,6 +70,9 @@ extern void file_io_require_writable(const FileIO *io);
 /* Raises unless the location is one that may be read.  Makes no request to it. */
 extern void file_io_require_allowed(FileIO *io, const char *uri);
 
+/* Whether a location is that file or a directory above it, in any spelling or through links. */
+extern bool location_leads_to(const char *location, const char *file);
+
 /*
  * Obtains the credentials for a location and says where they came from, as in
  * "user mapping", "anonymous" or "web identity"; NULL if its store has none.

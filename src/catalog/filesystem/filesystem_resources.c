@@ -257,6 +257,7 @@ filesystem_next(ResourceCursor *base)
 			continue;
 		if (failure_catch(parse_entry, &entry, &failure))
 			return entry.resource;
+		base->has_met_malformed = true;
 		warn_with(string_format("File \"%s\": %s.", entry.path, failure.message),
 				  "skipping malformed resource \"%s\" in Paimon database \"%s\"", id.name,
 				  id.database);

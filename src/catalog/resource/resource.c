@@ -325,8 +325,9 @@ resource_cursor_open(Catalog *catalog, ResourceQuery query)
 
 	query.database.prefix = string_copy(query.database.prefix);
 	query.name.prefix = string_copy(query.name.prefix);
-	*cursor = (ResourceCursor){catalog, query, arena_current(),
-							   is_unsatisfiable(query.database) || is_unsatisfiable(query.name)};
+	*cursor =
+		(ResourceCursor){catalog, query, arena_current(),
+						 is_unsatisfiable(query.database) || is_unsatisfiable(query.name), false};
 	return cursor;
 }
 

@@ -79,6 +79,18 @@ resource_require_settled(const Catalog *catalog, ResourceName id)
 				  "resource \"%s\" has uncommitted changes in this transaction", id.name);
 }
 
+int
+resource_changes_count(void)
+{
+	return nchanges;
+}
+
+const Resource *
+resource_changes_result(int index)
+{
+	return changes[index]->result;
+}
+
 struct ResourceScan
 {
 	const Catalog *catalog;

@@ -22,6 +22,10 @@ extern const Resource *resource_scan_next(ResourceScan *scan);
 /* Raises if the resource has unpublished changes, which an immediate one would cross. */
 extern void resource_require_settled(const Catalog *catalog, ResourceName id);
 
+/* Every state that this transaction has given a resource and may yet publish; NULL for a drop. */
+extern int resource_changes_count(void);
+extern const Resource *resource_changes_result(int index);
+
 typedef struct ResourceStatement ResourceStatement;
 
 /* The catalog and the current arena must last until resource_changes_forget(). */

@@ -62,9 +62,8 @@ resource_clip_range(const InputFile *file, const Resource *resource, ByteRange r
 	return range;
 }
 
-/* NULL if there is none. */
-static const char *
-storage_location(const Catalog *catalog)
+const char *
+resource_storage_location(const Catalog *catalog)
 {
 	const char *warehouse = catalog->config.policy.warehouse;
 
@@ -75,7 +74,7 @@ storage_location(const Catalog *catalog)
 static const char *
 new_file_uri(const Catalog *catalog, ResourceName id)
 {
-	const char *location = storage_location(catalog);
+	const char *location = resource_storage_location(catalog);
 	size_t length = strlen(id.name);
 
 	if (!location)
@@ -158,52 +157,4 @@ resource_put(Catalog *catalog, const Resource *resource, Bytes content, bool rep
 		failure.kind == FAIL_FORBIDDEN)
 		file_delete(catalog->io, draft.uri);
 	failure_raise(&failure);
-}
-
-typedef struct Containment
-{
-	FileIO *io;
-	const char *uri;
-} Containment;
-
-static void
-require_contained(void *arg)
-{
-	const Containment *containment = arg;
-
-	file_io_require_allowed(containment->io, containment->uri);
-}
-
-/* A FileIO that is allowed nothing else knows how to tell, ".." and links included. */
-static bool
-is_stored_by_us(const Catalog *catalog, const char *uri)
-{
-	AccessPolicy policy = catalog->config.policy;
-	Properties options = {0};
-	Failure failure;
-
-	policy.warehouse = storage_location(catalog);
-	if (!policy.warehouse)
-		return false;
-	properties_set(&options, "allowed_locations", "");
-	return failure_catch(require_contained, &(Containment){file_io_create(&options, &policy), uri},
-						 &failure);
-}
-
-bool
-resource_purge(Catalog *catalog, ResourceName id)
-{
-	file_io_require_writable(catalog->io);
-
-	const Resource *resource = resource_load(catalog, id);
-
-	if (!resource || !resource_drop(catalog, id, resource))
-		return false;
-	if (is_stored_by_us(catalog, resource->uri))
-		file_delete(catalog->io, resource->uri);
-	else
-		warn_with(string_format("\"%s\" is not under the server's resource_location.",
-								uri_redact(resource->uri)),
-				  "resource \"%s\" was dropped, but its file was kept", id.name);
-	return true;
 }

@@ -30,4 +30,7 @@ extern void resource_put(Catalog *catalog, const Resource *resource, Bytes conte
 /* As resource_drop(), and deletes the file if it is under resource_location. */
 extern bool resource_purge(Catalog *catalog, ResourceName id);
 
+/* Where resource_put() stores files; NULL if the server has no such place. */
+extern const char *resource_storage_location(const Catalog *catalog);
+
 #endif /* PAIMON_RESOURCE_CONTENT_H */

@@ -16,6 +16,7 @@ struct ResourceCursor
 	ResourceQuery query;
 	Arena *arena; /* lasts as long as the cursor */
 	bool is_exhausted;
+	bool has_met_malformed; /* an entry was skipped, or shown by its name alone */
 };
 
 struct ResourceStore

@@ -314,13 +314,14 @@ name_alone(ResourceName id)
 
 /* A malformed entry keeps its row, since the routes that list only names would show it too. */
 static const Resource *
-listed_resource(ResourceName id, const Json *json)
+listed_resource(ResourceCursor *cursor, ResourceName id, const Json *json)
 {
 	Entry entry = {id, json, NULL};
 	Failure failure;
 
 	if (!json || failure_catch(parse_entry, &entry, &failure))
 		return entry.resource;
+	cursor->has_met_malformed = true;
 	warn_with(string_format("In the catalog's reply, %s.", failure.message),
 			  "showing only the name of malformed resource \"%s\" in Paimon database \"%s\"",
 			  id.name, id.database);
@@ -342,21 +343,24 @@ rest_next(ResourceCursor *base)
 		ResourceName id = {query->database.prefix, query->name.prefix};
 
 		base->is_exhausted = true;
-		return listed_resource(id, fetch_entry(base->catalog, id));
+		return listed_resource(base, id, fetch_entry(base->catalog, id));
 	}
 	while (!resource && next_item(cursor, &item))
 	{
 		ResourceName id = id_of_item(cursor, item);
 
 		if (!id.database || !id.name)
+		{
+			base->has_met_malformed = true;
 			warn_with(NULL, "skipping a resource that the catalog listed without a usable name");
+		}
 		else if (!resource_query_accepts(query, id))
 			continue;
 		else if (query->names_only)
 			resource = name_alone(id);
 		else
 			resource = listed_resource(
-				id, cursor->route == ROUTE_DETAILS ? item : fetch_entry(base->catalog, id));
+				base, id, cursor->route == ROUTE_DETAILS ? item : fetch_entry(base->catalog, id));
 	}
 	return resource;
 }

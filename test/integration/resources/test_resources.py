@@ -153,6 +153,55 @@ def test_purge_keeps_what_it_did_not_store(site):
     assert precious in site.files()
 
 
+def test_purge_keeps_a_file_that_another_resource_points_to(any_site):
+    site = any_site
+    stored = site.row("put_resource", "ml", "first", "file", b"x")["uri"]
+    directory, name = stored.rsplit("/", 1)
+    spellings = [stored, f"{directory}/../ml//{name}", directory]
+    if stored.startswith("/"):
+        (site.directory / "link").symlink_to(stored)
+        spellings += [f"file://{stored}", str(site.directory / "link")]
+    for uri in spellings:
+        site.value("create_resource", "etl", "other", "file", uri)
+        assert site.value("drop_resource", "ml", "first", purge=True)
+        assert "its file was kept" in site.db.notices.pop()
+        assert stored in site.files()
+        site.value("drop_resource", "etl", "other")
+        site.value("create_resource", "ml", "first", "file", stored)
+    assert site.value("drop_resource", "ml", "first", purge=True)
+    assert stored not in site.files()
+
+
+def test_purge_keeps_a_file_that_an_uncommitted_resource_points_to(site):
+    stored = site.row("put_resource", "ml", "first", "file", b"x")["uri"]
+    site.db.import_schema("sys", into="sys")
+    with site.db.transaction():
+        site.db.run(
+            "INSERT INTO sys.resources (database_name, name, resource_type, uri)"
+            " VALUES ('ml', 'second', 'file', %s)",
+            stored,
+        )
+        assert site.value("drop_resource", "ml", "first", purge=True)
+    assert site.value("read_resource", "ml", "second") == b"x"
+
+
+def test_purge_keeps_a_file_if_an_entry_is_unreadable(local):
+    stored = local.row("put_resource", "ml", "first", "file", b"x")["uri"]
+    local.create("second")
+    (entry,) = local.directory.rglob("second.json")
+    entry.unlink()
+    entry.write_text("{")
+    assert local.value("drop_resource", "ml", "first", purge=True)
+    assert stored in local.files()
+
+
+def test_purge_keeps_a_file_if_resources_cannot_be_listed(remote):
+    stored = remote.row("put_resource", "ml", "first", "file", b"x")["uri"]
+    remote.rest.inject(refuse(403, "not yours"), r"GET .*/(databases|resources)(\?|$)", times=None)
+    assert remote.value("drop_resource", "ml", "first", purge=True)
+    assert stored in remote.files()
+
+
 def test_huge_file_is_refused_whole_but_streams(local):
     with open(local.write("huge", b""), "wb") as file:
         file.truncate(3 * 2**30)
