@@ -6,6 +6,7 @@
 
 #include "access/xact.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_constraint.h"
 #include "catalog/objectaddress.h"
 #include "commands/comment.h"
 #include "miscadmin.h"
@@ -20,7 +21,8 @@
 #include "bridge/options.h"
 #include "bridge/settings.h"
 #include "catalog/admin.h"
-#include "table/table_definition.h"
+#include "io/uri.h"
+#include "table/table_adoption.h"
 
 PG_FUNCTION_INFO_V1(paimon_create_database);
 PG_FUNCTION_INFO_V1(paimon_drop_database);
@@ -82,6 +84,21 @@ arg_like_table(FunctionCallInfo fcinfo, int position)
 	return relid;
 }
 
+static void
+notice_uncopied_keys(Oid relid, const TableDefinition *definition)
+{
+	const char *model = string_from_server(get_rel_name(relid));
+	Oid constraint;
+
+	if (definition->primary_keys.count == 0 && get_primary_key_attnos(relid, true, &constraint))
+		notice_with("Pass its columns as primary_key to make a table whose rows can be changed.",
+					"the primary key of \"%s\" is not copied", model);
+	if (definition->partition_keys.count == 0 &&
+		get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)
+		notice_with("Pass columns as partitioned_by to make a partition for each of their values.",
+					"the partitioning of \"%s\" is not copied", model);
+}
+
 Datum
 paimon_create_table(PG_FUNCTION_ARGS)
 {
@@ -96,8 +113,20 @@ paimon_create_table(PG_FUNCTION_ARGS)
 		.comment = string_from_server(GetComment(relid, RelationRelationId, 0)),
 	};
 
-	PG_RETURN_BOOL(catalog_create_table(catalog, name, table_definition_schema(definition),
-										arg_flag(fcinfo, 7)));
+	table_definition_normalize(&definition);
+
+	const TableSchema *stored =
+		catalog_schema_at(catalog, properties_get(&definition.options, "path", NULL));
+	const TableSchema *schema =
+		stored ? table_adoption_schema(&definition, stored) : table_definition_schema(definition);
+	bool is_created = catalog_create_table(catalog, name, schema, arg_flag(fcinfo, 7));
+
+	if (is_created && stored)
+		notice_with(NULL, "registered the existing table at \"%s\", with its own keys and options",
+					uri_redact(properties_get(&definition.options, "path", NULL)));
+	else if (is_created)
+		notice_uncopied_keys(relid, &definition);
+	PG_RETURN_BOOL(is_created);
 }
 
 Datum

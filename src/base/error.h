@@ -25,6 +25,7 @@ typedef enum FailureKind
 	FAIL_FORBIDDEN,		  /* 42501 */
 	FAIL_UNREACHABLE,	  /* 08006: also a timeout */
 	FAIL_IO,			  /* 58030: any other storage or catalog failure */
+	FAIL_REFUSED,		  /* 58030 too: a write that is known to have had no effect */
 	FAIL_MISSING_FILE,	  /* 58P01 */
 	FAIL_DAMAGED,		  /* XX001 */
 	FAIL_UNSUPPORTED,	  /* 0A000 */
@@ -69,6 +70,7 @@ extern NORETURN void fail_with(FailureKind kind, const char *detail, const char 
 							   const char *format, ...) PRINTF_LIKE(4, 5);
 extern NORETURN void failure_raise(const Failure *failure);
 extern void warn_with(const char *detail, const char *format, ...) PRINTF_LIKE(2, 3);
+extern void notice_with(const char *hint, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* A check on untrusted bytes.  These stay on in release builds. */
 #define require_intact(condition, ...) \

@@ -9,6 +9,7 @@
 #include "base/json.h"
 
 #include <jansson.h>
+#include <math.h>
 
 #include "base/bounds.h"
 #include "base/cursor.h"
@@ -201,9 +202,17 @@ int64_t
 json_get_integer(const Json *object, const char *key, int64_t fallback)
 {
 	const Json *member = json_member(object, key);
+	int64_t number;
 
-	require_intact(!member || json_is_integer(member), "JSON member \"%s\" is not an integer", key);
-	return member ? json_integer_value(member) : fallback;
+	if (!member)
+		return fallback;
+	if (json_is_integer(member))
+		return json_integer_value(member);
+	if (json_is_real(member) && fabs(json_real_value(member)) < 0x1p63)
+		return (int64_t) json_real_value(member);
+	require_intact(json_is_string(member) && text_parse_integer(json_string_value(member), &number),
+				   "JSON member \"%s\" is not an integer", key);
+	return number;
 }
 
 bool
@@ -211,6 +220,8 @@ json_get_boolean(const Json *object, const char *key, bool fallback)
 {
 	const Json *member = json_member(object, key);
 
+	if (json_is_string(member) && text_parse_boolean(json_string_value(member), &fallback))
+		return fallback;
 	require_intact(!member || json_is_boolean(member), "JSON member \"%s\" is not a boolean", key);
 	return member ? json_is_true(member) : fallback;
 }

@@ -40,8 +40,11 @@ extern Json *json_item(const Json *array, int index);
 extern Json *json_member(const Json *object, const char *key);
 extern StringList json_keys(const Json *object);
 extern const char *json_get_string(const Json *object, const char *key, const char *fallback);
+
+/* As Java's parser does, these take a value in quotes too, and the first drops a fraction. */
 extern int64_t json_get_integer(const Json *object, const char *key, int64_t fallback);
 extern bool json_get_boolean(const Json *object, const char *key, bool fallback);
+
 extern StringList json_get_strings(const Json *object, const char *key);
 
 /* Scalars of any type are taken as text; null members are left out. */

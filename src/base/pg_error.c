@@ -104,6 +104,20 @@ warn_with(const char *detail, const char *format, ...)
 	ereport(WARNING, errmsg_internal("%s", message), detail ? errdetail_internal("%s", detail) : 0);
 }
 
+void
+notice_with(const char *hint, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	const char *message = message_to_server(string_vformat(format, args));
+	va_end(args);
+
+	if (hint)
+		hint = message_to_server(hint);
+	ereport(NOTICE, errmsg_internal("%s", message), hint ? errhint("%s", hint) : 0);
+}
+
 static void
 report_scope(void *arg)
 {

@@ -109,6 +109,29 @@ string_equal_any_case(const char *a, const char *b)
 	return false;
 }
 
+int
+string_edit_distance(const char *a, const char *b)
+{
+	int length = (int) strlen(b);
+	int *row = mem_new_array(int, length + 1);
+
+	for (int j = 0; j <= length; j++)
+		row[j] = j;
+	for (; *a; a++)
+	{
+		int diagonal = row[0]++;
+
+		for (int j = 1; j <= length; j++)
+		{
+			int replaced = diagonal + (*a != b[j - 1]);
+
+			diagonal = row[j];
+			row[j] = LESSER(replaced, LESSER(row[j], row[j - 1]) + 1);
+		}
+	}
+	return row[length];
+}
+
 bool
 string_ends_with(const char *string, const char *suffix)
 {

@@ -51,6 +51,7 @@ extern char *string_lower(const char *string);
 extern bool string_equal(const char *a, const char *b); /* NULL equals only NULL */
 extern bool string_equal_any_case(const char *a, const char *b);
 extern bool string_ends_with(const char *string, const char *suffix);
+extern int string_edit_distance(const char *a, const char *b); /* Levenshtein's */
 
 /* What follows the prefix, or NULL if the string does not start with it. */
 extern const char *string_after(const char *string, const char *prefix);

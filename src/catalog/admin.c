@@ -4,6 +4,8 @@
  */
 #include "catalog/admin_ops.h"
 
+#include "io/uri.h"
+
 /* Java and we both keep this name for the catalog's own listings. */
 #define RESERVED_DATABASE "sys"
 
@@ -36,6 +38,13 @@ fail_database_not_empty(const char *database, const char *kind, const char *name
 	fail_with(FAIL_BAD_ARGUMENT, string_format("It has %s \"%s\".", kind, name),
 			  "Pass cascade => true to drop all that is in it.",
 			  "Paimon database \"%s\" is not empty", database);
+}
+
+void
+fail_earlier_snapshots(const TableDir *dir)
+{
+	fail_with(FAIL_EXISTS, NULL, "Remove the directory, or choose another name.",
+			  "directory \"%s\" has the snapshots of an earlier table", dir->root);
 }
 
 bool
@@ -88,6 +97,22 @@ catalog_drop_database(Catalog *catalog, const char *name, bool if_exists, bool c
 	if (!dropped && !if_exists)
 		fail_no_database(name, NULL);
 	return dropped;
+}
+
+const TableSchema *
+catalog_schema_at(Catalog *catalog, const char *path)
+{
+	if (!path)
+		return NULL;
+	if (catalog->config.policy.warehouse)
+		fail(FAIL_BAD_ARGUMENT, "table option \"path\" needs a REST catalog");
+
+	TableDir dir = {catalog->io, uri_normalize(path), NULL};
+	const TableSchema *schema = table_dir_latest_schema(&dir);
+
+	if (!schema && table_dir_list_ids(&dir, "snapshot").count > 0)
+		fail_earlier_snapshots(&dir);
+	return schema;
 }
 
 bool

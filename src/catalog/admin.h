@@ -15,7 +15,13 @@
 extern bool catalog_create_database(Catalog *catalog, const char *name, bool if_not_exists);
 extern bool catalog_drop_database(Catalog *catalog, const char *name, bool if_exists, bool cascade);
 
-/* The schema is from table_definition_schema(). */
+/*
+ * The latest schema of the table whose files are at a new table's option "path".
+ * NULL if there is no such table, or the path is NULL.
+ */
+extern const TableSchema *catalog_schema_at(Catalog *catalog, const char *path);
+
+/* The schema is from table_definition_schema() or table_adoption_schema(). */
 extern bool catalog_create_table(Catalog *catalog, TableName name, const TableSchema *schema,
 								 bool if_not_exists);
 extern bool catalog_drop_table(Catalog *catalog, TableName name, bool if_exists);

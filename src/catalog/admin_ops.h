@@ -28,5 +28,6 @@ extern const AdminOps rest_admin;
 /* The kind is "table" or "resource". */
 extern NORETURN void fail_database_not_empty(const char *database, const char *kind,
 											 const char *name);
+extern NORETURN void fail_earlier_snapshots(const TableDir *dir);
 
 #endif /* PAIMON_ADMIN_OPS_H */

@@ -227,30 +227,6 @@ known_option_key(const KnownOption *option, const char *spelling)
 	return key;
 }
 
-/* Levenshtein's. */
-static int
-edit_distance(const char *a, const char *b)
-{
-	int length = (int) strlen(b);
-	int *row = mem_new_array(int, length + 1);
-
-	for (int j = 0; j <= length; j++)
-		row[j] = j;
-	for (; *a; a++)
-	{
-		int diagonal = row[0]++;
-
-		for (int j = 1; j <= length; j++)
-		{
-			int replaced = diagonal + (*a != b[j - 1]);
-
-			diagonal = row[j];
-			row[j] = LESSER(replaced, LESSER(row[j], row[j - 1]) + 1);
-		}
-	}
-	return row[length];
-}
-
 const char *
 known_option_nearest(const char *spelling, OptionPlace place)
 {
@@ -266,7 +242,7 @@ known_option_nearest(const char *spelling, OptionPlace place)
 		string_list_add(&spellings, option->name);
 		for (int j = 0; j < spellings.count && (option->places & place); j++)
 		{
-			int distance = edit_distance(name, spellings.items[j]);
+			int distance = string_edit_distance(name, spellings.items[j]);
 
 			if (distance < least)
 			{

@@ -112,6 +112,9 @@ publish_through_rest(const CatalogTable *table, const Publication *publication)
 	};
 	RestReply reply = rest_try(table->catalog, &call);
 
+	/* What is refused may be the repeat of a request that went through. */
+	if (reply.code != 200 && reply.was_repeated)
+		fail_with(FAIL_IO, reply.detail, NULL, "could not %s", call.action);
 	if (rest_reply_names_missing(reply))
 		fail_with(FAIL_CONFLICT, reply.detail, NULL, "could not %s: it was dropped or replaced",
 				  call.action);

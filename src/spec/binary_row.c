@@ -92,6 +92,72 @@ get_real(const uint8_t *slot, const DataType *type)
 	return value_of_real(type->kind == TYPE_FLOAT ? narrow : wide);
 }
 
+static bool
+field_is_null(Bytes body, int field)
+{
+	return body.data[(field + ROW_KIND_BITS) / 8] >> (field % 8) & 1;
+}
+
+/* Whether a slot points past the slots, at that many bytes inside the row. */
+static bool
+points_at_value(Bytes body, int arity, const uint8_t *slot, size_t length)
+{
+	size_t offset = load_le32(slot + 4);
+
+	return offset >= slot_offset(arity, arity) && offset <= body.length &&
+		   length <= body.length - offset;
+}
+
+static bool
+timestamp_is_decodable(Bytes body, int arity, const uint8_t *slot, const DataType *type)
+{
+	bool is_wide = is_wide_timestamp(type);
+
+	if (is_wide &&
+		(!points_at_value(body, arity, slot, SLOT_SIZE) || load_le32(slot) >= NANOS_PER_MILLI))
+		return false;
+
+	int64_t millis = (int64_t) load_le64(is_wide ? body.data + load_le32(slot + 4) : slot);
+
+	/* Microseconds must fit in 64 bits. */
+	return millis > INT64_MIN / 1000 && millis < INT64_MAX / 1000;
+}
+
+int
+binary_row_stated_arity(Bytes row)
+{
+	return row.length < COUNT_SIZE || load_be32(row.data) > MAX_FIELDS ? 0
+																	   : (int) load_be32(row.data);
+}
+
+bool
+binary_row_has(Bytes row, int field, const DataType *type)
+{
+	int arity = binary_row_stated_arity(row);
+
+	if (field >= arity || slot_offset(arity, arity) > row.length - COUNT_SIZE)
+		return false;
+
+	Bytes body = bytes_of(row.data + COUNT_SIZE, row.length - COUNT_SIZE);
+	const uint8_t *slot = body.data + slot_offset(arity, field);
+	uint32_t length = load_le32(slot);
+
+	if (field_is_null(body, field))
+		return true;
+	if (type_is_nested(type))
+		return false;
+	if (type_is_timestamp(type))
+		return timestamp_is_decodable(body, arity, slot, type);
+	if (is_wide_decimal(type))
+		return length > 0 && length <= WIDE_DECIMAL_SIZE &&
+			   points_at_value(body, arity, slot, length);
+	if (type->storage != STORAGE_BYTES)
+		return true;
+	if (slot[SLOT_SIZE - 1] & INLINE_FLAG)
+		return slot[SLOT_SIZE - 1] < INLINE_FLAG + SLOT_SIZE;
+	return points_at_value(body, arity, slot, length);
+}
+
 Value
 binary_row_get(Bytes row, int field, const DataType *type)
 {
@@ -102,10 +168,15 @@ binary_row_get(Bytes row, int field, const DataType *type)
 	Bytes body = bytes_of(row.data + COUNT_SIZE, row.length - COUNT_SIZE);
 	const uint8_t *slot = body.data + slot_offset(arity, field);
 
-	if (body.data[(field + ROW_KIND_BITS) / 8] >> (field % 8) & 1)
+	if (field_is_null(body, field))
 		return NULL_VALUE;
 	if (type_is_nested(type))
 		refuse_nested(type);
+
+	/* A small number that was put in the slot itself would point at the null bits. */
+	if (is_wide_timestamp(type) || is_wide_decimal(type))
+		require_intact(load_le32(slot + 4) >= slot_offset(arity, arity),
+					   "a value of type %s in a binary row has a bad offset", type_name(type));
 	if (type_is_timestamp(type))
 		return get_timestamp(body, slot, type);
 	if (type_is_floating(type))

@@ -14,6 +14,13 @@ extern int binary_row_arity(Bytes row);
 /* Borrows from the row.  A field that the row lacks is FAIL_DAMAGED. */
 extern Value binary_row_get(Bytes row, int field, const DataType *type);
 
+/*
+ * For rows that may be garbled; neither raises.  The first is 0 if the row has no
+ * sensible count.  The second tells whether binary_row_get() can decode the field.
+ */
+extern int binary_row_stated_arity(Bytes row);
+extern bool binary_row_has(Bytes row, int field, const DataType *type);
+
 /* All the fields, as the items of a struct value. */
 extern Value binary_row_decode(Bytes row, const DataType *row_type);
 

@@ -118,6 +118,12 @@ choose_as_hive(const DataType *key_type, const Value *key, int total_buckets)
 	return (int) (hash & INT32_MAX) % total_buckets;
 }
 
+static int
+choose_only_bucket(const DataType *key_type, const Value *key, int total_buckets)
+{
+	return 0;
+}
+
 static bool
 has_field(const DataType *row_type, bool (*test)(const DataType *))
 {
@@ -157,8 +163,12 @@ bucket_function_of(const TableSchema *schema)
 	BucketFunction function = {.key_type = names.count > 0 ? schema_project(schema, names)
 														   : schema->key_type};
 
-	function.choose =
-		find_chooser(properties_get(options, "bucket-function.type", "default"), function.key_type);
+	/* Up to Paimon 0.7 an append table had one bucket by default, and needed no bucket key. */
+	if (function.key_type->nfields == 0 && buckets == 1)
+		function.choose = choose_only_bucket;
+	else
+		function.choose = find_chooser(properties_get(options, "bucket-function.type", "default"),
+									   function.key_type);
 	return function.choose ? mem_copy(&function, sizeof(function)) : NULL;
 }
 

@@ -13,13 +13,16 @@
 #include "base/hash_map.h"
 #include "base/slab.h"
 #include "format/format.h"
-#include "spec/binary_row.h"
 #include "spec/manifest_types.h"
+#include "spec/unknown_fields.h"
 
 struct IndexManifest
 {
 	HashMap *deletions; /* of DeletionRef, by deletion_key() */
 };
+
+/* Runs in a scratch arena, so that the type is no part of the result. */
+typedef const DataType *(*RecordTypeMaker)(void *state);
 
 /* Runs in the result's arena, on a record that it may not keep. */
 typedef void (*RecordHandler)(void *state, Slab *slab, const Value *record);
@@ -138,8 +141,8 @@ take_is_deletion(Value kind)
 }
 
 static void
-read_records(InputFile *file, const DataType *(*record_type)(void), int version,
-			 RecordHandler handle, void *state)
+read_records(InputFile *file, RecordTypeMaker record_type, int version, RecordHandler handle,
+			 void *state)
 {
 	Arena *scratch = arena_create("paimon manifest decoding");
 	Arena *result = arena_switch(scratch);
@@ -149,7 +152,7 @@ read_records(InputFile *file, const DataType *(*record_type)(void), int version,
 	arena_set_bounded(result);
 	error_scope_enter(&scope, "Paimon manifest", file->uri);
 
-	ReadRequest request = {.row_type = record_type()};
+	ReadRequest request = {.row_type = record_type(state)};
 	BatchReader *reader = format_for_contents(file)->open(file, &request);
 	Value *record = mem_new_array(Value, request.row_type->nfields);
 	Arena *record_arena = arena_create("paimon manifest record");
@@ -176,12 +179,32 @@ read_records(InputFile *file, const DataType *(*record_type)(void), int version,
 	arena_delete(scratch);
 }
 
+typedef struct ListBuilder
+{
+	InputFile *file;
+	ManifestList *list;
+	const DataType *known_type;
+	const DataType *whole_type; /* NULL unless unknown fields are to be kept */
+} ListBuilder;
+
+static const DataType *
+make_list_type(void *state)
+{
+	ListBuilder *builder = state;
+
+	builder->known_type = manifest_list_type();
+	builder->list->has_unknown_fields = file_has_unknown_fields(builder->file, builder->known_type);
+	return builder->whole_type ? builder->whole_type : builder->known_type;
+}
+
 static void
 add_manifest_meta(void *state, Slab *slab, const Value *record)
 {
-	ManifestList *list = state;
+	const ListBuilder *builder = state;
+	const DataType *whole_type = builder->whole_type;
+	ManifestMeta *meta = array_push(builder->list->items, builder->list->count);
 
-	*array_push(list->items, list->count) = (ManifestMeta){
+	*meta = (ManifestMeta){
 		.file = {take_string(slab, required(record[LIST_FILE_NAME])),
 				 take_count(record[LIST_FILE_SIZE])},
 		.added_files = take_count(record[LIST_ADDED_FILES]),
@@ -195,15 +218,38 @@ add_manifest_meta(void *state, Slab *slab, const Value *record)
 		.min_row_id = take_optional(record[LIST_MIN_ROW_ID]),
 		.max_row_id = take_optional(record[LIST_MAX_ROW_ID]),
 	};
+	if (!whole_type)
+		return;
+
+	Value whole = value_of_items((Value *) record, whole_type->nfields);
+
+	if (record_uses_unknown_fields(whole, whole_type, builder->known_type))
+	{
+		meta->whole_type = whole_type;
+		meta->whole_record = value_copy(whole_type, whole).items;
+	}
+}
+
+static ManifestList *
+read_list(InputFile *file, const DataType *whole_type)
+{
+	ListBuilder builder = {.file = file, .list = mem_new(ManifestList), .whole_type = whole_type};
+
+	read_records(file, make_list_type, MANIFEST_VERSION, add_manifest_meta, &builder);
+	return builder.list;
 }
 
 ManifestList *
 manifest_list_read(InputFile *file)
 {
-	ManifestList *list = mem_new(ManifestList);
+	return read_list(file, NULL);
+}
 
-	read_records(file, manifest_list_type, MANIFEST_VERSION, add_manifest_meta, list);
-	return list;
+ManifestList *
+manifest_list_read_whole(InputFile *file)
+{
+	return read_list(
+		file, row_type_widen(manifest_list_type(), format_for_contents(file)->describe(file)));
 }
 
 typedef struct ManifestBuilder
@@ -295,6 +341,12 @@ pack_partitions(const ManifestBuilder *builder)
 	return manifest;
 }
 
+static const DataType *
+make_entry_type(void *state)
+{
+	return manifest_entry_type();
+}
+
 Manifest *
 manifest_read(InputFile *file)
 {
@@ -303,7 +355,7 @@ manifest_read(InputFile *file)
 
 	builder.by_partition = hash_map_create();
 	arena_switch(result);
-	read_records(file, manifest_entry_type, MANIFEST_VERSION, add_data_file, &builder);
+	read_records(file, make_entry_type, MANIFEST_VERSION, add_data_file, &builder);
 
 	Manifest *manifest = pack_partitions(&builder);
 
@@ -355,13 +407,19 @@ add_index_file(void *state, Slab *slab, const Value *record)
 	}
 }
 
+static const DataType *
+make_index_type(void *state)
+{
+	return index_entry_type();
+}
+
 IndexManifest *
 index_manifest_read(InputFile *file)
 {
 	IndexManifest *index = mem_new(IndexManifest);
 
 	index->deletions = hash_map_create();
-	read_records(file, index_entry_type, INDEX_MANIFEST_VERSION, add_index_file, index);
+	read_records(file, make_index_type, INDEX_MANIFEST_VERSION, add_index_file, index);
 	return index;
 }
 
@@ -373,27 +431,4 @@ index_manifest_find(const IndexManifest *index, const DataFile *file)
 
 	mem_free(key.data);
 	return ref;
-}
-
-static Value
-bound_at(Bytes row, int position, const DataType *type)
-{
-	if (type_is_nested(type) || row.length == 0 || position >= binary_row_arity(row))
-		return NULL_VALUE;
-	return binary_row_get(row, position, type);
-}
-
-ColumnStats
-stored_stats_get(const StoredStats *stats, int position, const DataType *type, int64_t row_count)
-{
-	int64_t nulls = position < stats->nnull_counts ? stats->null_counts[position] : UNKNOWN_COUNT;
-
-	if (row_count != UNKNOWN_COUNT && nulls > row_count)
-		return UNKNOWN_STATS;
-	return (ColumnStats){
-		.min = bound_at(stats->min_values, position, type),
-		.max = bound_at(stats->max_values, position, type),
-		.null_count = nulls,
-		.row_count = row_count,
-	};
 }

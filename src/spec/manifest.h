@@ -34,12 +34,17 @@ typedef struct ManifestMeta
 	int64_t max_level;
 	int64_t min_row_id;
 	int64_t max_row_id;
+
+	/* Set by manifest_list_read_whole(), if the record uses fields that we do not know. */
+	const DataType *whole_type;
+	Value *whole_record;
 } ManifestMeta;
 
 typedef struct ManifestList
 {
 	ManifestMeta *items;
 	int count;
+	bool has_unknown_fields;
 } ManifestList;
 
 /* Values of DataFile.source. */
@@ -116,11 +121,10 @@ extern ManifestList *manifest_list_read(InputFile *file);
 extern Manifest *manifest_read(InputFile *file);
 extern IndexManifest *index_manifest_read(InputFile *file);
 
+/* For rewriting a list that has unknown fields. */
+extern ManifestList *manifest_list_read_whole(InputFile *file);
+
 /* NULL if none of the file's rows are deleted. */
 extern const DeletionRef *index_manifest_find(const IndexManifest *index, const DataFile *file);
-
-/* The statistics at that position, of a column that had that type when they were written. */
-extern ColumnStats stored_stats_get(const StoredStats *stats, int position, const DataType *type,
-									int64_t row_count);
 
 #endif /* PAIMON_MANIFEST_H */

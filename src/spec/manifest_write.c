@@ -5,10 +5,10 @@
 #include "spec/manifest_write.h"
 
 #include "base/error.h"
-#include "format/format.h"
 #include "format/writer.h"
 #include "spec/binary_row.h"
 #include "spec/manifest_types.h"
+#include "spec/unknown_fields.h"
 
 #define RECORD_OF(fields) value_of_items(mem_copy(fields, sizeof(fields)), COUNT_OF(fields))
 
@@ -87,10 +87,16 @@ entry_record(const void *files, int index)
 	return RECORD_OF(fields);
 }
 
-static Value
-list_record(const void *manifests, int index)
+typedef struct ListRecords
 {
-	const ManifestMeta *meta = (const ManifestMeta *) manifests + index;
+	const ManifestMeta *manifests;
+	const DataType *known_type;
+	const DataType *written_type; /* with every unknown field that a record uses */
+} ListRecords;
+
+static Value
+known_list_record(const ManifestMeta *meta)
+{
 	const Value fields[] = {
 		[RECORD_VERSION] = value_of_integer(MANIFEST_VERSION),
 		[LIST_FILE_NAME] = value_of_string(meta->file.name),
@@ -110,15 +116,27 @@ list_record(const void *manifests, int index)
 	return RECORD_OF(fields);
 }
 
+static Value
+list_record(const void *arg, int index)
+{
+	const ListRecords *records = arg;
+	const ManifestMeta *meta = &records->manifests[index];
+
+	if (!meta->whole_type)
+		return record_widen(known_list_record(meta), records->known_type, records->written_type);
+	return record_widen(value_of_items(meta->whole_record, meta->whole_type->nfields),
+						meta->whole_type, records->written_type);
+}
+
 static ManifestRef
-write_records(FileIO *io, const char *uri, const DataType *(*record_type)(void), RecordMaker make,
+write_records(FileIO *io, const char *uri, const DataType *record_type, RecordMaker make,
 			  const void *items, int count)
 {
 	Arena *scratch = arena_create("paimon manifest encoding");
 	Arena *caller = arena_switch(scratch);
 	Arena *record_arena = arena_create("paimon manifest record");
 	FileWriter *writer =
-		avro_writer_open(file_create(io, uri, WRITE_NEW), record_type(), (WriteOptions){0});
+		avro_writer_open(file_create(io, uri, WRITE_NEW), record_type, (WriteOptions){0});
 
 	arena_switch(record_arena);
 	for (int i = 0; i < count; i++)
@@ -190,7 +208,8 @@ manifest_write(FileIO *io, const char *uri, const TableSchema *schema, DataFileL
 		columns[i] = partition_column_stats(partition_type->fields[i].type, i, files);
 
 	ManifestMeta meta = {
-		.file = write_records(io, uri, manifest_entry_type, entry_record, files.items, files.count),
+		.file =
+			write_records(io, uri, manifest_entry_type(), entry_record, files.items, files.count),
 		.partition_stats = stored_stats_encode(partition_type, columns),
 		.schema_id = schema->id,
 		.min_bucket = INT32_MAX,
@@ -218,24 +237,19 @@ manifest_write(FileIO *io, const char *uri, const TableSchema *schema, DataFileL
 ManifestRef
 manifest_list_write(FileIO *io, const char *uri, ManifestList list)
 {
-	return write_records(io, uri, manifest_list_type, list_record, list.items, list.count);
-}
+	ListRecords records = {.manifests = list.items, .known_type = manifest_list_type()};
 
-static bool
-has_every_field(const DataType *ours, const DataType *theirs)
-{
-	for (int i = 0; i < theirs->nfields; i++)
+	records.written_type = records.known_type;
+	for (int i = 0; i < list.count; i++)
 	{
-		int position = type_find_field(ours, theirs->fields[i].name);
-
-		if (position < 0 || !has_every_field(ours->fields[position].type, theirs->fields[i].type))
-			return false;
+		if (list.items[i].whole_type)
+			records.written_type = row_type_widen(records.written_type, list.items[i].whole_type);
 	}
-	return true;
+	return write_records(io, uri, records.written_type, list_record, &records, list.count);
 }
 
 bool
 manifest_is_understood(InputFile *file)
 {
-	return has_every_field(manifest_entry_type(), format_for_contents(file)->describe(file));
+	return !file_has_unknown_fields(file, manifest_entry_type());
 }

@@ -81,3 +81,9 @@ schema_from_file(const Json *json)
 		set_default(schema, "file.format", "orc");
 	return schema;
 }
+
+bool
+schema_sets_option(const TableSchema *schema, const char *key)
+{
+	return json_member(json_member(schema->json, "options"), key) != NULL;
+}

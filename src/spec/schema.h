@@ -33,6 +33,9 @@ extern TableSchema *schema_from_file(const Json *json);
 /* From a REST catalog's reply, which has the id elsewhere and no version. */
 extern TableSchema *schema_from_catalog(const Json *json, int64_t id);
 
+/* Whether the option is stored, rather than implied by the schema's version or absent. */
+extern bool schema_sets_option(const TableSchema *schema, const char *key);
+
 /* The named columns as a row type; FAIL_DAMAGED if one is not in the schema. */
 extern const DataType *schema_project(const TableSchema *schema, StringList names);
 

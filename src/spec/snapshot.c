@@ -39,7 +39,7 @@ snapshot_from_json(const Json *json)
 		.changelog_list = manifest_ref(json, "changelogManifestList"),
 		.index_manifest = manifest_ref(json, "indexManifest"),
 		.commit_user = json_require_string(json, "commitUser"),
-		.commit_identifier = json_require_integer(json, "commitIdentifier"),
+		.commit_identifier = json_get_integer(json, "commitIdentifier", 0),
 		.commit_kind = json_require_string(json, "commitKind"),
 		.time_millis = json_require_integer(json, "timeMillis"),
 		.total_record_count = json_get_integer(json, "totalRecordCount", NOT_RECORDED),

@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "spec/binary_row.h"
+#include "spec/file_bounds.h"
 #include "spec/partition.h"
 #include "table/metadata_cache.h"
 
@@ -298,9 +299,25 @@ find_deleted(PartitionList partitions)
 	return deleted;
 }
 
+/*
+ * Up to Paimon 0.5, a table without a primary key could be a merge tree that
+ * counts the copies of each row.  Only its files tell: that mode was once the
+ * default, and later releases ignore the option.
+ */
+static void
+require_no_keys(const DataFile *file)
+{
+	if (binary_row_stated_arity(file->min_key) > 0)
+		fail_with(
+			FAIL_UNSUPPORTED,
+			string_format("Data file \"%s\" has keys, as Paimon up to 0.5 wrote them.", file->name),
+			"Copy its rows to a new table with the release that wrote it.",
+			"table option \"write-mode\" = \"change-log\" is not supported without a primary key");
+}
+
 /* Groups the files that the records add, but for those in the set, which may be NULL. */
 static BucketList
-group_additions(PartitionList partitions, const HashMap *deleted)
+group_additions(const TableSchema *schema, PartitionList partitions, const HashMap *deleted)
 {
 	HashMap *by_identity = hash_map_create();
 	BucketList buckets = {0};
@@ -322,6 +339,10 @@ group_additions(PartitionList partitions, const HashMap *deleted)
 			require_intact((file->bucket >= 0 || file->bucket == BUCKET_POSTPONED) &&
 							   file->level >= 0,
 						   "data file \"%s\" has a negative bucket or level", file->name);
+			if (schema_has_primary_key(schema))
+				file = data_file_with_usable_keys(file, schema->key_type);
+			else
+				require_no_keys(file);
 			if (!bucket || bucket->bucket != file->bucket)
 				bucket =
 					hash_map_get(by_identity, identify_bucket(&key, file->partition, file->bucket));
@@ -367,7 +388,7 @@ version_live_files(const TableVersion *version, const DataType *row_type,
 		partitions = read_records(version, lists, COUNT_OF(lists), &test);
 	}
 	add_pending_records(version, &test, &partitions);
-	return group_additions(partitions, find_deleted(partitions));
+	return group_additions(version->schema, partitions, find_deleted(partitions));
 }
 
 BucketList
@@ -375,7 +396,7 @@ version_added_files(const TableVersion *version, const ManifestRef *lists, int n
 {
 	PartitionList partitions = read_records(version, lists, nlists, &(PartitionTest){0});
 
-	return group_additions(partitions, find_deleted(partitions));
+	return group_additions(version->schema, partitions, find_deleted(partitions));
 }
 
 BucketList
@@ -413,7 +434,7 @@ version_deleted_files(const TableVersion *version, ManifestRef list)
 		}
 		partitions.items[i] = undone;
 	}
-	return group_additions(partitions, NULL);
+	return group_additions(version->schema, partitions, NULL);
 }
 
 StringList

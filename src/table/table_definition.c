@@ -310,15 +310,19 @@ schema_of(const TableDefinition *table)
 	return schema_from_catalog(json, 0);
 }
 
+void
+table_definition_normalize(TableDefinition *table)
+{
+	table->options = table_options_normalize(&table->options);
+	take_keys_from_option(table, "primary-key", &table->primary_keys);
+	take_keys_from_option(table, "partition", &table->partition_keys);
+}
+
 const TableSchema *
 table_definition_schema(TableDefinition definition)
 {
 	TableDefinition *table = &definition;
 	Failure failure;
-
-	table->options = table_options_normalize(&table->options);
-	take_keys_from_option(table, "primary-key", &table->primary_keys);
-	take_keys_from_option(table, "partition", &table->partition_keys);
 
 	/* Paimon's default, dynamic buckets, needs an index that we do not maintain. */
 	if (table->primary_keys.count > 0 && !option(table, "bucket"))

@@ -16,6 +16,9 @@ typedef struct TableDefinition
 	const char *comment; /* may be NULL */
 } TableDefinition;
 
+/* Spells the options as Java does, and takes the keys out of them.  This comes first. */
+extern void table_definition_normalize(TableDefinition *table);
+
 /*
  * FAIL_BAD_ARGUMENT for a table that Java would refuse.  The schema's JSON has
  * the members that a REST catalog takes.

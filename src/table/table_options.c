@@ -9,6 +9,13 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#define MAX_TYPOS 3
+
+/* What may follow "fields.COLUMNS.". */
+#define COLUMN_SETTINGS \
+	"aggregate-function sequence-group ignore-retract distinct list-agg-delimiter " \
+	"nested-key count-limit stats-mode"
+
 typedef enum ValueKind
 {
 	VALUE_TEXT,
@@ -154,6 +161,65 @@ hint_for(const OptionGroup *group)
 	return string_format("It must be %s.", expected[group->kind]);
 }
 
+/* The name that a misspelling most resembles, or NULL. */
+static const char *
+nearest_name(const char *name, StringList candidates)
+{
+	const char *nearest = NULL;
+	int least = LESSER((int) strlen(name) / 3, MAX_TYPOS) + 1;
+
+	for (int i = 0; i < candidates.count; i++)
+	{
+		int distance = string_edit_distance(fold(name), fold(candidates.items[i]));
+
+		if (distance < least)
+		{
+			least = distance;
+			nearest = candidates.items[i];
+		}
+	}
+	return nearest;
+}
+
+/* The listed names; or for "fields.COLUMNS.SETTING", the settings of those columns. */
+static StringList
+names_like(const char *name)
+{
+	StringList names = {0};
+
+	if (string_after(name, "fields."))
+	{
+		StringList settings = string_split(COLUMN_SETTINGS, ' ');
+		int length = (int) (strrchr(name, '.') - name);
+
+		for (int i = 0; i < settings.count; i++)
+			string_list_add(&names, string_format("%.*s.%s", length, name, settings.items[i]));
+	}
+	for (int i = 0; i < COUNT_OF(groups); i++)
+	{
+		StringList listed = string_split(groups[i].names, ' ');
+
+		for (int j = 0; j < listed.count; j++)
+			string_list_add(&names, listed.items[j]);
+	}
+	return names;
+}
+
+/* Paimon has hundreds of options and allows any name, so an unknown one is no error. */
+static void
+notice_if_unknown(const char *name)
+{
+	StringList known = names_like(name);
+
+	if (string_list_find(known, name) >= 0)
+		return;
+
+	const char *nearest = nearest_name(name, known);
+
+	notice_with(nearest ? string_format("Perhaps you meant \"%s\".", nearest) : NULL,
+				"table option \"%s\" is not known to paimon_fdw, and is stored unchecked", name);
+}
+
 Properties
 table_options_normalize(const Properties *options)
 {
@@ -174,6 +240,8 @@ table_options_normalize(const Properties *options)
 					  "invalid value for table option \"%s\": \"%s\"", name, given);
 		if (properties_get(&result, name, NULL))
 			fail(FAIL_BAD_ARGUMENT, "table option \"%s\" is given more than once", name);
+		if (!group)
+			notice_if_unknown(name);
 		properties_set(&result, name, value);
 	}
 	return result;

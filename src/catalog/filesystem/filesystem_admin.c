@@ -89,8 +89,6 @@ filesystem_create_table(Catalog *catalog, TableName name, const TableSchema *sch
 	TableDir dir = table_directory(catalog, name);
 	Json *json = json_new_object();
 
-	if (properties_get(&schema->options, "path", NULL))
-		fail(FAIL_BAD_ARGUMENT, "table option \"path\" needs a REST catalog");
 	catalog_load_database(catalog, name.database);
 
 	/* In this order, for someone else may be creating the table and writing to it. */
@@ -99,8 +97,7 @@ filesystem_create_table(Catalog *catalog, TableName name, const TableSchema *sch
 	if (table_dir_list_ids(&dir, "schema").count > 0)
 		return false;
 	if (has_snapshots)
-		fail_with(FAIL_EXISTS, NULL, "Remove the directory, or choose another name.",
-				  "directory \"%s\" has the snapshots of an earlier table", dir.root);
+		fail_earlier_snapshots(&dir);
 
 	json_put(json, "version", json_new_integer(SCHEMA_VERSION));
 	json_put(json, "id", json_new_integer(0));

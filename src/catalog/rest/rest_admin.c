@@ -49,7 +49,7 @@ make_change(Catalog *catalog, StringList path, const Json *body, const char *act
 	/* A 503 is retried, and if it came from a gateway, we may have run into our own work. */
 	RestReply reply = change.reply;
 	bool is_needless = body ? reply.code == CONFLICT : rest_reply_is_missing(reply);
-	bool is_failure = http_is_outage(reply.code);
+	bool is_failure = http_is_outage(reply.code) && !rest_reply_is_refusal(reply);
 
 	if (is_failure || (is_needless && reply.was_repeated))
 		fail_with(FAIL_IO, reply.detail, DOUBT_HINT, "could not %s", action);

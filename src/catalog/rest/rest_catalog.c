@@ -17,6 +17,7 @@
 #include "io/uri.h"
 
 #define HANDSHAKE_CACHE_KEY "handshake"
+#define QUERY_AUTH_OPTION "query-auth.enabled"
 
 /* A handshake can carry storage keys, and does not say when they expire. */
 #define HANDSHAKE_LIFE_MILLIS (15 * 60 * MILLIS_PER_SECOND)
@@ -166,6 +167,35 @@ require_branch(const CatalogTable *table)
 }
 
 static void
+load_stored_schema(void *arg)
+{
+	CatalogTable *table = arg;
+	TableSchema *stored = table_dir_latest_schema(&table->dir);
+	const char *needs_auth = properties_get(&table->schema->options, QUERY_AUTH_OPTION, NULL);
+
+	if (!stored || stored->id < table->schema->id)
+		return;
+	if (needs_auth)
+		properties_set(&stored->options, QUERY_AUTH_OPTION, needs_auth);
+	table->schema = stored;
+}
+
+/*
+ * A catalog records whatever schema an external table was registered with, and
+ * misses later changes that bypass it.  Rows read or written by that would be wrong.
+ */
+static void
+prefer_stored_schema(CatalogTable *table)
+{
+	Failure failure;
+
+	/* A table whose files we may not read can still be listed and imported. */
+	if (!failure_catch(load_stored_schema, table, &failure) && failure.kind != FAIL_FORBIDDEN &&
+		failure.kind != FAIL_UNAUTHENTICATED)
+		failure_raise(&failure);
+}
+
+static void
 rest_load_table(CatalogTable *table)
 {
 	Catalog *catalog = table->catalog;
@@ -194,6 +224,8 @@ rest_load_table(CatalogTable *table)
 
 	if (name.branch)
 		require_branch(table);
+	if (table->is_external)
+		prefer_stored_schema(table);
 	if (!table->is_external &&
 		properties_get_boolean(&catalog->config.options, "data_token_enabled", false))
 		table->dir.io = file_io_with_token(catalog->io, data_token, table);

@@ -222,6 +222,8 @@ rest_expect(Catalog *catalog, const RestCall *call, RestReply reply)
 	else if (reply.code == 404 || reply.code < 400)
 		hint = string_format("Check options \"uri\" and \"warehouse\" of server \"%s\".",
 							 config->policy.server);
+	if (kind == FAIL_IO && call->at_most_once && rest_reply_is_refusal(reply))
+		kind = FAIL_REFUSED;
 	fail_with(kind, reply.detail, hint, "could not %s", call->action);
 }
 

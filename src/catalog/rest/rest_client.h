@@ -8,6 +8,7 @@
 
 #include "catalog/catalog_impl.h"
 #include "catalog/rest/rest_auth.h"
+#include "io/http/http.h"
 
 typedef struct RestCatalog
 {
@@ -60,6 +61,13 @@ static inline bool
 rest_reply_names_missing(RestReply reply)
 {
 	return reply.code == 404 && reply.subject;
+}
+
+/* Whether the request is known to have had no effect. */
+static inline bool
+rest_reply_is_refusal(RestReply reply)
+{
+	return http_is_refusal(reply.code) && !reply.was_repeated;
 }
 
 /* Narrows a listing to a superset of the names that start with the prefix. */

@@ -67,6 +67,8 @@ value_schema(const DataType *type, const char *record_name)
 {
 	Json *schema;
 
+	if (type->kind == TYPE_BOOLEAN)
+		return json_new_string("boolean");
 	if (type_is_integer(type))
 		return json_new_string(type->kind == TYPE_BIGINT ? "long" : "int");
 	if (type_is_string(type) || type_is_binary(type))
@@ -133,6 +135,8 @@ put_value(ByteBuffer *output, const char *name, const DataType *type, Value valu
 			put_value(output, name, type->element, value.items[i]);
 		buffer_append_zigzag(output, 0);
 	}
+	else if (type->kind == TYPE_BOOLEAN)
+		buffer_append_byte(output, value.integer != 0);
 	else if (type->kind == TYPE_TIMESTAMP)
 		buffer_append_zigzag(output, floor_div((int64_t) value.integer, 1000));
 	else

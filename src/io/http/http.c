@@ -282,6 +282,12 @@ http_is_outage(int status)
 	return says_busy(status) || says_broken(status);
 }
 
+bool
+http_is_refusal(int status)
+{
+	return status / 100 == 4 && !says_broken(status);
+}
+
 /* Whether the attempt failed in a way that leaves open if the server acted on it. */
 static bool
 is_in_doubt(const TransferResult *result)

@@ -113,6 +113,9 @@ extern void http_advance(void);
 /* Whether the status says that the server is busy or broken, and nothing of the request. */
 extern bool http_is_outage(int status);
 
+/* Whether the status says that the server did not act on the request. */
+extern bool http_is_refusal(int status);
+
 /* The id under which the server logged the request, or NULL. */
 extern const char *http_request_id(const HttpReply *reply);
 

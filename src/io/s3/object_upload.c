@@ -236,6 +236,14 @@ bears_our_mark(const Upload *upload)
 		   string_equal(properties_get(&head->headers, mark_header(upload), NULL), upload->mark);
 }
 
+static void
+report_last_step(void *arg)
+{
+	const LastStep *step = arg;
+
+	object_fail(step->request, step->reply, "write");
+}
+
 static bool
 store_object(Upload *upload)
 {
@@ -257,9 +265,12 @@ store_object(Upload *upload)
 
 	if ((is_taken || is_in_doubt) && bears_our_mark(upload))
 		return true;
-	if (!is_taken)
-		object_fail(step.request, step.reply, "write");
-	return false;
+	if (is_taken)
+		return false;
+	failure_catch(report_last_step, &step, &failure);
+	if (failure.kind == FAIL_IO && !step.reply->was_repeated && http_is_refusal(step.reply->status))
+		failure.kind = FAIL_REFUSED;
+	failure_raise(&failure);
 }
 
 static bool

@@ -298,7 +298,9 @@ report_doubt(const TableCommit *commit, const Failure *cause)
 {
 	const TableSnapshot *ours = commit->publication.snapshot;
 
-	fail_with(FAIL_IN_DOUBT, string_format("The cause was: %s.", cause->message),
+	fail_with(FAIL_IN_DOUBT,
+			  string_format("The cause was: %s.%s%s", cause->message, cause->detail ? " " : "",
+							cause->detail ? cause->detail : ""),
 			  string_format("It succeeded if $snapshots shows snapshot %" PRId64
 							" with commit_user \"%s\".",
 							ours->id, ours->commit_user),
@@ -314,37 +316,56 @@ back_off(int failures)
 	sleep_millis((int64_t) (random_bits() % (uint64_t) limit));
 }
 
-/* Returns once the prepared snapshot is published, or someone else's has its id. */
+/* Whether the catalog or store said no: nothing was published, and asking again is pointless. */
+static bool
+is_refusal(FailureKind kind)
+{
+	return kind == FAIL_REFUSED || kind == FAIL_BAD_ARGUMENT || kind == FAIL_FORBIDDEN ||
+		   kind == FAIL_UNAUTHENTICATED || kind == FAIL_CONFLICT || kind == FAIL_UNSUPPORTED;
+}
+
+/*
+ * Sends the prepared snapshot until its id is known to be taken: by it, which
+ * leaves COMMIT_DONE, or by another writer's, which leaves COMMIT_REJECTED.
+ * Sending it again is safe, since only one request for an id can succeed.
+ */
 static void
-contend(TableCommit *commit)
+publish_prepared_snapshot(TableCommit *commit)
 {
 	const CatalogTable *table = commit->latest->table;
 	bool is_local = !catalog_arbitrates(table) && uri_parse(table->dir.root).scheme == SCHEME_FILE;
-	bool may_be_in_flight = false;
+	bool may_be_in_flight = false; /* an earlier request could still take effect */
 	Failure failure;
 
 	commit->state = COMMIT_IN_DOUBT;
 	for (int attempt = 0; attempt < MAX_FRUITLESS_ATTEMPTS; attempt++)
 	{
-		Failure blindness;
-		bool is_answered = failure_catch(send_snapshot, commit, &failure);
-		bool is_refused =
-			!is_answered &&
-			(failure.kind == FAIL_FORBIDDEN || failure.kind == FAIL_CONFLICT ||
-			 failure.kind == FAIL_UNAUTHENTICATED || failure.kind == FAIL_UNSUPPORTED);
+		Failure lookup_failure;
+		bool has_failed = !failure_catch(send_snapshot, commit, &failure);
+		bool is_refused = has_failed && is_refusal(failure.kind);
 
 		if (commit->state == COMMIT_DONE)
 			return;
 		if (is_refused && !may_be_in_flight)
 			break;
-		if (!failure_catch(look_for_snapshot, commit, &blindness))
-			report_doubt(commit, is_answered ? &blindness : &failure);
+
+		/* The reply was lost, or says that the id is taken.  The table tells by whom. */
+		if (!failure_catch(look_for_snapshot, commit, &lookup_failure))
+			report_doubt(commit, has_failed ? &failure : &lookup_failure);
 		if (commit->state != COMMIT_IN_DOUBT)
 			return;
-		if (is_answered)
+
+		/* Nobody has the id.  A failed system call is over, but a request may yet arrive. */
+		if (!has_failed)
 			failure =
 				(Failure){FAIL_IO, "the catalog rejected a commit that has no rival", NULL, NULL};
-		may_be_in_flight |= !is_answered && !is_local;
+		else if (failure.kind == FAIL_EXISTS && !may_be_in_flight)
+		{
+			failure.kind = FAIL_REFUSED;
+			break;
+		}
+		else if (!is_local)
+			may_be_in_flight = true;
 		back_off(attempt);
 	}
 	if (may_be_in_flight)
@@ -354,7 +375,7 @@ contend(TableCommit *commit)
 }
 
 static void
-prepare_next_race(void *arg)
+prepare_again(void *arg)
 {
 	TableCommit *commit = arg;
 
@@ -367,12 +388,14 @@ table_commit_publish(TableCommit *commit, bool may_time_out)
 {
 	Arena *caller = arena_switch(commit->attempt_arena);
 
-	for (contend(commit); commit->state != COMMIT_DONE; contend(commit))
+	publish_prepared_snapshot(commit);
+	while (commit->state != COMMIT_DONE)
 	{
 		if (may_time_out)
-			run_under_statement_timeout(prepare_next_race, commit);
+			run_under_statement_timeout(prepare_again, commit);
 		else
-			prepare_next_race(commit);
+			prepare_again(commit);
+		publish_prepared_snapshot(commit);
 	}
 	catalog_announce(commit->latest->table, commit->publication.snapshot->id);
 	arena_switch(caller);

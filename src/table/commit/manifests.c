@@ -36,6 +36,12 @@ new_uri(const TableVersion *version, const char *kind, Leftovers *leftovers)
 	return uri;
 }
 
+static InputFile *
+open_manifest(const TableVersion *version, ManifestRef ref)
+{
+	return file_open(version->table->dir.io, version_manifest_uri(version, ref), ref.size);
+}
+
 static ManifestMeta
 write_manifest(const TableVersion *version, DataFileList files, Leftovers *leftovers)
 {
@@ -55,7 +61,7 @@ delta_list_write(const TableVersion *latest, DataFileList files, Leftovers *left
 {
 	ManifestMeta manifest = write_manifest(latest, files, leftovers);
 
-	return write_list(latest, (ManifestList){&manifest, 1}, leftovers);
+	return write_list(latest, (ManifestList){.items = &manifest, .count = 1}, leftovers);
 }
 
 /* The first of the manifests at the end of the list that are worth merging, going by size. */
@@ -78,16 +84,14 @@ find_merge_start(ManifestList list)
 	return start;
 }
 
-/* Rewriting a manifest of a newer Paimon would lose the fields that we do not know. */
+/* Merging a manifest of a newer Paimon would lose unknown fields, of its records or about it. */
 static int
 skip_unknown_manifests(const TableVersion *version, ManifestList list, int start)
 {
 	for (int i = list.count - 1; i >= start; i--)
 	{
-		ManifestRef ref = list.items[i].file;
-
-		if (!manifest_is_understood(
-				file_open(version->table->dir.io, version_manifest_uri(version, ref), ref.size)))
+		if (list.items[i].whole_type ||
+			!manifest_is_understood(open_manifest(version, list.items[i].file)))
 			return i + 1;
 	}
 	return start;
@@ -120,6 +124,14 @@ append_list(const TableVersion *version, ManifestRef ref, ManifestList *list)
 {
 	const ManifestList *part = version_manifest_list(version, ref);
 
+	if (part->has_unknown_fields)
+	{
+		/* A reader's arena becomes bounded, and the commit's must not. */
+		Arena *caller = arena_switch(arena_create("paimon manifest list"));
+
+		part = manifest_list_read_whole(open_manifest(version, ref));
+		arena_switch(caller);
+	}
 	for (int i = 0; i < part->count; i++)
 		*array_push(list->items, list->count) = part->items[i];
 }

@@ -9,6 +9,7 @@
 #include "scan/system_fields.h"
 #include "spec/binary_row.h"
 #include "spec/bucket.h"
+#include "spec/file_bounds.h"
 #include "spec/file_index.h"
 #include "table/live_files.h"
 #include "table/read/slices.h"
@@ -49,8 +50,7 @@ value_stats_position(const DataFile *file, const DataType *row_type, int positio
 		return string_list_find(*names, row_type->fields[position].name);
 
 	/* A slice may leave out columns without naming those that it has. */
-	bool complete = file->value_stats.min_values.length > 0 &&
-					binary_row_arity(file->value_stats.min_values) == row_type->nfields;
+	bool complete = binary_row_stated_arity(file->value_stats.min_values) == row_type->nfields;
 
 	return complete ? position : -1;
 }
@@ -99,8 +99,8 @@ file_stats(void *arg, int column)
 	/* The first key column is bounded by the first and last keys, whatever else was kept. */
 	if (type_find_field_id(schema->key_type, field->id) == 0 && field->type->kind != TYPE_CHAR)
 	{
-		stats.min = binary_row_get(file->min_key, 0, field->type);
-		stats.max = binary_row_get(file->max_key, 0, field->type);
+		stats.min = key_bound_get(file->min_key, 0, field->type);
+		stats.max = key_bound_get(file->max_key, 0, field->type);
 	}
 	return stats;
 }
@@ -264,7 +264,7 @@ bucket_test_create(const BranchScan *scan)
 	const BucketFunction *function =
 		request->predicate ? bucket_function_of(request->version->schema) : NULL;
 
-	if (!function)
+	if (!function || bucket_key_type(function)->nfields == 0)
 		return NULL;
 
 	const DataType *key_type = bucket_key_type(function);

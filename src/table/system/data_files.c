@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/sort.h"
-#include "spec/binary_row.h"
+#include "spec/file_bounds.h"
 #include "table/live_files.h"
 #include "table/system/internal.h"
 #include "vector/cast.h"
@@ -89,7 +89,7 @@ row_text(const DataType *type, Bytes row, const char *brackets, const TimeZone *
 		const DataType *field_type = type->fields[i].type;
 
 		buffer_append_string(&text, i > 0 ? ", " : "");
-		append_value(&text, field_type, binary_row_get(row, i, field_type), cast_zone);
+		append_value(&text, field_type, key_bound_get(row, i, field_type), cast_zone);
 	}
 	buffer_append_byte(&text, brackets[1]);
 	return value_of_bytes(buffer_bytes(&text));

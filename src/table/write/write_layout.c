@@ -75,6 +75,9 @@ check_options(const TableVersion *version, const Refusal *rules, int nrules)
 	{
 		const Property *option = &options->items[i];
 
+		/* Old schemas imply ORC, but every release tells a file's format by its name. */
+		if (!schema_sets_option(version->schema, option->key))
+			continue;
 		for (const Refusal *rule = rules; rule < rules + nrules; rule++)
 		{
 			if (refusal_applies(rule, option))
@@ -133,6 +136,10 @@ choose_buckets(WriteLayout *layout)
 		refuse_option(version, "bucket", string_format("%" PRId64, count),
 					  "A table with a primary key needs a fixed number of buckets.");
 	layout->bucket_function = bucket_function_of(version->schema);
+	if (!layout->bucket_function && !layout->is_keyed &&
+		!properties_get(options, "bucket-key", NULL))
+		refuse_option(version, "bucket", string_format("%" PRId64, count),
+					  "It has neither a primary key nor a \"bucket-key\" to choose a bucket by.");
 	if (!layout->bucket_function)
 		refuse_option(version, "bucket-function.type",
 					  properties_get(options, "bucket-function.type", "default"),

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import support.rest_admin  # noqa: F401  (adds its routes)
-from support.rest_catalog import refuse
+from support.rest_catalog import edit_reply, refuse
 
 CREATE = "SELECT paimon.create_table('lake', 'db', 't', 'model', %s::text[], %s::text[], %s::jsonb)"
 
@@ -358,3 +358,80 @@ def test_who_may_change_what(any_lake, warehouse, connect):
 
     lake.run("GRANT INSERT, DELETE ON t TO ann")
     assert [ann.value(f"SELECT paimon.{call}") for call in ON_TABLE] == [2, True]
+
+
+@pytest.mark.parametrize(
+    ("option", "hint"),
+    [
+        ("buckets", 'Perhaps you meant "bucket".'),
+        ("merge-engin", 'Perhaps you meant "merge-engine".'),
+        ("fields.v.agregate-function", 'Perhaps you meant "fields.v.aggregate-function".'),
+        ("owner.team", None),
+    ],
+)
+def test_an_unknown_option_draws_a_notice(lake, warehouse, option, hint):
+    prepare(lake)
+    hints = []
+    lake.add_notice_handler(lambda notice: hints.append(notice.message_hint))
+    create(lake, ["k"], options={option: 4, "File_Format": "parquet", "fields.v.distinct": "true"})
+    assert lake.notices == [
+        f'table option "{option}" is not known to paimon_fdw, and is stored unchecked'
+    ]
+    assert hints == [hint]
+    assert stored_schema(warehouse)["options"][option] == "4"
+
+
+def test_keys_that_are_not_copied_draw_notices(lake):
+    lake.run("SELECT paimon.create_database('lake', 'db')")
+    lake.run("CREATE TABLE model (k int, p text, PRIMARY KEY (k, p)) PARTITION BY LIST (p)")
+    create(lake)
+    assert lake.notices == [
+        'the primary key of "model" is not copied',
+        'the partitioning of "model" is not copied',
+    ]
+    lake.notices.clear()
+    lake.run("SELECT paimon.drop_table('lake', 'db', 't')")
+    create(lake, None, ["p"], {"primary-key": "k,p"})
+    assert lake.notices == []
+
+
+@pytest.fixture
+def elsewhere(db, rest, warehouse):
+    """The path of a keyed table in which key 1 was replaced and key 2 deleted."""
+    rest.create_server(db)
+    prepare(db, "k int, v bigint")
+    db.run(
+        "SELECT paimon.create_table('lake', 'db', 'old', 'model', '{k}', NULL, '{\"bucket\": 2}')"
+    )
+    db.import_schema("db")
+    db.run("INSERT INTO old VALUES (1, 1), (2, 2)")
+    db.run("UPDATE old SET v = 10 WHERE k = 1; DELETE FROM old WHERE k = 2")
+    return str(warehouse.table_path("db.old"))
+
+
+def test_a_table_at_a_path_is_registered_with_its_own_schema(db, rest, elsewhere):
+    assert create(db, options={"path": elsewhere})
+    sent = json.loads(rest.seen("POST .*/tables$")[-1].body)["schema"]
+    assert sent["primaryKeys"] == ["k"]
+    assert sent["options"] == {"bucket": "2", "path": elsewhere}
+    assert [field["type"] for field in sent["fields"]] == ["INT NOT NULL", "BIGINT"]
+
+
+def test_a_table_at_a_path_must_not_be_contradicted(db, rest, elsewhere):
+    at = {"path": elsewhere}
+    db.fails("22023", "differs in its primary key", CREATE, ["v"], None, json.dumps(at))
+    db.fails("22023", "differs in its partition key", CREATE, None, ["v"], json.dumps(at))
+    db.fails("22023", 'option "bucket"', CREATE, ["k"], None, json.dumps(at | {"bucket": 3}))
+    db.run("ALTER TABLE model RENAME v TO w")
+    db.fails("22023", "differs in its columns", CREATE, None, None, json.dumps(at))
+    assert len(rest.seen("POST .*/tables$")) == 1
+
+
+def test_an_external_table_is_read_by_its_stored_schema(db, rest, elsewhere):
+    def without_key(reply):
+        reply["schema"].update(primaryKeys=[], options={})
+
+    rest.external.add("db.old")
+    rest.inject(edit_reply(without_key), "GET .*/tables/old$", times=None)
+    db.run("INSERT INTO old VALUES (1, 100), (3, 3)")
+    assert db.rows("SELECT * FROM old ORDER BY k") == [(1, 100), (3, 3)]

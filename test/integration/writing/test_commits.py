@@ -299,6 +299,42 @@ def test_a_catalog_that_refuses(db, rest, warehouse):
     assert db.value("SELECT count(*) FROM t") == 3
 
 
+@pytest.mark.parametrize(
+    ("code", "sqlstate"), [(400, "22023"), (409, "58030"), (413, "58030"), (429, "58030")]
+)
+def test_a_plain_refusal_is_sent_once_and_gives_its_reason(db, rest, warehouse, code, sqlstate):
+    warehouse.create_table("db.t", COLUMNS)
+    rest.create_server(db, max_retries=0)
+    db.import_schema("db")
+    rest.inject(refuse(code, "over quota"), COMMIT_POST, times=None)
+    db.fails(sqlstate, "over quota", "INSERT INTO t VALUES (1, 1)")
+    assert len(rest.seen(COMMIT_POST)) == 1
+    assert db.rows(ROWS) == []
+
+
+@pytest.mark.parametrize("commit_point", ["s3"], indirect=True)
+@pytest.mark.parametrize("code", [400, 429])
+def test_a_store_that_refuses_leaves_no_doubt(db, commit_point, code):
+    server, pattern = commit_point
+    server.inject(answer(code), pattern, times=None)
+    db.fails("58030", str(code), "INSERT INTO t VALUES (1, 1)")
+    assert len(server.seen(pattern)) == 1
+
+
+def test_a_refusal_of_a_repeat_proves_nothing(db, rest, warehouse):
+    warehouse.create_table("db.t", COLUMNS)
+    rest.create_server(db, max_retries=1)
+    db.import_schema("db")
+    rest.inject(after_acting(answer(503)), COMMIT_POST)
+    rest.inject(refuse(400, "stale base"), COMMIT_POST, times=None)
+    db.run("INSERT INTO t VALUES (1, 1)")
+    rest.heal()
+    rest.inject(answer(504), COMMIT_POST)
+    rest.inject(refuse(400, "stale base"), COMMIT_POST, times=None)
+    db.fails("08007", "stale base", "INSERT INTO t VALUES (2, 2)")
+    assert db.rows(ROWS) == [(1, 1)]
+
+
 def test_a_partial_commit_is_not_retryable(db, connect, rest, warehouse):
     for name in ("first", "t"):
         warehouse.create_table(f"db.{name}", COLUMNS, ["id"])
@@ -400,21 +436,30 @@ def test_manifests_are_merged(lake, warehouse):
     assert lake.value("SELECT count(*) FROM t WHERE n = 4") == 40
 
 
+def rewrite(path, change):
+    with path.open("rb") as file:
+        reader = fastavro.reader(file)
+        schema, records = json.loads(reader.metadata["avro.schema"]), list(reader)
+    change(schema, records[0])
+    path.unlink()
+    with path.open("wb") as file:
+        fastavro.writer(file, schema, records)
+    return path.stat().st_size
+
+
+def rewrite_delta_list(table, snapshot_id, change):
+    path = table / f"snapshot/snapshot-{snapshot_id}"
+    snapshot = json.loads(path.read_text())
+    size = rewrite(table / "manifest" / snapshot["deltaManifestList"], change)
+    path.unlink()
+    path.write_text(json.dumps(snapshot | {"deltaManifestListSize": size}))
+
+
 def test_a_manifest_with_unknown_fields_is_left_alone(lake, warehouse):
     warehouse.create_table("db.t", COLUMNS)
     table = warehouse.table_path("db.t")
     lake.import_schema("db")
     lake.run("INSERT INTO t VALUES (0, 0)")
-
-    def rewrite(path, change):
-        with path.open("rb") as file:
-            reader = fastavro.reader(file)
-            schema, records = json.loads(reader.metadata["avro.schema"]), list(reader)
-        change(schema, records[0])
-        path.unlink()
-        with path.open("wb") as file:
-            fastavro.writer(file, schema, records)
-        return path.stat().st_size
 
     def add_field(schema, record):
         schema["fields"][-1]["type"]["fields"].append({"name": "_FUTURE", "type": "int"})
@@ -422,16 +467,42 @@ def test_a_manifest_with_unknown_fields_is_left_alone(lake, warehouse):
 
     (manifest,) = manifests_of(table, 1)
     size = rewrite(manifest, add_field)
-    first = table / "snapshot/snapshot-1"
-    snapshot = json.loads(first.read_text())
-    snapshot["deltaManifestListSize"] = rewrite(
-        table / "manifest" / snapshot["deltaManifestList"],
-        lambda _, record: record.update(_FILE_SIZE=size),
-    )
-    first.unlink()
-    first.write_text(json.dumps(snapshot))
+    rewrite_delta_list(table, 1, lambda _, record: record.update(_FILE_SIZE=size))
 
     commit_many(lake, 40)
     manifests = manifests_of(table, 41)
     assert manifests[0] == manifest and len(manifests) < 20
     assert lake.value("SELECT count(*) FROM t") == 41
+
+
+def test_unknown_fields_of_a_manifest_list_are_carried(lake, warehouse):
+    warehouse.create_table("db.t", COLUMNS)
+    table = warehouse.table_path("db.t")
+    lake.import_schema("db")
+
+    def add_java_fields(schema, record):
+        strings = {"type": "array", "items": "string"}
+        schema["fields"].append({"name": "_TOTAL_BUCKETS", "type": ["null", "int"]})
+        schema["fields"].append({"name": "_EXTRA_FILES", "type": ["null", strings]})
+        record.update(_TOTAL_BUCKETS=4, _EXTRA_FILES=["a.sidecar", "b.sidecar"])
+
+    def add_other_fields(schema, record):
+        (stats,) = (field for field in schema["fields"] if field["name"] == "_PARTITION_STATS")
+        stats["type"]["fields"].append({"name": "_SKETCH", "type": "bytes"})
+        schema["fields"].insert(1, {"name": "_IS_SORTED", "type": "boolean"})
+        record["_PARTITION_STATS"]["_SKETCH"], record["_IS_SORTED"] = b"xyz", True
+
+    for snapshot_id, change in enumerate([add_java_fields, add_other_fields], 1):
+        lake.run("INSERT INTO t VALUES (0, 0)")
+        rewrite_delta_list(table, snapshot_id, change)
+    commit_many(lake, 40)
+
+    snapshot = json.loads((table / "snapshot/snapshot-42").read_text())
+    records = avro_records(table / "manifest" / snapshot["baseManifestList"])
+    added = [
+        (r["_TOTAL_BUCKETS"], r["_EXTRA_FILES"], r["_IS_SORTED"], r["_PARTITION_STATS"]["_SKETCH"])
+        for r in records
+    ]
+    assert added[:2] == [(4, ["a.sidecar", "b.sidecar"], None, None), (None, None, True, b"xyz")]
+    assert set(added[2:]) == {(None,) * 4} and len(records) < 20
+    assert len(lake.rows(ROWS)) == len(read_back(warehouse)) == 42
