@@ -4,6 +4,7 @@
  */
 #include "base/error.h"
 #include "compute/kernels/kernel.h"
+#include "vector/decimal.h"
 
 Expression *
 expression_create(const DataType *type, const Vector *(*evaluate)(Expression *, Rows), int nargs)
@@ -31,6 +32,7 @@ column_create(const DataType *type, int column)
 	Expression *expression = expression_create(type, evaluate_column, 0);
 
 	expression->column = column;
+	expression->is_safe = true;
 	return expression;
 }
 
@@ -70,15 +72,38 @@ expression_true_rows(Expression *condition, Rows rows)
 	check_recursion();
 	if (condition->select)
 		return condition->select(condition, rows);
+	return rows_with_truth(expression_values(condition, rows), rows.selection, true);
+}
 
-	const Vector *vector = expression_values(condition, rows);
-	Selection known = selection_not_null(rows.selection, vector);
+Selection
+rows_with_truth(const Vector *vector, Selection selection, bool truth)
+{
+	Selection known = selection_not_null(selection, vector);
 	const uint8_t *values = vector->values;
 	const uint32_t *codes = vector->codes;
 
 	if (codes)
-		RETURN_ROWS_WHERE(known, values[codes[row]]);
-	return selection_marked(known, values, 1);
+		RETURN_ROWS_WHERE(known, values[codes[row]] == truth);
+	return selection_marked(known, values, truth);
+}
+
+Vector *
+truth_vector(const DataType *type, Selection true_rows, int nrows)
+{
+	Vector *vector = vector_allocate(type, nrows);
+	uint8_t *values = memset(vector->values, 0, nrows);
+
+	FOR_EACH_ROW(true_rows, values[row] = 1);
+	return vector;
+}
+
+const Vector *
+null_result(const Expression *expression, int nrows)
+{
+	const DataType *type = expression->type;
+
+	return vector_of_nulls(
+		type_is_varying(type) ? decimal_type_in(STORAGE_INT64, type->scale) : type, nrows);
 }
 
 const Vector *
@@ -87,7 +112,7 @@ expression_evaluate(Expression *expression, BatchReader *reader)
 	Arena *caller = arena_switch(reader->batch_arena);
 	const Vector *vector = reader->selection.count > 0
 							   ? expression_values(expression, (Rows){reader, reader->selection})
-							   : vector_of_nulls(expression->type, reader->nrows);
+							   : null_result(expression, reader->nrows);
 
 	arena_switch(caller);
 	return vector;

@@ -8,9 +8,6 @@
  */
 #include "vector/filter.h"
 
-#include <math.h>
-
-#include "base/cursor.h"
 #include "base/error.h"
 #include "vector/selection.h"
 
@@ -35,16 +32,6 @@ struct Filter
 	uint64_t dictionary_id; /* of the dictionary that the verdicts are on */
 	uint8_t *verdicts;
 };
-
-/* An integer that sorts as PostgreSQL sorts the number. */
-static inline int64_t
-real_key(double real)
-{
-	double canonical = real + 0.0; /* turns -0 into 0 */
-	int64_t bits = (int64_t) load_le64(&canonical);
-
-	return isnan(real) ? INT64_MAX : bits < 0 ? bits ^ INT64_MAX : bits;
-}
 
 static bool
 can_be_range(const Predicate *leaf)

@@ -9,6 +9,9 @@
 #ifndef PAIMON_PREDICATE_H
 #define PAIMON_PREDICATE_H
 
+#include <math.h>
+
+#include "base/cursor.h"
 #include "vector/value.h"
 
 typedef enum PredicateKind
@@ -108,5 +111,15 @@ extern const Predicate *predicate_find_list(const Predicate *predicate, int colu
 
 /* Compares two values that are not NULL, in the order described above. */
 extern int predicate_compare(const DataType *type, Value a, Value b);
+
+/* An integer that sorts as PostgreSQL sorts the number. */
+static inline int64_t
+real_key(double real)
+{
+	double canonical = real + 0.0; /* turns -0 into 0 */
+	int64_t bits = (int64_t) load_le64(&canonical);
+
+	return isnan(real) ? INT64_MAX : bits < 0 ? bits ^ INT64_MAX : bits;
+}
 
 #endif /* PAIMON_PREDICATE_H */

@@ -18,4 +18,7 @@ extern Datum array_of_datums(Oid element_oid, Datum *elements, bool *nulls, int 
 /* A copy of the bytes, as text or bytea. */
 extern Datum varlena_of(Bytes bytes);
 
+/* What ->> gives for a value that is not NULL, nor a VARIANT that holds only a scalar. */
+extern Bytes value_to_json_text(const DataType *type, Value value);
+
 #endif /* PAIMON_TO_DATUM_H */

@@ -207,3 +207,22 @@ value_to_jsonb(const DataType *type, Value value, InvalidText invalid)
 	add_value(&builder, type, value);
 	return JsonbPGetDatum(JsonbValueToJsonb(builder.result));
 }
+
+Bytes
+value_to_json_text(const DataType *type, Value value)
+{
+	if (type_is_nested(type))
+	{
+		Jsonb *jsonb = DatumGetJsonbP(value_to_jsonb(type, value, INVALID_TEXT_ERROR));
+
+		return bytes_of_string(JsonbToCString(NULL, &jsonb->root, (int) VARSIZE(jsonb)));
+	}
+	if (!type_is_floating(type) || !isfinite(value.real))
+		return scalar_text(type, value, INVALID_TEXT_ERROR);
+
+	/* In jsonb it is a numeric, which is never shown with an exponent. */
+	Numeric numeric = scalar_value(type, value, INVALID_TEXT_ERROR).val.numeric;
+
+	return bytes_of_string(
+		DatumGetCString(DirectFunctionCall1(numeric_out, NumericGetDatum(numeric))));
+}

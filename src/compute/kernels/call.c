@@ -37,10 +37,61 @@ struct EntryCache
 	bool has_nulls;
 };
 
+uint8_t *
+either_null(uint8_t *a, uint8_t *b, Rows rows)
+{
+	if (!a || !b)
+		return a ? a : b;
+
+	uint8_t *restrict nulls = NEW_ROW_ARRAY(uint8_t, rows);
+	Selection all = {NULL, rows.reader->nrows};
+
+	FOR_EACH_ROW(all, nulls[row] = a[row] | b[row]);
+	return nulls;
+}
+
+/* Narrows the rows to those that a kernel must compute, and returns marks for the others. */
+static uint8_t *
+drop_null_rows(const Expression *call, const Vector *const *args, Rows *rows)
+{
+	uint8_t *nulls = NULL;
+
+	for (int i = 0; call->is_strict && i < call->nargs; i++)
+		nulls = either_null(nulls, args[i]->nulls, *rows);
+	if (nulls)
+		rows->selection = selection_marked(rows->selection, nulls, 0);
+	return nulls;
+}
+
+static const Vector *
+run_kernel(Expression *call, const Vector *const *args, Rows rows)
+{
+	uint8_t *nulls = drop_null_rows(call, args, &rows);
+	const Vector *result;
+
+	if (rows.selection.count == 0)
+		return null_result(call, rows.reader->nrows);
+	if (call->selector)
+	{
+		Selection passed = call->selector(call, args, rows);
+
+		result = passed.count < 0 ? NULL : truth_vector(call->type, passed, rows.reader->nrows);
+	}
+	else
+		result = call->kernel(call, args, rows);
+	if (!result || !nulls)
+		return result;
+
+	Vector *with_nulls = mem_copy(result, sizeof(Vector));
+
+	with_nulls->nulls = either_null(nulls, result->nulls, rows);
+	return with_nulls;
+}
+
 static const Vector *
 compute(Expression *call, const Vector *const *args, Rows rows)
 {
-	const Vector *result = call->kernel ? call->kernel(call, args, rows) : NULL;
+	const Vector *result = call->kernel || call->selector ? run_kernel(call, args, rows) : NULL;
 
 	return result ? result : call->fallback(call, args, rows);
 }
@@ -162,6 +213,7 @@ compute_by_entry(Expression *call, const Vector *const *args, const Vector *sour
 		if (first.count > 0)
 			store_entries(cache, codes, compute(call, args, rows_narrowed(rows, first)), first);
 	}
+	call->numbers = NULL;
 	*result = (Vector){
 		.type = call->type,
 		.length = rows.reader->nrows,
@@ -180,19 +232,52 @@ compute_by_entry(Expression *call, const Vector *const *args, const Vector *sour
 	return result;
 }
 
-const Vector *
-call_evaluate(Expression *call, Rows rows)
+static const Vector **
+evaluate_arguments(Expression *call, Rows rows)
 {
 	const Vector **args = mem_new_array(const Vector *, call->nargs);
 
 	for (int i = 0; i < call->nargs; i++)
 		args[i] = expression_values(call->args[i], rows);
+	return args;
+}
 
+/* The argument by whose entries the call is to be computed, or NULL. */
+static const Vector *
+cached_source(Expression *call, const Vector *const *args, Rows rows)
+{
 	/* The cache holds values of one form, which a varying type does not keep to. */
 	const Vector *source =
 		call->is_costly && !type_is_varying(call->type) ? sole_dictionary(call, args) : NULL;
 
-	if (source && prepare_cache(call, source, rows))
-		return compute_by_entry(call, args, source, rows);
-	return compute(call, args, rows);
+	return source && prepare_cache(call, source, rows) ? source : NULL;
+}
+
+const Vector *
+call_evaluate(Expression *call, Rows rows)
+{
+	const Vector **args = evaluate_arguments(call, rows);
+	const Vector *source = cached_source(call, args, rows);
+
+	return source ? compute_by_entry(call, args, source, rows) : compute(call, args, rows);
+}
+
+Selection
+call_select(Expression *call, Rows rows)
+{
+	const Vector **args = evaluate_arguments(call, rows);
+	const Vector *source = cached_source(call, args, rows);
+
+	if (source)
+		return rows_with_truth(compute_by_entry(call, args, source, rows), rows.selection, true);
+
+	drop_null_rows(call, args, &rows);
+	if (rows.selection.count == 0)
+		return NO_ROWS;
+
+	Selection passed = call->selector(call, args, rows);
+
+	return passed.count >= 0
+			   ? passed
+			   : rows_with_truth(call->fallback(call, args, rows), rows.selection, true);
 }

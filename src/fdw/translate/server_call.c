@@ -288,6 +288,7 @@ constant_create(const ExpressionInput *input, Node *node)
 
 	constant->evaluate = evaluate_constant;
 	constant->is_constant = true;
+	constant->is_safe = literal != NULL;
 	if (literal)
 		keep_constant(constant,
 					  vector_try_from_datums(type, &literal->constvalue, &literal->constisnull,
