@@ -5,11 +5,13 @@ from pathlib import Path
 
 
 def create_collations(db):
-    """Creates `english`, from the C library, and `any_case`, from ICU, under which a = A."""
-    locale = Path(db.info.host) / "en_US.UTF-8"
-    if not locale.exists():
-        subprocess.run(["localedef", "--inputfile=en_US", "--charmap=UTF-8", locale], check=True)
-    db.run("CREATE COLLATION english (provider = libc, locale = %s)", locale.name)
+    """Creates `english` and `turkish`, from the C library, and `any_case`, under which a = A."""
+    for name, source in [("english", "en_US"), ("turkish", "tr_TR")]:
+        locale = Path(db.info.host) / f"{source}.UTF-8"
+        if not locale.exists():
+            command = ["localedef", f"--inputfile={source}", "--charmap=UTF-8", locale]
+            subprocess.run(command, check=True)
+        db.run(f"CREATE COLLATION {name} (provider = libc, locale = %s)", locale.name)
 
     # A server built without ICU, as conda-forge's 15 and 16 are, cannot ignore case.
     has_icu = db.value("SELECT EXISTS (SELECT FROM pg_collation WHERE collname = 'en-x-icu')")

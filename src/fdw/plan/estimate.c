@@ -84,7 +84,8 @@ known_predicate(PlannerInfo *root, RelOptInfo *rel, const Binding *binding, List
 		Translation translation = {NULL, false};
 
 		if (enable_filter_pushdown && condition_is_batchable(clause, rel->relid))
-			translation = condition_translate(&context, estimate_expression_value(root, clause));
+			translation =
+				condition_translate(&context, condition_with_estimates(root, clause, rel->relid));
 		parts[foreach_current_index(cell)] = translation.predicate;
 		if (!translation.exact || !translation.predicate ||
 			!selects_partitions(binding, translation.predicate))

@@ -6,13 +6,14 @@
  * whose order their Datums keep.  So we find by bisection, with the server's
  * own comparison function, which stored values equal an operand.  That is right
  * by construction for every mix of types and scales, for nanoseconds, and for
- * NaN and the infinities.
+ * NaN and the infinities.  It serves for a function that keeps the order too.
  */
 #include "postgres.h"
 
 #include "access/nbtree.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
@@ -22,7 +23,9 @@
 #include "bridge/convert/temporal.h"
 #include "bridge/convert/to_datum.h"
 #include "bridge/convert/type_map.h"
+#include "compute/kernels/times.h"
 #include "fdw/translate/comparison.h"
+#include "fdw/translate/monotonic.h"
 #include "vector/decimal.h"
 
 /* Stored values from low to high; none if low is the greater. */
@@ -111,8 +114,9 @@ bisect(const Comparison *comparison, FmgrInfo *compare, Datum operand, StoredRan
 		Int128 middle = range.low + (Int128) (((UInt128) range.high - (UInt128) range.low) / 2);
 		Datum datum =
 			value_to_datum(comparison->type, value_of_integer(middle), INVALID_TEXT_ERROR);
+		Datum subject = comparison->function ? monotonic_apply(comparison->function, datum) : datum;
 
-		if (DatumGetInt32(FunctionCall2(compare, datum, operand)) >= order)
+		if (DatumGetInt32(FunctionCall2(compare, subject, operand)) >= order)
 			range.high = middle - 1;
 		else
 			range.low = middle + 1;
@@ -134,6 +138,47 @@ find_equal(const Comparison *comparison, FmgrInfo *compare, Datum operand)
 	return (StoredRange){low, bisect(comparison, compare, operand, rest, 1) - 1};
 }
 
+static bool
+clocks_are_steady(pg_time_t instant)
+{
+	const ZoneRules *zone = (const ZoneRules *) session_timezone;
+
+	return zone_rules_offset_at(zone, instant - 2 * SECONDS_PER_DAY) ==
+		   zone_rules_offset_at(zone, instant + 2 * SECONDS_PER_DAY);
+}
+
+/* Stored units in a day; 0 for a type that is not a date or a timestamp. */
+static Int128
+units_per_day(const DataType *type)
+{
+	return type_is_timestamp(type) ? NANOS_PER_DAY / type_timestamp_unit(type)
+								   : type->kind == TYPE_DATE;
+}
+
+/*
+ * The same for a function of the column. False if the range reaches the end of the
+ * values that were tried, or if the function may not keep their order at its ends.
+ */
+static bool
+find_equal_results(const Comparison *comparison, FmgrInfo *compare, Datum operand,
+				   StoredRange *equal)
+{
+	Int128 day = units_per_day(comparison->type);
+	StoredRange tried = day == 0 ? domain_of(comparison->type)
+								 : (StoredRange){(FIRST_ORDINARY_DAY + EPOCH_DAYS) * day,
+												 (LAST_ORDINARY_DAY + EPOCH_DAYS) * day};
+
+	equal->low = bisect(comparison, compare, operand, tried, 0);
+	equal->high =
+		bisect(comparison, compare, operand, (StoredRange){equal->low, tried.high}, 1) - 1;
+	if (equal->low <= tried.low || equal->high >= tried.high)
+		return false;
+	if (day == 0 || !contain_mutable_functions((Node *) comparison->function))
+		return true;
+	return clocks_are_steady((pg_time_t) (equal->low * SECONDS_PER_DAY / day)) &&
+		   clocks_are_steady((pg_time_t) (equal->high * SECONDS_PER_DAY / day));
+}
+
 /* Local times do not keep their order as instants where the clocks change. */
 static bool
 keeps_order(const Comparison *comparison, Datum operand)
@@ -141,12 +186,7 @@ keeps_order(const Comparison *comparison, Datum operand)
 	if (comparison->column_oid != TIMESTAMPOID || comparison->operand_oid != TIMESTAMPTZOID ||
 		TIMESTAMP_NOT_FINITE(DatumGetTimestampTz(operand)))
 		return true;
-
-	pg_time_t instant = timestamptz_to_time_t(DatumGetTimestampTz(operand));
-	const ZoneRules *zone = (const ZoneRules *) session_timezone;
-
-	return zone_rules_offset_at(zone, instant - 2 * SECONDS_PER_DAY) ==
-		   zone_rules_offset_at(zone, instant + 2 * SECONDS_PER_DAY);
+	return clocks_are_steady(timestamptz_to_time_t(DatumGetTimestampTz(operand)));
 }
 
 static const Predicate *
@@ -185,7 +225,7 @@ translate_integers(const Comparison *comparison, PredicateKind kind, const Datum
 	int npoints = 0;
 	FmgrInfo compare;
 
-	if (!OidIsValid(procedure) || !sorts_as_stored(comparison))
+	if (!OidIsValid(procedure) || !(comparison->function || sorts_as_stored(comparison)))
 		return NOT_TRANSLATED;
 	fmgr_info(procedure, &compare);
 
@@ -195,8 +235,12 @@ translate_integers(const Comparison *comparison, PredicateKind kind, const Datum
 		if (!keeps_order(comparison, operands[i]))
 			return NOT_TRANSLATED;
 
-		StoredRange equal = find_equal(comparison, &compare, operands[i]);
+		StoredRange equal;
 
+		if (!comparison->function)
+			equal = find_equal(comparison, &compare, operands[i]);
+		else if (!find_equal_results(comparison, &compare, operands[i], &equal))
+			return NOT_TRANSLATED;
 		if (kind < PREDICATE_IN)
 			return exactly(stored_bound(comparison, kind, equal));
 		if (equal.low == equal.high)

@@ -5,6 +5,8 @@
 #ifndef PAIMON_COMPARISON_H
 #define PAIMON_COMPARISON_H
 
+#include "nodes/nodes.h"
+
 #include "vector/predicate.h"
 
 typedef struct Translation
@@ -22,6 +24,7 @@ typedef struct Comparison
 	Oid column_oid; /* the operator's two input types */
 	Oid operand_oid;
 	Oid collation;
+	const Node *function; /* of the column, as in monotonic.h; NULL to compare the column itself */
 } Comparison;
 
 /* The operands are not NULL.  Only IN and NOT IN take other than one. */

@@ -11,6 +11,7 @@
 #include "access/transam.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
@@ -18,6 +19,7 @@
 #include "utils/lsyscache.h"
 
 #include "fdw/translate/conditions.h"
+#include "fdw/translate/monotonic.h"
 
 typedef enum Match
 {
@@ -38,6 +40,7 @@ typedef struct Comparator
 typedef struct Test
 {
 	const Var *column;
+	const Node *function; /* of the column, which keeps its order; or NULL */
 	Node *operand;
 	const Comparator *comparator;
 	Oid opno;
@@ -109,6 +112,15 @@ as_column(Node *node, Index varno)
 	return is_table_var(node, varno) ? (const Var *) node : NULL;
 }
 
+/* The column, alone or within functions that keep its order. */
+static const Var *
+as_subject(Node *node, Index varno)
+{
+	const Var *argument = monotonic_argument(node);
+
+	return as_column(argument ? (Node *) argument : node, varno);
+}
+
 static const Comparator *
 find_comparator(Oid opno)
 {
@@ -131,7 +143,7 @@ as_test(Node *clause, Index varno, Test *test)
 	if (is_opclause(clause) && list_length(((OpExpr *) clause)->args) == 2)
 	{
 		const OpExpr *op = (OpExpr *) clause;
-		bool commuted = !as_column(linitial(op->args), varno);
+		bool commuted = !as_subject(linitial(op->args), varno);
 
 		*test = (Test){.opno = commuted ? get_commutator(op->opno) : op->opno,
 					   .collation = op->inputcollid};
@@ -152,7 +164,8 @@ as_test(Node *clause, Index varno, Test *test)
 	else
 		return false;
 
-	test->column = as_column(linitial(args), varno);
+	test->column = as_subject(linitial(args), varno);
+	test->function = monotonic_argument(linitial(args)) ? linitial(args) : NULL;
 	test->operand = lsecond(args);
 	return test->comparator && test->column && is_operand(test->operand, varno);
 }
@@ -181,6 +194,23 @@ condition_is_pushable(Node *clause, Index varno)
 			return is_and;
 	}
 	return !is_and;
+}
+
+Node *
+condition_with_estimates(PlannerInfo *root, Node *clause, Index varno)
+{
+	List *arms = NIL;
+	ListCell *cell;
+	Test test;
+
+	check_stack_depth();
+	if (is_operand(clause, varno) || as_test(clause, varno, &test))
+		return estimate_expression_value(root, clause);
+	if (!IsA(clause, BoolExpr))
+		return clause;
+	foreach (cell, ((BoolExpr *) clause)->args)
+		arms = lappend(arms, condition_with_estimates(root, lfirst(cell), varno));
+	return (Node *) makeBoolExpr(((BoolExpr *) clause)->boolop, arms, -1);
 }
 
 bool
@@ -237,7 +267,7 @@ static Translation
 translate_test(const ConditionContext *context, const Test *test, bool negated)
 {
 	PredicateKind kind = negated ? test->comparator->negated : test->comparator->kind;
-	Comparison comparison = {.collation = test->collation};
+	Comparison comparison = {.collation = test->collation, .function = test->function};
 	NullableDatum operand;
 
 	if (!find_column(context, test->column, &comparison) || type_is_nested(comparison.type) ||

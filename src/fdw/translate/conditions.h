@@ -6,6 +6,7 @@
 #define PAIMON_CONDITIONS_H
 
 #include "nodes/execnodes.h"
+#include "nodes/pathnodes.h"
 
 #include "bridge/binding.h"
 #include "fdw/translate/comparison.h"
@@ -25,6 +26,12 @@ extern bool condition_is_batchable(Node *clause, Index varno);
 
 /* Whether its form may give a predicate, depending on the types and values met later. */
 extern bool condition_is_pushable(Node *clause, Index varno);
+
+/*
+ * For planning: the clause with the operands of its comparisons as they are now. Other
+ * parts are left alone, since one within a CASE may raise an error that no row would.
+ */
+extern Node *condition_with_estimates(PlannerInfo *root, Node *clause, Index varno);
 
 extern Translation condition_translate(const ConditionContext *context, Node *clause);
 

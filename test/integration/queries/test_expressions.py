@@ -1,0 +1,201 @@
+"""Expressions on batches give the values and the errors that they give on a heap table.
+
+The heap is filled from a model of the table, never through the wrapper.
+PAIMON_SEEDS=1-50 runs more tables and expressions.
+"""
+
+import itertools
+import json
+import os
+import random
+import re
+from collections import Counter
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+
+import psycopg
+import pyarrow as pa
+import pytest
+from pypaimon.schema.data_types import AtomicType, PyarrowFieldParser
+
+from support.collations import create_collations
+from support.random_expressions import every_form
+from support.random_queries import COLUMNS, WORDS, random_values
+
+FIRST, _, LAST = os.environ.get("PAIMON_SEEDS", "1").partition("-")
+SEEDS = range(int(FIRST), int(LAST or FIRST) + 1)
+ROUNDS = 3
+ROWS_PER_PART = 150
+ZONES = ["America/New_York", "UTC", "Asia/Kathmandu", "America/Sao_Paulo"]
+PHRASE = "The quick brown FOX, Idle as the lazy dog".split() + ["fox", "ÉTÉ", "\U0001f600", ""]
+INNER = pa.struct([("name", pa.string()), ("at", pa.date32())])
+DETAILS = [("size", pa.int32()), ("cost", pa.decimal128(9, 2)), ("ratio", pa.float64())]
+TYPES = [
+    ("id", pa.int64()),
+    ("part", pa.int32()),
+    *(
+        (name, PyarrowFieldParser.from_paimon_type(AtomicType(t)))
+        for name, (t, _) in COLUMNS.items()
+    ),
+    ("phrase", pa.string()),
+    ("loose", pa.decimal128(20, 4)),
+    ("details", pa.struct([*DETAILS, ("name", pa.string()), ("inner", INNER)])),
+    ("labels", pa.map_(pa.string(), pa.int64())),
+]
+
+# The first parts hold no extreme values, so that an expression seldom fails on them.
+NULL_SHARES = [0, 0.15, 0.15, 0.9]
+EXTREME_PART = 2
+
+
+def is_extreme(row):
+    limits = {"small": 100, "n": 100, "big": 2**40, "single": 1e9, "dbl": 1e9, "wide": 10**20}
+    return any(row[name] is not None and not abs(row[name]) < limits[name] for name in limits)
+
+
+def new_row(rng, id_, part):
+    def maybe(value):
+        return None if rng.random() < NULL_SHARES[part] else value
+
+    row = random_values(rng, NULL_SHARES[part])
+    while part != EXTREME_PART and is_extreme(row):
+        row = random_values(rng, NULL_SHARES[part])
+    if rng.random() < 0.4:
+        years = [1999, 2000, 2018, 2020, 2021] + ([1, 1883, 9999] if part == EXTREME_PART else [])
+        moment = datetime(rng.choice(years), 1, 2) + timedelta(hours=rng.randint(0, 8700))
+        row |= {"day": moment.date(), "stamp": moment, "instant": moment.replace(tzinfo=UTC)}
+    details = {
+        "size": maybe(rng.randint(-40000, 40000) if part == EXTREME_PART else rng.randint(-9, 9)),
+        "cost": maybe(Decimal(rng.randint(-500, 500)).scaleb(-2)),
+        "ratio": maybe(rng.choice([0.5, -1.25, 3e-7])),
+        "name": maybe(rng.choice(WORDS)),
+        "inner": maybe({"name": maybe(rng.choice(WORDS)), "at": maybe(date(2024, 2, 29))}),
+    }
+    keys = rng.sample(["a", "size", "name", "é"], rng.randint(0, 3))
+    return row | {
+        "id": id_,
+        "part": part,
+        "phrase": maybe(" ".join(rng.choices(PHRASE, k=rng.randint(0, 12)))),
+        "loose": maybe(Decimal(rng.randint(-(10**6), 10**6)).scaleb(rng.choice([-4, 0, 6]))),
+        "details": maybe(details),
+        "labels": maybe([(key, maybe(rng.randint(-9, 9))) for key in keys]),
+    }
+
+
+def as_json(value):
+    """Keeps the scale of a decimal, which the json module does not."""
+    if isinstance(value, dict | list):
+        return "{" + ", ".join(f'"{k}": {as_json(v)}' for k, v in dict(value).items()) + "}"
+    return str(value) if isinstance(value, Decimal) else json.dumps(value, default=str)
+
+
+def create_tables(lake, warehouse, rng, file_format):
+    rows = [new_row(rng, i, i % len(NULL_SHARES)) for i in range(ROWS_PER_PART * len(NULL_SHARES))]
+    types = [(name, type_) for name, type_ in TYPES if name != "clock"]
+    options = {"file.format": file_format}
+    warehouse.create_table("db.lake_table", types, partitioned_by=["part"], options=options)
+    warehouse.write("db.lake_table", pa.Table.from_pylist(rows, pa.schema(types)))
+    lake.import_schema("db")
+    create_collations(lake)
+
+    # A column with a cast reaches the kernels as Datums.
+    lake.run("CREATE DOMAIN amount AS numeric; ALTER TABLE lake_table ALTER loose TYPE amount")
+    lake.run("CREATE TABLE heap (LIKE lake_table)")
+    with lake.cursor().copy(f"COPY heap ({', '.join(dict(types))}) FROM STDIN") as copy:
+        for row in rows:
+            row["loose"] = row["loose"] if row["loose"] is None else f"{row['loose']:.4f}"
+            for name in ("details", "labels"):
+                row[name] = None if row[name] is None else as_json(row[name])
+            copy.write_row([row[name] for name in dict(types)])
+
+
+def outcome(db, query):
+    """The rows as text, or that it failed: which of several errors comes first is undefined."""
+    result = db.pgconn.exec_(query.encode())
+    if state := result.error_field(psycopg.pq.DiagnosticField.SQLSTATE):
+        assert state.startswith((b"22", b"0A", b"42P2")), f"{result.error_message} in {query}"
+        return "error"
+    columns = range(result.nfields)
+    return Counter(tuple(result.get_value(r, c) for c in columns) for r in range(result.ntuples))
+
+
+def queries_of(rng, kind, expression):
+    """As a condition, which CASE keeps from being a predicate; and as a group key."""
+    rows = f"part = {rng.choice([0, 1, 1, 2, 3])}" + rng.choice(
+        ["", " AND id % 7 > 0", " AND id % 7 = 0"]
+    )
+    condition = expression if kind == "bool" else f"md5({expression}::text) < '8'"
+    return [
+        f"SELECT id FROM lake_table WHERE CASE WHEN {rows} THEN {condition} END",
+        f"SELECT id, {expression}, count(*) FROM lake_table WHERE {rows} GROUP BY 1, 2",
+    ]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("file_format", ["parquet", "orc"])
+def test_values_and_errors_equal_the_heaps(lake, warehouse, file_format, seed):
+    """Parquet gives dictionary vectors, and ORC plain ones."""
+    rng = random.Random(f"{file_format} {seed}")
+    create_tables(lake, warehouse, rng, file_format)
+    seen = Counter()
+
+    for zone in ZONES:
+        lake.run(f"SET TimeZone = '{zone}'; SET jit = off")
+        for kind, expression in (pair for _ in range(ROUNDS) for pair in every_form(rng)):
+            for query in queries_of(rng, kind, expression):
+                expected = outcome(lake, query.replace("lake_table", "heap"))
+                assert outcome(lake, query) == expected, f"{zone}: {query}"
+                seen["errors" if expected == "error" else "answers"] += 1
+
+    assert seen["answers"] > 3 * seen["errors"] > 300, seen
+
+
+MONOTONIC = {
+    "{time}::{date|timestamp|timestamptz}": "'{moment}'",
+    "date_trunc('{second|hour|day|week|month|year}', {time}){|::date}": "'{moment}'",
+    "{extract(year FROM |date_part('year', }{time})": "{1969|2020|2024|2024.5|1|9999|-5}",
+    "{small|n|big|price|wide}::{numeric|float8}": "{0|-1|2.5|7|2147483647|1e19|'NaN'}",
+}
+WORDS_OF = {
+    "time": "day|stamp|instant",
+    "moment": "2024-03-10|2024-11-03 01:00|2024-02-01|2018-11-04|2020-01-01|2024-03-19|infinity",
+}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_functions_that_keep_order_select_the_heaps_rows(lake, warehouse, seed):
+    rng = random.Random(seed)
+    create_tables(lake, warehouse, rng, "parquet")
+
+    def pick(form):
+        return re.sub(r"\{(.*?)\}", lambda m: rng.choice(WORDS_OF.get(m[1], m[1]).split("|")), form)
+
+    for zone, (subject, operand) in itertools.product(ZONES, [*MONOTONIC.items()] * 20):
+        lake.run(f"SET TimeZone = '{zone}'")
+        tests = [f"{{=|=|<>|<|<=|>|>=}} {operand}", f"{{|NOT}} IN ({operand}, {operand})"]
+        query = pick(f"SELECT id FROM lake_table WHERE {subject} {rng.choice(tests)}")
+        expected = outcome(lake, query.replace("lake_table", "heap"))
+        assert expected != "error", query
+        assert outcome(lake, query) == expected, f"{zone}: {query}"
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "at::date = '2024-06-01'",
+        "date_trunc('month', at) IN ('2024-06-01', '2024-08-01')",
+        "date_trunc('day', at)::date > '2024-05-31'",
+        "extract(year FROM at) = 2024",
+    ],
+)
+def test_functions_that_keep_order_skip_files(lake, warehouse, condition):
+    """The other file is removed, so that reading it is an error."""
+    options = {"metadata.stats-mode": "full"}
+    warehouse.create_table("db.t", [("at", pa.timestamp("us", "UTC"))], options=options)
+    warehouse.write("db.t", [(datetime(2023, 6, 1, 12, tzinfo=UTC),)])
+    (other,) = warehouse.table_path("db.t").rglob("*.parquet")
+    warehouse.write("db.t", [(datetime(2024, 6, 2, 3, tzinfo=UTC),)])
+    other.unlink()
+    lake.import_schema("db")
+    lake.run("SET TimeZone = 'America/New_York'")
+    assert lake.column(f"SELECT at::text FROM t WHERE {condition}") == ["2024-06-01 23:00:00-04"]
