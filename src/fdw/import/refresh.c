@@ -10,6 +10,7 @@
 #include "access/htup_details.h"
 #include "access/relation.h"
 #include "access/xact.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "commands/comment.h"
 #include "miscadmin.h"
@@ -25,6 +26,7 @@
 #include "bridge/convert/declared_type.h"
 #include "bridge/convert/server_text.h"
 #include "bridge/options.h"
+#include "bridge/role.h"
 #include "fdw/import/definition.h"
 #include "fdw/import/refresh.h"
 
@@ -82,8 +84,8 @@ change_try(ChangeList *changes, const char *object, const char *action, const ch
 	return error == NULL;
 }
 
-bool
-relation_is_owned(Oid relid)
+static Oid
+owner_of(Oid relid)
 {
 	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
 
@@ -93,14 +95,25 @@ relation_is_owned(Oid relid)
 	Oid owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
 
 	ReleaseSysCache(tuple);
-	return has_privs_of_role(GetUserId(), owner);
+	return owner;
+}
+
+bool
+relation_is_owned(Oid relid)
+{
+	return has_privs_of_role(GetUserId(), owner_of(relid));
 }
 
 static bool
 alter(Refresh *refresh, const char *column, const char *action, const char *clause)
 {
-	return change_try(&refresh->changes, column, action,
-					  psprintf("ALTER FOREIGN TABLE ONLY %s %s", refresh->table, clause));
+	/* ALTER may evaluate the table's constraints, which are its owner's code. */
+	SavedRole previous = role_assume(owner_of(refresh->relid), pstrdup(namespace_search_path));
+	bool is_done = change_try(&refresh->changes, column, action,
+							  psprintf("ALTER FOREIGN TABLE ONLY %s %s", refresh->table, clause));
+
+	role_restore(previous);
+	return is_done;
 }
 
 static void
