@@ -10,6 +10,7 @@
 #include "base/compat.h"
 #include "bridge/pending_writes.h"
 #include "bridge/settings.h"
+#include "bridge/trust.h"
 #include "io/http/http.h"
 #include "jobs/subscribe/coordinator.h"
 
@@ -26,5 +27,6 @@ _PG_init(void)
 	http_define_settings();
 	pending_define_settings();
 	MarkGUCPrefixReserved("paimon_fdw");
+	trust_install_hooks();
 	coordinator_preload();
 }

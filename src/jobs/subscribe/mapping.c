@@ -8,6 +8,7 @@
 #include "access/table.h"
 #include "access/transam.h"
 #include "catalog/pg_index.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "parser/parse_coerce.h"
 #include "utils/acl.h"
@@ -18,7 +19,7 @@
 #include "utils/syscache.h"
 
 #include "base/pg_encoding.h"
-#include "bridge/role.h"
+#include "bridge/trust.h"
 #include "jobs/subscribe/mapping.h"
 
 #define refuse_mapping(...) ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), __VA_ARGS__)
@@ -360,7 +361,12 @@ map_columns(Mapping *mapping, const Source *source, Relation from, Relation to,
 							  RelationGetRelationName(from), RelationGetRelationName(to)),
 					   errhint("Pair their columns with field_mapping."));
 
+	SavedRole previous = role_assume_guarded(mapping->converting_role, SYSTEM_SEARCH_PATH);
+
+	for (int attnum = -1; (attnum = bms_next_member(read, attnum)) >= 0;)
+		require_trusted_type(TupleDescAttr(RelationGetDescr(from), attnum - 1)->atttypid);
 	mapping->binding = binding_create(source, from, read);
+	role_restore(previous);
 	mapping->ncolumns = mapping->binding->ncolumns;
 	mapping->columns = mem_new_array(MappedColumn, mapping->ncolumns);
 	for (int i = 0; i < mapping->ncolumns; i++)
@@ -377,6 +383,14 @@ map_columns(Mapping *mapping, const Source *source, Relation from, Relation to,
 	check_unfed_columns(to, fed);
 }
 
+List *
+target_tables(Oid target)
+{
+	if (get_rel_relkind(target) == RELKIND_PARTITIONED_TABLE)
+		return find_all_inheritors(target, RowExclusiveLock, NULL);
+	return list_make1_oid(target);
+}
+
 Mapping *
 mapping_create(const Subscription *subscription)
 {
@@ -389,6 +403,9 @@ mapping_create(const Subscription *subscription)
 	Mapping *mapping = mem_new(Mapping);
 
 	mapping->is_keyed = schema_has_primary_key(source->version->schema);
+	mapping->converting_role = role_covers(from->rd_rel->relowner, subscription->owner)
+								   ? subscription->owner
+								   : from->rd_rel->relowner;
 	mapping->target = subscription->target;
 	mapping->target_owner = to->rd_rel->relowner;
 	mapping->target_name = qualified_name(to);

@@ -26,6 +26,9 @@ typedef struct Mapping
 	bool is_keyed;
 	bool knows_partitions; /* see CatchUpRequest */
 
+	/* The source's owner chooses its types, so their code runs with no more than its rights. */
+	Oid converting_role;
+
 	Oid target;
 	Oid target_owner;
 	const char *target_name; /* qualified and quoted */
@@ -34,6 +37,9 @@ typedef struct Mapping
 
 /* Locks both tables, and raises unless the owner may still read the one and write the other. */
 extern void subscription_check_tables(const Subscription *subscription);
+
+/* The target, which the caller has locked, and its partitions, which this locks. */
+extern List *target_tables(Oid target);
 
 /* Changes whenever a Mapping must be made again. */
 extern const char *subscription_layout(const Subscription *subscription);

@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 #include "utils/tuplestore.h"
 
+#include "bridge/trust.h"
 #include "jobs/subscribe/rows.h"
 
 bool
@@ -18,11 +19,14 @@ column_is_in(const MappedColumn *column, ColumnSet set)
 RowSlice
 rows_convert(const Mapping *mapping, BatchReader *reader, ColumnSet columns)
 {
+	SavedRole previous = role_assume_guarded(mapping->converting_role, SYSTEM_SEARCH_PATH);
+
 	for (int i = 0; i < mapping->ncolumns; i++)
 	{
 		if (column_is_in(&mapping->columns[i], columns))
 			binding_convert_column(mapping->binding, reader, i);
 	}
+	role_restore(previous);
 	return (RowSlice){mapping, columns, 0, reader->selection.count};
 }
 

@@ -12,7 +12,7 @@
 #include "utils/builtins.h"
 
 #include "base/pg_subtransaction.h"
-#include "bridge/role.h"
+#include "bridge/trust.h"
 #include "jobs/subscribe/bulk_insert.h"
 #include "jobs/subscribe/target.h"
 #include "jobs/worker/retry.h"
@@ -31,7 +31,11 @@ typedef struct Attempt
 static SavedRole
 become_owner(const Mapping *mapping)
 {
-	SavedRole previous = role_assume(mapping->target_owner, TARGET_SEARCH_PATH);
+	SavedRole previous = role_assume_guarded(mapping->target_owner, TARGET_SEARCH_PATH);
+	List *tables = target_tables(mapping->target);
+
+	for (int i = 0; i < list_length(tables); i++)
+		require_trusted_table(list_nth_oid(tables, i));
 
 	/* A trigger that waited for the commit would run as whoever commits. */
 	AfterTriggerSetState(makeNode(ConstraintsSetStmt));
