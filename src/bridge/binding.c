@@ -34,9 +34,9 @@ binding_find_column(const Source *source, Relation relation, AttrNumber attnum)
 	if (position < 0)
 		fail_with(
 			FAIL_UNDEFINED_COLUMN, NULL,
-			string_format(
-				"If it was renamed, set the column option \"column_name\" of foreign table \"%s\".",
-				string_from_server(RelationGetRelationName(relation))),
+			string_format("If it was renamed, call paimon.refresh_table, or set the column option "
+						  "\"column_name\" of foreign table \"%s\".",
+						  string_from_server(RelationGetRelationName(relation))),
 			"column \"%s\" does not exist in Paimon table \"%s\"", name,
 			source_label(&source->name));
 	return position;
