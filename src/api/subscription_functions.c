@@ -5,10 +5,11 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "commands/event_trigger.h"
+#include "catalog/pg_authid.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "tcop/utility.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/jsonb.h"
 #include "utils/snapmgr.h"
@@ -16,12 +17,15 @@
 
 #include "api/api.h"
 #include "base/pg_encoding.h"
+#include "base/pg_subtransaction.h"
 #include "bridge/settings.h"
 #include "jobs/subscribe/consumer.h"
 #include "jobs/subscribe/coordinator.h"
+#include "jobs/subscribe/fallback.h"
+#include "jobs/subscribe/origins.h"
 #include "jobs/subscribe/round.h"
 #include "jobs/subscribe/runner.h"
-#include "jobs/worker/locks.h"
+#include "jobs/subscribe/table_checks.h"
 #include "jobs/worker/state_query.h"
 
 PG_FUNCTION_INFO_V1(paimon_create_subscription);
@@ -29,7 +33,7 @@ PG_FUNCTION_INFO_V1(paimon_alter_subscription);
 PG_FUNCTION_INFO_V1(paimon_reload_subscription);
 PG_FUNCTION_INFO_V1(paimon_drop_subscription);
 PG_FUNCTION_INFO_V1(paimon_sync);
-PG_FUNCTION_INFO_V1(paimon_drop_orphaned_subscriptions);
+PG_FUNCTION_INFO_V1(paimon_peek_subscription);
 
 #define MAX_WORKERS 1024
 
@@ -63,7 +67,7 @@ enum Setting
 	SETTING_ENABLED,
 };
 
-/* These give an argument as the store takes it, and NULL for NULL. */
+/* These give an argument as text for state_query(), and NULL for NULL. */
 
 static const char *
 arg_text(FunctionCallInfo fcinfo, int position)
@@ -143,7 +147,7 @@ arg_name(FunctionCallInfo fcinfo, const char *function)
 }
 
 static void
-store_settings(const char *key, FunctionCallInfo fcinfo, int first)
+store_settings(const char *id, FunctionCallInfo fcinfo, int first)
 {
 	STATE_QUERY(
 		"UPDATE paimon.subscription SET workers = coalesce($2::int, workers),"
@@ -153,7 +157,7 @@ store_settings(const char *key, FunctionCallInfo fcinfo, int first)
 		" queue_capacity = coalesce($6::int, queue_capacity),"
 		" consumer_id = nullif(coalesce($7, consumer_id), ''), on_error = coalesce($8, on_error)"
 		" WHERE id = $1::int",
-		key, arg_positive(fcinfo, first + SETTING_WORKERS, "workers", MAX_WORKERS),
+		id, arg_positive(fcinfo, first + SETTING_WORKERS, "workers", MAX_WORKERS),
 		arg_positive(fcinfo, first + SETTING_BATCH_SIZE, "batch_size", PG_INT32_MAX),
 		arg_seconds(fcinfo, first + SETTING_SCAN_INTERVAL, "scan_interval"),
 		arg_seconds(fcinfo, first + SETTING_POLL_TIMEOUT, "poll_timeout"),
@@ -167,7 +171,7 @@ set_enabled(const Subscription *subscription, bool enabled)
 {
 	STATE_QUERY(
 		"UPDATE paimon.subscription_state SET enabled = $2::bool WHERE subscription = $1::int",
-		subscription->key, enabled ? "true" : "false");
+		subscription->id_text, enabled ? "true" : "false");
 	if (!enabled)
 		return;
 	subscription_clear_error(subscription, true);
@@ -181,14 +185,13 @@ register_consumer(const Subscription *subscription, const Source *source)
 		"SELECT name FROM paimon.subscription_now WHERE id <> $1::int AND consumer = $2"
 		" AND consumer_server = $3::oid AND consumer_database = $4 AND consumer_table = $5"
 		" AND consumer_branch IS NOT DISTINCT FROM $6",
-		subscription->key, subscription->consumer_id, state_argument(source->name.serverid),
+		subscription->id_text, subscription->consumer_id, state_argument(source->name.serverid),
 		string_to_server(source->name.table.database), string_to_server(source->name.table.table),
 		string_to_server(source->name.table.branch));
 
 	if (rivals.count > 0)
-		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
-				errmsg("consumer \"%s\" already belongs to subscription \"%s\"",
-					   subscription->consumer_id, rivals.items[0][0]));
+		fail(FAIL_EXISTS, "consumer \"%s\" already belongs to subscription \"%s\"",
+			 string_from_server(subscription->consumer_id), string_from_server(rivals.items[0][0]));
 	consumer_update(subscription, source);
 }
 
@@ -211,11 +214,9 @@ insert_subscription(FunctionCallInfo fcinfo, const char *name)
 	if (rows.count > 0)
 		return rows.items[0][0];
 	if (STATE_QUERY("SELECT FROM paimon.subscription WHERE name = $1", name).count > 0)
-		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
-				errmsg("subscription \"%s\" already exists", name));
-	ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
-			errmsg("the target already has a subscription"),
-			errdetail("Each would remove the other's rows."));
+		fail(FAIL_EXISTS, "subscription \"%s\" already exists", string_from_server(name));
+	fail_with(FAIL_EXISTS, "Each would remove the other's rows.", NULL,
+			  "the target already has a subscription");
 }
 
 static void
@@ -242,8 +243,10 @@ choose_start(FunctionCallInfo fcinfo, const Subscription *subscription, const Ma
 	STATE_QUERY("UPDATE paimon.subscription SET pending_load = NULL, behind_since = NULL,"
 				" applied_snapshot = $2::int8, applied_commit = $3::int8, applied_files = $4::int8,"
 				" columns = $5::jsonb WHERE id = $1::int",
-				subscription->key, state_argument(start.id), state_argument(start.commit_digest),
-				state_argument(start.files_digest), mapping_describe(mapping));
+				subscription->id_text, state_argument(start.id),
+				state_argument(start.commit_digest), state_argument(start.files_digest),
+				origins_format(mapping));
+	fallback_record(subscription, mapping, start.id);
 }
 
 Datum
@@ -273,11 +276,11 @@ static void
 change_field_mapping(Subscription *subscription, const char *field_mapping)
 {
 	subscription->field_mapping = field_mapping;
+	subscription->origins = origins_format(mapping_create(subscription));
 
-	const char *columns = mapping_describe(mapping_create(subscription));
 	StateRows rows = STATE_QUERY("UPDATE paimon.subscription SET field_mapping = $2::jsonb"
 								 " WHERE id = $1::int RETURNING columns <> $3::jsonb",
-								 subscription->key, field_mapping, columns);
+								 subscription->id_text, field_mapping, subscription->origins);
 
 	if (state_flag(rows.items[0][0]))
 		subscription_request_reload(subscription);
@@ -291,7 +294,7 @@ paimon_alter_subscription(PG_FUNCTION_ARGS)
 	const char *field_mapping = arg_field_mapping(fcinfo, ARG_NEW_FIELD_MAPPING);
 	bool enables = arg_flag(fcinfo, ARG_NEW_SETTINGS + SETTING_ENABLED);
 
-	store_settings(before->key, fcinfo, ARG_NEW_SETTINGS);
+	store_settings(before->id_text, fcinfo, ARG_NEW_SETTINGS);
 	if (field_mapping)
 		change_field_mapping(before, field_mapping);
 
@@ -310,22 +313,18 @@ paimon_alter_subscription(PG_FUNCTION_ARGS)
 Datum
 paimon_reload_subscription(PG_FUNCTION_ARGS)
 {
-	const Subscription *subscription =
+	Subscription *subscription =
 		subscription_acquire(arg_name(fcinfo, "paimon.reload_subscription()"), false);
+	const Mapping *mapping = mapping_create(subscription);
 
-	mapping_create(subscription);
+	/* A reload accepts that columns are gone, but does not guess at a rename. */
+	origins_refuse_reused_names(mapping, subscription->origins);
+	subscription->origins = origins_format(mapping);
 	subscription_request_reload(subscription);
 	subscription_clear_error(subscription, true);
 	if (subscription->is_enabled)
 		coordinator_require();
 	PG_RETURN_VOID();
-}
-
-static void
-drop_subscription(const Subscription *subscription)
-{
-	consumer_remove(subscription);
-	subscription_remove(subscription);
 }
 
 Datum
@@ -335,7 +334,10 @@ paimon_drop_subscription(PG_FUNCTION_ARGS)
 		subscription_acquire(arg_name(fcinfo, "paimon.drop_subscription()"), arg_flag(fcinfo, 1));
 
 	if (subscription)
-		drop_subscription(subscription);
+	{
+		consumer_remove(subscription);
+		subscription_remove(subscription);
+	}
 	PG_RETURN_BOOL(subscription != NULL);
 }
 
@@ -347,12 +349,10 @@ paimon_sync(PG_FUNCTION_ARGS)
 
 	if (!fcinfo->context || !IsA(fcinfo->context, CallContext) ||
 		castNode(CallContext, fcinfo->context)->atomic || IsSubTransaction())
-		ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
-				errmsg("paimon.sync cannot run inside a transaction block or a function"),
-				errdetail("It commits after each batch of rows."));
+		fail_with(FAIL_IN_TRANSACTION, "It commits after each batch of rows.", NULL,
+				  "paimon.sync cannot run inside a transaction block or a function");
 	if (setting_as_of(&as_of))
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("paimon.sync cannot run while paimon_fdw.as_of is set"));
+		fail(FAIL_WRONG_STATE, "paimon.sync cannot run while paimon_fdw.as_of is set");
 
 	SPI_connect_ext(SPI_OPT_NONATOMIC);
 	PushActiveSnapshot(GetTransactionSnapshot());
@@ -362,7 +362,7 @@ paimon_sync(PG_FUNCTION_ARGS)
 	PopActiveSnapshot();
 	runner_catch_up(subscription);
 
-	/* Whatever had stopped it is evidently gone. */
+	/* It has caught up, so whatever had stopped it is gone. */
 	PushActiveSnapshot(GetTransactionSnapshot());
 	subscription_clear_error(subscription, true);
 	if (subscription->is_enabled && !subscription->may_run)
@@ -372,32 +372,36 @@ paimon_sync(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-Datum
-paimon_drop_orphaned_subscriptions(PG_FUNCTION_ARGS)
+typedef struct Peek
 {
-	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
-		ereport(ERROR, errcode(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED),
-				errmsg("function must be called as an event trigger"));
-	if (!state_tables_exist())
-		PG_RETURN_VOID();
+	const Subscription *subscription;
+	int64 latest_snapshot;
+	int64 behind_since;
+} Peek;
 
-	StateRows orphans = state_query(
-		"SELECT DISTINCT id FROM paimon.subscription, pg_event_trigger_dropped_objects()"
-		" WHERE classid = 'pg_class'::regclass AND objsubid = 0 AND objid IN (source, target)",
-		NULL, 0);
+static void
+peek_at_source(void *arg)
+{
+	Peek *peek = arg;
+	const TableVersion *latest = subscription_open_source(peek->subscription)->version;
 
-	for (int i = 0; i < orphans.count; i++)
-	{
-		int id = (int) state_number(orphans.items[i][0]);
+	peek->behind_since = round_oldest_missing_commit(peek->subscription, latest);
+	peek->latest_snapshot = latest->snapshot ? latest->snapshot->id : 0;
+}
 
-		job_lock(LOCK_DEFINITION, id, ExclusiveLock, true);
+/* For subscription_status, which must show the others if one source cannot be read. */
+Datum
+paimon_peek_subscription(PG_FUNCTION_ARGS)
+{
+	Peek peek = {.subscription = subscription_load(PG_GETARG_INT32(0))};
+	ResultRow row = {0};
 
-		const Subscription *subscription = subscription_load(id);
-
-		if (!subscription)
-			continue;
-		ereport(NOTICE, errmsg("drop cascades to subscription \"%s\"", subscription->name));
-		drop_subscription(subscription);
-	}
-	PG_RETURN_VOID();
+	if (!peek.subscription ||
+		!(has_privs_of_role(GetUserId(), peek.subscription->owner) ||
+		  has_privs_of_role(GetUserId(), ROLE_PG_MONITOR)) ||
+		subtransaction_try(peek_at_source, &peek))
+		PG_RETURN_NULL();
+	row_add_size(&row, peek.latest_snapshot);
+	row_add_time(&row, peek.behind_since);
+	return row_result(fcinfo, &row);
 }

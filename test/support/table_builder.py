@@ -98,6 +98,13 @@ class TableBuilder:
         """Makes the next commit the first."""
         self.snapshot_id, self._manifests, self._vectors, self._record_count = 0, [], [], 0
 
+    def roll_back(self, snapshots):
+        """Removes the newest snapshots, whose ids the next commits then take."""
+        for _ in range(snapshots):
+            (self.path / f"snapshot/snapshot-{self.snapshot_id}").unlink()
+            self.snapshot_id -= 1
+            self._manifests.pop()
+
     def _numbered(self, node):
         """Gives an id to each field in a field or type."""
         if isinstance(node, list):

@@ -44,7 +44,7 @@ consumer_update(const Subscription *subscription, const Source *source)
 	STATE_QUERY("UPDATE paimon.subscription_state SET consumer = $2, consumer_server = $3::oid,"
 				" consumer_database = $4, consumer_table = $5, consumer_branch = $6"
 				" WHERE subscription = $1::int",
-				subscription->key, subscription->consumer_id, state_argument(name->serverid),
+				subscription->id_text, subscription->consumer_id, state_argument(name->serverid),
 				string_to_server(name->table.database), string_to_server(name->table.table),
 				string_to_server(name->table.branch));
 }
@@ -66,7 +66,7 @@ consumer_remove(const Subscription *subscription)
 		"SELECT consumer, consumer_server, consumer_database, consumer_table,"
 		" consumer_branch, consumer_server IN (SELECT oid FROM pg_foreign_server)"
 		" FROM paimon.subscription_state WHERE subscription = $1::int AND consumer NOTNULL",
-		subscription->key);
+		subscription->id_text);
 
 	if (rows.count == 0)
 		return;
@@ -93,5 +93,5 @@ consumer_remove(const Subscription *subscription)
 				errdetail_internal("%s", problem),
 				errhint("The table keeps its snapshots until the consumer is removed."));
 	STATE_QUERY("UPDATE paimon.subscription_state SET consumer = NULL WHERE subscription = $1::int",
-				subscription->key);
+				subscription->id_text);
 }

@@ -8,6 +8,7 @@
 #include "bridge/binding.h"
 #include "jobs/subscribe/subscription.h"
 
+/* Names are in the database's encoding. */
 typedef struct MappedColumn
 {
 	const char *source_name;
@@ -16,6 +17,7 @@ typedef struct MappedColumn
 	SqlType target_type;
 	bool is_key;
 	bool is_partition;
+	bool compares_loosely; /* the target's "=" holds for some strings that differ in Paimon */
 } MappedColumn;
 
 typedef struct Mapping
@@ -33,27 +35,11 @@ typedef struct Mapping
 	Oid target_owner;
 	const char *target_name; /* qualified and quoted */
 	bool target_is_partitioned;
+	bool keys_may_collide; /* a unique index takes some of the source's keys for equal */
+	bool refers_to_itself; /* by a foreign key whose values come from the source */
 } Mapping;
-
-/* Locks both tables, and raises unless the owner may still read the one and write the other. */
-extern void subscription_check_tables(const Subscription *subscription);
-
-/* The target, which the caller has locked, and its partitions, which this locks. */
-extern List *target_tables(Oid target);
-
-/* Changes whenever a Mapping must be made again. */
-extern const char *subscription_layout(const Subscription *subscription);
 
 /* Opens the source at its latest snapshot.  Raises, saying why, if the mapping cannot work. */
 extern Mapping *mapping_create(const Subscription *subscription);
-
-/* A JSON object that says, for each target column, where its values come from. */
-extern const char *mapping_describe(const Mapping *mapping);
-
-/*
- * Whether rows that were applied under that description are the same under this
- * mapping.  Raises if a column that was kept current then would no longer be.
- */
-extern bool mapping_continues(const Mapping *mapping, const char *description);
 
 #endif /* PAIMON_MAPPING_H */

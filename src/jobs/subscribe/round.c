@@ -4,8 +4,12 @@
  */
 #include "postgres.h"
 
+#include "base/pg_encoding.h"
 #include "jobs/subscribe/consumer.h"
+#include "jobs/subscribe/fallback.h"
+#include "jobs/subscribe/origins.h"
 #include "jobs/subscribe/round.h"
+#include "jobs/subscribe/table_checks.h"
 #include "jobs/subscribe/target.h"
 #include "jobs/worker/state_query.h"
 
@@ -26,23 +30,30 @@ report_lost(const Source *source, int64 id, CheckpointState state)
 		hint, "table \"%s\" was rolled back or replaced", source_label(&source->name));
 }
 
-static void
-require_checkpoint(const Source *source, Checkpoint checkpoint)
+/*
+ * Whether the checkpoint is of a compaction that was rolled back.  Raises if the
+ * table's history has lost it in any other way.
+ */
+static bool
+was_undone(const Subscription *subscription, const Source *source, Checkpoint checkpoint,
+		   Fallback *fallback)
 {
 	CheckpointState state = checkpoint_check(source->version, checkpoint);
 
-	if (state != CHECKPOINT_VALID)
+	if (state == CHECKPOINT_VALID)
+		return false;
+	if (state != CHECKPOINT_DIVERGED || !fallback_find(subscription, source->version, fallback))
 		report_lost(source, checkpoint.id, state);
+	return true;
 }
 
 void
 round_require_empty_target(const Mapping *mapping)
 {
 	if (!mapping->is_keyed && !target_is_empty(mapping))
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("target %s is not empty", mapping->target_name),
-				errdetail("The source has no primary key by which to reconcile the rows."),
-				errhint("Empty the target, or start from 'latest' or after_snapshot."));
+		fail_with(FAIL_WRONG_STATE, "The source has no primary key by which to reconcile the rows.",
+				  "Empty the target, or start from 'latest' or after_snapshot.",
+				  "target %s is not empty", string_from_server(mapping->target_name));
 }
 
 static CatchUp *
@@ -69,27 +80,27 @@ refill_queue(const Subscription *subscription)
 		"  FROM paimon.subscription WHERE id = $1::int RETURNING step)"
 		" UPDATE paimon.subscription"
 		" SET steps_queued = steps_queued + (SELECT count(*) FROM added) WHERE id = $1::int",
-		subscription->key);
+		subscription->id_text);
 	return STATE_QUERY(
 			   "UPDATE paimon.subscription SET applied_snapshot = goal_snapshot,"
 			   " applied_commit = goal_commit, applied_files = goal_files, goal_snapshot = NULL,"
 			   " pending_load = NULL, behind_since = NULL"
 			   " WHERE id = $1::int AND steps_done = steps",
-			   subscription->key)
+			   subscription->id_text)
 			   .count > 0;
 }
 
-/* When the oldest commit that the target lacks was made; NULL if that is not the measure. */
-static const char *
-first_commit_millis(const Subscription *subscription, const TableVersion *latest)
+int64
+round_oldest_missing_commit(const Subscription *subscription, const TableVersion *latest)
 {
-	if (subscription->target_state != COPY_AT_SNAPSHOT)
-		return NULL;
+	if (subscription->target_state != COPY_AT_SNAPSHOT || !latest->snapshot ||
+		latest->snapshot->id <= subscription->applied.id)
+		return 0;
 
-	const TableSnapshot *first =
-		table_dir_snapshot(&latest->table->dir, subscription->applied.id + 1);
+	/* If that one has expired, the latest still shows that the target is behind. */
+	const TableSnapshot *first = checkpoint_find_snapshot(latest, subscription->applied.id + 1);
 
-	return first ? state_argument(Max(Min(first->time_millis, clock_millis()), 0)) : NULL;
+	return Max(Min((first ? first : latest->snapshot)->time_millis, clock_millis()), 1);
 }
 
 static void
@@ -109,25 +120,44 @@ begin_round(const Subscription *subscription, const Mapping *mapping)
 		" goal_snapshot = $4::int8, goal_commit = $5::int8, goal_files = $6::int8,"
 		" plan_digest = $7::int8, steps = $8::int, steps_queued = 0, steps_done = 0,"
 		" records = $9::float8, records_done = 0,"
-		" behind_since = coalesce(behind_since, to_timestamp($10::float8 / 1000), now())"
+		" behind_since = least(behind_since, to_timestamp(nullif($10::float8, 0) / 1000), now())"
 		" WHERE id = $1::int",
-		subscription->key, loads[subscription->target_state], mapping_describe(mapping),
+		subscription->id_text, loads[subscription->target_state], origins_format(mapping),
 		state_argument(goal.id), state_argument(goal.commit_digest),
 		state_argument(goal.files_digest), state_argument(plan->digest),
 		state_argument(plan->nsteps), psprintf("%.0f", records),
-		first_commit_millis(subscription, latest));
+		state_argument(round_oldest_missing_commit(subscription, latest)));
+	fallback_record(subscription, mapping, goal.id);
 	refill_queue(subscription);
 }
 
-static CopyState
-assess_target(const Subscription *subscription, const Mapping *mapping)
+/* Whether the target still equals a snapshot of the table.  May move the checkpoint back. */
+static bool
+confirm_checkpoint(Subscription *subscription, const Source *source)
 {
-	if (subscription->target_state == COPY_AT_SNAPSHOT)
-	{
-		require_checkpoint(mapping->binding->source, subscription->applied);
-		if (mapping_continues(mapping, subscription->columns))
-			return COPY_AT_SNAPSHOT;
-	}
+	Fallback fallback;
+
+	if (!was_undone(subscription, source, subscription->applied, &fallback))
+		return true;
+	if (!fallback.has_same_rows)
+		return false;
+	subscription->applied = fallback.checkpoint;
+	STATE_QUERY("UPDATE paimon.subscription SET applied_snapshot = fallback_snapshot,"
+				" applied_commit = fallback_commit, applied_files = fallback_files,"
+				" fallback_snapshot = NULL WHERE id = $1::int",
+				subscription->id_text);
+	return true;
+}
+
+static CopyState
+assess_target(Subscription *subscription, const Mapping *mapping)
+{
+	bool is_at_snapshot = subscription->target_state == COPY_AT_SNAPSHOT &&
+						  confirm_checkpoint(subscription, mapping->binding->source);
+
+	/* In this order, so that a column that has lost its source stops a reload too. */
+	if (origins_are_unchanged(mapping, subscription->origins) && is_at_snapshot)
+		return COPY_AT_SNAPSHOT;
 	if (subscription->target_state == COPY_EMPTY)
 		round_require_empty_target(mapping);
 	return target_is_empty(mapping) ? COPY_EMPTY : COPY_UNKNOWN;
@@ -147,10 +177,14 @@ round_poll(Subscription *subscription)
 		consumer_update(subscription, source);
 	if (subscription->target_state != COPY_AT_SNAPSHOT || latest > subscription->applied.id)
 		begin_round(subscription, mapping);
+	else
+		STATE_QUERY("UPDATE paimon.subscription SET behind_since = NULL"
+					" WHERE id = $1::int AND behind_since IS NOT NULL",
+					subscription->id_text);
 	STATE_QUERY("UPDATE paimon.subscription_state"
 				" SET last_poll = clock_timestamp(), latest_snapshot = $2::int8"
 				" WHERE subscription = $1::int",
-				subscription->key, state_argument(latest));
+				subscription->id_text, state_argument(latest));
 	subscription_clear_error(subscription, false);
 }
 
@@ -160,26 +194,63 @@ round_open(const Subscription *subscription)
 	const Mapping *mapping = mapping_create(subscription);
 	const Source *source = mapping->binding->source;
 	const TableSnapshot *goal = NULL;
+	Fallback fallback;
 
-	if (subscription->target_state == COPY_AT_SNAPSHOT)
-		require_checkpoint(source, subscription->applied);
+	if (subscription->goal.id > 0 &&
+		was_undone(subscription, source, subscription->goal, &fallback))
+		return NULL;
+	if (subscription->target_state == COPY_AT_SNAPSHOT &&
+		was_undone(subscription, source, subscription->applied, &fallback))
+		return NULL;
 	if (subscription->goal.id > 0)
 	{
-		require_checkpoint(source, subscription->goal);
-		goal = source->version->snapshot->id == subscription->goal.id
-				   ? source->version->snapshot
-				   : table_dir_snapshot(&source->version->table->dir, subscription->goal.id);
+		goal = checkpoint_find_snapshot(source->version, subscription->goal.id);
 		if (!goal)
 			report_lost(source, subscription->goal.id, CHECKPOINT_EXPIRED);
 	}
-	if (!mapping_continues(mapping, subscription->columns))
+	if (!origins_are_unchanged(mapping, subscription->origins))
 		return NULL;
 
 	Round *round = mem_new(Round);
 
-	*round = (Round){subscription->round, subscription_layout(subscription), mapping,
-					 plan_round(subscription, mapping, goal)};
+	*round =
+		(Round){subscription->round, subscription->goal.id, subscription_fingerprint(subscription),
+				mapping, plan_round(subscription, mapping, goal)};
 	return round->plan->digest == subscription->plan_digest ? round : NULL;
+}
+
+bool
+round_is_current(const Round *round, const Subscription *subscription)
+{
+	return subscription->in_round && round->number == subscription->round &&
+		   round->goal_id == subscription->goal.id &&
+		   string_equal(round->fingerprint, subscription_fingerprint(subscription));
+}
+
+void
+round_recover(const Subscription *subscription)
+{
+	const Mapping *mapping = mapping_create(subscription);
+	Fallback fallback;
+
+	if (subscription->target_state != COPY_AT_SNAPSHOT ||
+		!was_undone(subscription, mapping->binding->source, subscription->goal, &fallback) ||
+		!fallback.has_same_rows || fallback.checkpoint.id <= subscription->applied.id)
+	{
+		subscription_request_reload(subscription);
+		return;
+	}
+
+	/* The same commits lie between the checkpoint and the fallback, so the steps stay. */
+	STATE_QUERY("UPDATE paimon.subscription SET goal_snapshot = fallback_snapshot,"
+				" goal_commit = fallback_commit, goal_files = fallback_files,"
+				" fallback_snapshot = NULL WHERE id = $1::int",
+				subscription->id_text);
+
+	/* Keys are now found in other files and another order.  Applying one twice does no harm. */
+	if (mapping->is_keyed)
+		STATE_QUERY("UPDATE paimon.subscription_step SET position = 0 WHERE subscription = $1::int",
+					subscription->id_text);
 }
 
 bool
@@ -191,7 +262,7 @@ round_finish_step(const Subscription *subscription, const Round *round, int step
 				" UPDATE paimon.subscription SET rows_applied = rows_applied + done.applied,"
 				"  steps_done = steps_done + 1, records_done = records_done + $3::float8"
 				" FROM done WHERE id = $1::int",
-				subscription->key, state_argument(step),
+				subscription->id_text, state_argument(step),
 				state_argument(round->plan->steps[step]->records));
 	subscription_clear_error(subscription, false);
 	return refill_queue(subscription);

@@ -4,10 +4,12 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "miscadmin.h"
 #include "utils/tuplestore.h"
 
 #include "bridge/trust.h"
+#include "jobs/subscribe/mapped_key.h"
 #include "jobs/subscribe/rows.h"
 
 bool
@@ -27,13 +29,15 @@ rows_convert(const Mapping *mapping, BatchReader *reader, ColumnSet columns)
 			binding_convert_column(mapping->binding, reader, i);
 	}
 	role_restore(previous);
+	if (columns == ALL_COLUMNS)
+		key_check_lengths(mapping, reader->selection.count);
 	return (RowSlice){mapping, columns, 0, reader->selection.count};
 }
 
-EphemeralNamedRelation
+RowSet *
 row_set_create(const Mapping *mapping, const char *name)
 {
-	EphemeralNamedRelation set = mem_new(EphemeralNamedRelationData);
+	RowSet *set = mem_new(RowSet);
 
 	set->md.name = pstrdup(name);
 	set->md.enrtype = ENR_NAMED_TUPLESTORE;
@@ -47,7 +51,7 @@ row_set_create(const Mapping *mapping, const char *name)
 }
 
 void
-row_set_add(EphemeralNamedRelation set, RowSlice rows)
+row_set_add(RowSet *set, RowSlice rows)
 {
 	const Mapping *mapping = rows.mapping;
 	Datum *values = mem_new_array(Datum, mapping->ncolumns);
@@ -70,7 +74,49 @@ row_set_add(EphemeralNamedRelation set, RowSlice rows)
 }
 
 void
-row_set_end(EphemeralNamedRelation set)
+row_set_end(RowSet *set)
 {
-	tuplestore_end(set->reldata);
+	if (set)
+		tuplestore_end(set->reldata);
+}
+
+void
+row_set_rewind(RowSet *set)
+{
+	/* Each statement that has read the set has left a pointer of its own selected. */
+	tuplestore_select_read_pointer(set->reldata, 0);
+	tuplestore_rescan(set->reldata);
+}
+
+RowSlice
+row_set_fetch(RowSet *set, const Mapping *mapping)
+{
+	TupleTableSlot *slot = MakeSingleTupleTableSlot(set->md.tupdesc, &TTSOpsMinimalTuple);
+	BoundColumn *columns = mapping->binding->columns;
+	Datum *values = mem_new_array(Datum, mapping->ncolumns);
+	bool *nulls = mem_new_array(bool, mapping->ncolumns);
+	size_t size = 0;
+	int count = 0;
+
+	for (int i = 0; i < mapping->ncolumns; i++)
+	{
+		columns[i].values = mem_new_array(Datum, BATCH_ROWS);
+		columns[i].nulls = mem_new_array(bool, BATCH_ROWS);
+	}
+	while (count < BATCH_ROWS && size / 1024 < (size_t) work_mem &&
+		   tuplestore_gettupleslot(set->reldata, true, false, slot))
+	{
+		HeapTuple tuple = ExecCopySlotHeapTuple(slot);
+
+		heap_deform_tuple(tuple, set->md.tupdesc, values, nulls);
+		for (int i = 0; i < mapping->ncolumns; i++)
+		{
+			columns[i].values[count] = values[i];
+			columns[i].nulls[count] = nulls[i];
+		}
+		size += tuple->t_len;
+		count++;
+	}
+	ExecDropSingleTupleTableSlot(slot);
+	return (RowSlice){mapping, ALL_COLUMNS, 0, count};
 }

@@ -20,8 +20,10 @@
 #include "base/pg_subtransaction.h"
 #include "base/wait.h"
 #include "jobs/subscribe/consumer.h"
+#include "jobs/subscribe/reorder.h"
 #include "jobs/subscribe/runner.h"
 #include "jobs/subscribe/step.h"
+#include "jobs/subscribe/table_checks.h"
 #include "jobs/worker/locks.h"
 #include "jobs/worker/state_query.h"
 
@@ -99,10 +101,10 @@ release_round(Runner *runner)
 }
 
 static Outcome
-give_up_round(Runner *runner, Subscription *subscription)
+recover_round(Runner *runner, Subscription *subscription)
 {
 	if (subscription->in_round && subscription->round == runner->round_seen)
-		subscription_request_reload(subscription);
+		round_recover(subscription);
 	return OUTCOME_WORKED;
 }
 
@@ -114,6 +116,20 @@ move_consumer(Runner *runner, Subscription *subscription)
 	subscription = subscription_load(runner->id);
 	if (subscription->holds_consumer && subscription->target_state == COPY_AT_SNAPSHOT)
 		consumer_update(subscription, mapping_create(subscription)->binding->source);
+	return OUTCOME_WORKED;
+}
+
+static Outcome
+finish_round_together(Runner *runner, Subscription *subscription)
+{
+	if (!subscription->in_round || subscription->round != runner->round_seen)
+		return OUTCOME_WORKED;
+
+	const Round *round = round_open(subscription);
+
+	if (round)
+		steps_apply_together(subscription, round);
+	runner->action = round ? move_consumer : recover_round;
 	return OUTCOME_WORKED;
 }
 
@@ -162,7 +178,7 @@ work_on_step(Runner *runner, Subscription *subscription)
 	if (!runner->round)
 	{
 		release_round(runner);
-		runner->action = give_up_round;
+		runner->action = recover_round;
 		return OUTCOME_WORKED;
 	}
 
@@ -195,8 +211,7 @@ find_work(Runner *runner, Subscription *subscription)
 	if (runner->in_background ? !subscription->may_run : has_caught_up(runner, subscription))
 		return OUTCOME_ENDED;
 	subscription_check_tables(subscription);
-	if (runner->round && (runner->round->number != subscription->round || !subscription->in_round ||
-						  !string_equal(runner->round->layout, subscription_layout(subscription))))
+	if (runner->round && !round_is_current(runner->round, subscription))
 		release_round(runner);
 
 	if (subscription->in_round)
@@ -238,11 +253,12 @@ lock_subscription(const Runner *runner, LOCKMODE mode)
 	if (!state_tables_lock())
 		return NULL;
 
-	/* In the order of DROP TABLE, which goes on to drop the subscription. */
+	/* Tables first, as in DROP and ALTER TABLE, whose event triggers then lock the definition. */
 	if (OidIsValid(runner->source))
 	{
 		LockRelationOid(runner->source, AccessShareLock);
 		LockRelationOid(runner->target, RowExclusiveLock);
+		target_tables(runner->target);
 	}
 	job_lock(LOCK_DEFINITION, runner->id, mode, true);
 	return subscription_load(runner->id);
@@ -253,8 +269,9 @@ run_action(void *arg)
 {
 	Runner *runner = arg;
 	Action action = runner->action;
+	bool needs_all_steps = action == recover_round || action == finish_round_together;
 	Subscription *subscription =
-		lock_subscription(runner, action == give_up_round ? ExclusiveLock : ShareLock);
+		lock_subscription(runner, needs_all_steps ? ExclusiveLock : ShareLock);
 
 	if (!subscription && !runner->in_background)
 		fail(FAIL_NOT_FOUND, "the subscription was dropped");
@@ -262,7 +279,7 @@ run_action(void *arg)
 	runner->outcome = subscription ? action(runner, subscription) : OUTCOME_ENDED;
 }
 
-/* The error, if any, lasts as long as the runner. */
+/* Runs runner->action in a transaction.  Returns its error, which lasts as long as the runner. */
 static ErrorData *
 transact(Runner *runner)
 {
@@ -289,10 +306,21 @@ transact(Runner *runner)
 		SPI_commit();
 	arena_switch(runner->arena);
 
-	/* Only now may others have a finished step, since only now can they see that it is. */
+	/* A finished step is released only after the commit, when others can see that it is done. */
 	if (error)
 	{
+		if (runner->round &&
+			order_may_be_the_cause(runner->round->mapping, runner->round->plan, error))
+		{
+			runner->action = finish_round_together;
+			runner->outcome = OUTCOME_WORKED;
+			error = NULL;
+		}
 		release_round(runner);
+	}
+	if (error)
+	{
+		/* The old arena holds the error. */
 		runner->transaction_arena = arena_create("paimon sync transaction");
 	}
 	else if (!runner->step)

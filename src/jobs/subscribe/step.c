@@ -5,8 +5,9 @@
 #include "postgres.h"
 
 #include "bridge/role.h"
+#include "jobs/subscribe/reorder.h"
 #include "jobs/subscribe/step.h"
-#include "jobs/subscribe/target.h"
+#include "jobs/subscribe/target_sql.h"
 #include "jobs/worker/locks.h"
 #include "jobs/worker/state_query.h"
 #include "table/follow/step_reader.h"
@@ -23,13 +24,20 @@ struct ClaimedStep
 	bool are_gone;
 };
 
+/* What handle_refusal() needs. */
+typedef struct Applier
+{
+	const Subscription *subscription;
+	const Round *round;
+} Applier;
+
 ClaimedStep *
 step_claim(const Subscription *subscription)
 {
-	/* Those that others have are at the front, and there are only so many workers. */
+	/* Other workers hold the first few steps at most, so a free one is near the front. */
 	StateRows queued = STATE_QUERY("SELECT step FROM paimon.subscription_step"
 								   " WHERE subscription = $1::int ORDER BY step LIMIT $2::int * 2",
-								   subscription->key, state_argument(subscription->workers));
+								   subscription->id_text, state_argument(subscription->workers));
 
 	for (int i = 0; i < queued.count; i++)
 	{
@@ -38,12 +46,12 @@ step_claim(const Subscription *subscription)
 		if (!job_lock_claim(LOCK_STEP, subscription->id, number))
 			continue;
 
-		/* It may have been finished meanwhile, and even its round. */
-		StateRows current =
-			STATE_QUERY("SELECT position FROM paimon.subscription_step, paimon.subscription"
-						" WHERE subscription = $1::int AND step = $2::int AND id = subscription"
-						" AND round = $3::int8",
-						subscription->key, queued.items[i][0], state_argument(subscription->round));
+		/* The step, or even the round, may have been finished since we read the queue. */
+		StateRows current = STATE_QUERY(
+			"SELECT position FROM paimon.subscription_step, paimon.subscription"
+			" WHERE subscription = $1::int AND step = $2::int AND id = subscription"
+			" AND round = $3::int8",
+			subscription->id_text, queued.items[i][0], state_argument(subscription->round));
 
 		if (current.count == 0)
 			return NULL;
@@ -81,15 +89,26 @@ read_rows(ClaimedStep *claim, const Mapping *mapping)
 	return true;
 }
 
-static void
-sweep(ClaimedStep *claim, const Round *round)
+static Clearing *
+prepare_clearing(ClaimedStep *claim, const Round *round)
 {
-	EphemeralNamedRelation keys = row_set_create(round->mapping, "kept");
+	Clearing *clearing = clearing_create(round->mapping, round->plan);
 	BatchReader *batch;
 
-	while ((batch = step_reader_next(claim->reader, &claim->are_gone)))
-		row_set_add(keys, rows_convert(round->mapping, batch, KEY_COLUMNS));
-	target_clear(round->mapping, round->plan, keys);
+	while (clearing->kept && (batch = step_reader_next(claim->reader, &claim->are_gone)))
+		row_set_add(clearing->kept, rows_convert(round->mapping, batch, KEY_COLUMNS));
+	return clearing;
+}
+
+static void
+handle_refusal(RowSlice row, const ErrorData *error, void *arg)
+{
+	const Applier *applier = arg;
+
+	/* The runner answers such an error with steps_apply_together(). */
+	if (order_may_be_the_cause(row.mapping, applier->round->plan, error))
+		ReThrowError(unconstify(ErrorData *, error));
+	target_reject(applier->subscription, row, error);
 }
 
 static void
@@ -98,7 +117,7 @@ record_progress(ClaimedStep *claim, const Subscription *subscription, int64 read
 	if (STATE_QUERY("UPDATE paimon.subscription_step"
 					" SET position = position + $4::int8, applied = applied + $5::int8"
 					" WHERE subscription = $1::int AND step = $2::int AND position = $3::int8",
-					subscription->key, state_argument(claim->number),
+					subscription->id_text, state_argument(claim->number),
 					state_argument(claim->position), state_argument(read), state_argument(applied))
 			.count == 0)
 		fail(FAIL_CONFLICT, "another process has applied the same changes");
@@ -122,7 +141,8 @@ apply_rows(ClaimedStep *claim, const Subscription *subscription, const Round *ro
 		Arena *caller = arena_switch(scratch);
 
 		rows.count = (int) Min(rows.count, limit - read);
-		applied += target_apply(subscription, claim->are_gone ? CHANGE_REMOVE : change, rows);
+		applied += target_apply(claim->are_gone ? CHANGE_REMOVE : change, rows, handle_refusal,
+								&(Applier){subscription, round});
 		arena_switch(caller);
 		arena_reset(scratch);
 		read += rows.count;
@@ -151,20 +171,71 @@ step_advance(ClaimedStep *claim, const Subscription *subscription, const Round *
 		arena_switch(caller);
 	}
 
-	if (step->kind == STEP_SWEEP)
-		sweep(claim, round);
-	else if (step->kind == STEP_REPLACE)
+	if (step_clears(step))
 	{
-		/* In one transaction, so that readers never miss the rows that stay. */
-		target_clear(round->mapping, round->plan, NULL);
-		apply_rows(claim, subscription, round, PG_INT64_MAX);
+		Clearing *clearing = prepare_clearing(claim, round);
+
+		target_clear(round->mapping, clearing);
+		clearing_end(clearing);
 	}
-	else
-		has_more = apply_rows(claim, subscription, round, subscription->batch_size);
+
+	/* A replacement takes one transaction, so that readers never miss the rows that stay. */
+	if (step->kind != STEP_SWEEP)
+		has_more = apply_rows(claim, subscription, round,
+							  step->kind == STEP_REPLACE ? PG_INT64_MAX : subscription->batch_size);
 	role_restore(previous);
 
 	if (has_more)
 		return STEP_CONTINUES;
 	return round_finish_step(subscription, round, claim->number) ? STEP_FINISHED_ROUND
 																 : STEP_FINISHED;
+}
+
+static void
+add_to_backlog(Backlog *backlog, const Round *round, int number, int64 position)
+{
+	const Step *step = round->plan->steps[number];
+	Arena *scratch = arena_create("paimon backlog");
+	Arena *caller = arena_switch(scratch);
+	ClaimedStep claim = {.reader = step_reader_open(round->plan, step), .to_skip = position};
+
+	arena_switch(caller);
+	if (step_clears(step))
+		backlog->clearing = prepare_clearing(&claim, round);
+	while (step->kind != STEP_SWEEP && read_rows(&claim, round->mapping))
+	{
+		row_set_add(claim.are_gone ? backlog->removes : backlog->puts, claim.rows);
+		claim.rows.count = 0;
+	}
+	arena_delete(scratch);
+}
+
+void
+steps_apply_together(const Subscription *subscription, const Round *round)
+{
+	StateRows left = STATE_QUERY(
+		"SELECT step, position FROM paimon.subscription_step WHERE subscription = $1::int"
+		" UNION ALL SELECT generate_series(steps_queued, steps - 1), 0"
+		" FROM paimon.subscription WHERE id = $1::int ORDER BY 1",
+		subscription->id_text);
+	SavedRole previous = role_assume(subscription->owner, SYSTEM_SEARCH_PATH);
+	Backlog backlog = {
+		.removes = row_set_create(round->mapping, CHANGES_SET),
+		.puts = row_set_create(round->mapping, CHANGES_SET),
+	};
+
+	for (int i = 0; i < left.count; i++)
+		add_to_backlog(&backlog, round, (int) state_number(left.items[i][0]),
+					   state_number(left.items[i][1]));
+
+	int64 applied = backlog_apply(subscription, round->mapping, backlog);
+
+	role_restore(previous);
+	STATE_QUERY("UPDATE paimon.subscription SET rows_applied = rows_applied + $2::int8"
+				" WHERE id = $1::int",
+				subscription->id_text, state_argument(applied));
+
+	/* Each step that is finished lets the next one into the queue. */
+	for (int i = 0; i < left.count; i++)
+		round_finish_step(subscription, round, (int) state_number(left.items[i][0]));
 }

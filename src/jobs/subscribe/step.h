@@ -2,8 +2,8 @@
  * step.h
  *	  Taking a step from a subscription's queue, and applying it batch by batch.
  *
- * A step's row in the queue counts the rows that are behind it.  That count
- * commits with them, so whoever takes the step next knows where to go on.
+ * A step's entry in the queue counts the rows that are done.  That count commits
+ * with them, so whoever takes the step next knows where to go on.
  */
 #ifndef PAIMON_STEP_H
 #define PAIMON_STEP_H
@@ -25,5 +25,11 @@ typedef enum StepOutcome
 /* One transaction's worth.  After an error, the step must be claimed anew. */
 extern StepOutcome step_advance(ClaimedStep *claim, const Subscription *subscription,
 								const Round *round);
+
+/*
+ * Applies all that is left of the round in this transaction, in an order that the
+ * target's constraints allow; see reorder.h.  Needs LOCK_DEFINITION exclusively.
+ */
+extern void steps_apply_together(const Subscription *subscription, const Round *round);
 
 #endif /* PAIMON_STEP_H */

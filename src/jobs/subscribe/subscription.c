@@ -7,6 +7,8 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 
+#include "base/error.h"
+#include "base/pg_encoding.h"
 #include "jobs/subscribe/subscription.h"
 #include "jobs/worker/locks.h"
 #include "jobs/worker/retry.h"
@@ -49,7 +51,7 @@ subscription_load(int id)
 	const char **value = rows.items[0];
 
 	subscription->id = id;
-	subscription->key = key;
+	subscription->id_text = key;
 	subscription->name = *value++;
 	subscription->owner = (Oid) state_number(*value++);
 	subscription->source = (Oid) state_number(*value++);
@@ -62,7 +64,7 @@ subscription_load(int id)
 	subscription->skips_rejects = state_flag(*value++);
 	subscription->target_state = state_of_target(*value++);
 	subscription->applied = take_checkpoint(&value);
-	subscription->columns = *value++;
+	subscription->origins = *value++;
 	subscription->round = state_number(*value++);
 	subscription->in_round = state_flag(*value++);
 	subscription->goal = take_checkpoint(&value);
@@ -82,18 +84,16 @@ subscription_find(const char *name, bool missing_ok)
 		rows.count > 0 ? subscription_load((int) state_number(rows.items[0][0])) : NULL;
 
 	if (!subscription && !missing_ok)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("subscription \"%s\" does not exist", name));
+		fail(FAIL_NOT_FOUND, "subscription \"%s\" does not exist", string_from_server(name));
 	if (!subscription)
 		return NULL;
 	if (!has_privs_of_role(GetUserId(), subscription->owner))
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("must be owner of subscription \"%s\"", name));
+		fail(FAIL_FORBIDDEN, "must be owner of subscription \"%s\"", string_from_server(name));
 
 	/* One that was restored or copied has no state in this database yet. */
 	STATE_QUERY("INSERT INTO paimon.subscription_state (subscription) VALUES ($1::int)"
 				" ON CONFLICT DO NOTHING",
-				subscription->key);
+				subscription->id_text);
 	return subscription;
 }
 
@@ -102,6 +102,7 @@ subscription_acquire(const char *name, bool missing_ok)
 {
 	Subscription *found = subscription_find(name, missing_ok);
 
+	/* It may be dropped, and another take its name, while we wait. */
 	while (found)
 	{
 		int locked = found->id;
@@ -120,14 +121,14 @@ subscription_request_reload(const Subscription *subscription)
 	STATE_QUERY(
 		"WITH step AS ("
 		"  DELETE FROM paimon.subscription_step WHERE subscription = $1::int RETURNING applied)"
-		" UPDATE paimon.subscription SET pending_load = 'reload', columns = NULL,"
+		" UPDATE paimon.subscription SET pending_load = 'reload', columns = $2::jsonb,"
 		"  goal_snapshot = NULL, round = round + 1, behind_since = coalesce(behind_since, now()),"
 		"  rows_applied = rows_applied + (SELECT coalesce(sum(applied), 0) FROM step)"
 		" WHERE id = $1::int",
-		subscription->key);
+		subscription->id_text, subscription->origins);
 	STATE_QUERY(
 		"UPDATE paimon.subscription_state SET last_poll = NULL WHERE subscription = $1::int",
-		subscription->key);
+		subscription->id_text);
 }
 
 void
@@ -137,7 +138,7 @@ subscription_remove(const Subscription *subscription)
 				" rejects AS (DELETE FROM paimon.subscription_reject WHERE subscription = $1::int),"
 				" states AS (DELETE FROM paimon.subscription_states WHERE subscription = $1::int)"
 				" DELETE FROM paimon.subscription WHERE id = $1::int",
-				subscription->key);
+				subscription->id_text);
 }
 
 void
@@ -145,6 +146,10 @@ subscription_record_error(int id, const ErrorData *error)
 {
 	const char *text = error_describe(error);
 
+	/* We cannot tell what the source does from now on, so the lag must grow. */
+	STATE_QUERY("UPDATE paimon.subscription SET behind_since = now()"
+				" WHERE id = $1::int AND behind_since IS NULL",
+				state_argument(id));
 	if (error_is_transient(error))
 		STATE_QUERY("UPDATE paimon.subscription_state SET last_error = $2, failures = failures + 1,"
 					" next_retry = clock_timestamp()"
@@ -170,5 +175,5 @@ subscription_clear_error(const Subscription *subscription, bool even_if_stopped)
 		"UPDATE paimon.subscription_state"
 		" SET last_error = NULL, stopped = false, failures = 0, next_retry = NULL"
 		" WHERE subscription = $1::int AND last_error IS NOT NULL AND ($2::bool OR NOT stopped)",
-		subscription->key, even_if_stopped ? "true" : "false");
+		subscription->id_text, even_if_stopped ? "true" : "false");
 }

@@ -15,7 +15,7 @@
 typedef struct Subscription
 {
 	int id;
-	const char *key; /* the id, as an argument of state_query() */
+	const char *id_text; /* the id, as an argument of state_query() */
 	const char *name;
 	Oid owner;
 	Oid source;
@@ -29,9 +29,9 @@ typedef struct Subscription
 
 	CopyState target_state;
 	Checkpoint applied;	 /* for COPY_AT_SNAPSHOT */
-	const char *columns; /* what mapping_describe() said of the applied rows; or NULL */
+	const char *origins; /* see origins.h; NULL before the first round */
 
-	int64 round; /* counts those begun */
+	int64 round; /* the number of rounds that were begun or given up */
 	bool in_round;
 	Checkpoint goal; /* of that round */
 	int64 plan_digest;
@@ -49,14 +49,14 @@ extern Subscription *subscription_load(int id);
 /* By name, and only for its owner or a superuser. */
 extern Subscription *subscription_find(const char *name, bool missing_ok);
 
-/* The same, once nobody else is working on it; nobody will until the transaction ends. */
+/* The same, but waits for its workers, and keeps them out until the transaction ends. */
 extern Subscription *subscription_acquire(const char *name, bool missing_ok);
 
 /* These need it acquired, or LOCK_DEFINITION held exclusively by other means. */
 extern void subscription_request_reload(const Subscription *subscription);
 extern void subscription_remove(const Subscription *subscription);
 
-/* Stops it, or for a passing fault, has it wait longer each time. */
+/* Stops the subscription or, after a transient error, sets a time for the next attempt. */
 extern void subscription_record_error(int id, const ErrorData *error);
 extern void subscription_clear_error(const Subscription *subscription, bool even_if_stopped);
 

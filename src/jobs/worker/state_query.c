@@ -18,6 +18,7 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "base/error.h"
 #include "base/hash_map.h"
 #include "base/memory.h"
 #include "bridge/role.h"
@@ -50,14 +51,20 @@ state_tables_lock(void)
 	return state_tables_exist();
 }
 
+bool
+state_has_column(const char *name)
+{
+	return get_attnum(find_table(), name) != InvalidAttrNumber;
+}
+
 static Oid
-store_owner(void)
+owner_of_tables(void)
 {
 	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(find_table()));
 
 	if (!HeapTupleIsValid(tuple))
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("table paimon.subscription of extension paimon_fdw does not exist"));
+		fail(FAIL_UNDEFINED_TABLE,
+			 "table paimon.subscription of extension paimon_fdw does not exist");
 
 	Oid owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
 
@@ -115,7 +122,7 @@ StateRows
 state_query(const char *query, const char *const *arguments, int narguments)
 {
 	Arena *caller = arena_current();
-	SavedRole previous = role_assume(store_owner(), SYSTEM_SEARCH_PATH);
+	SavedRole previous = role_assume(owner_of_tables(), SYSTEM_SEARCH_PATH);
 
 	SPI_connect();
 

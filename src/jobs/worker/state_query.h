@@ -26,6 +26,9 @@ extern bool state_tables_exist(void);
  */
 extern bool state_tables_lock(void);
 
+/* Whether paimon.subscription has a column: it lacks newer ones until ALTER EXTENSION UPDATE. */
+extern bool state_has_column(const char *name);
+
 /* The query must be a literal: its plan is kept under its address. */
 extern StateRows state_query(const char *query, const char *const *arguments, int narguments);
 

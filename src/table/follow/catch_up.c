@@ -259,18 +259,12 @@ review_commits(Planner *planner, int64_t after)
 	arena_delete(arenas[1]);
 }
 
-static bool
-is_clearing(const Step *step)
-{
-	return step->kind == STEP_SWEEP || step->kind == STEP_REPLACE;
-}
-
 static void
 add_step(CatchUp *plan, Step *step)
 {
 	double records = 0;
 
-	if (step->splits.count == 0 && !is_clearing(step))
+	if (step->splits.count == 0 && !step_clears(step))
 		return;
 	for (int i = 0; i < step->splits.count; i++)
 		records += split_record_count(&step->splits.items[i]);
@@ -317,7 +311,7 @@ compare_steps(const void *a, const void *b, void *arg)
 	const Step *x = *(Step *const *) a;
 	const Step *y = *(Step *const *) b;
 
-	return is_clearing(x) || is_clearing(y) ? THREE_WAY(x->kind, y->kind)
+	return step_clears(x) || step_clears(y) ? THREE_WAY(x->kind, y->kind)
 											: THREE_WAY(y->records, x->records);
 }
 

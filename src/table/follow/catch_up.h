@@ -46,6 +46,12 @@ typedef struct Step
 	int bucket;
 } Step;
 
+static inline bool
+step_clears(const Step *step)
+{
+	return step->kind == STEP_SWEEP || step->kind == STEP_REPLACE;
+}
+
 typedef struct CatchUp
 {
 	CatchUpRequest request;

@@ -9,6 +9,9 @@
 
 #include <xxhash.h>
 
+/* Writers undo a compaction or two.  This only bounds the requests for a table that has no more. */
+#define MAX_UNDONE_COMPACTIONS 32
+
 static uint64_t
 digest_of_string(const char *string)
 {
@@ -44,8 +47,8 @@ digest_of_base(const TableVersion *version, const TableSnapshot *snapshot)
 }
 
 /* A catalog may not know yet of a snapshot whose file exists. */
-static const TableSnapshot *
-find_snapshot(const TableVersion *latest, int64_t id)
+const TableSnapshot *
+checkpoint_find_snapshot(const TableVersion *latest, int64_t id)
 {
 	if (!latest->snapshot || id < 1 || id > latest->snapshot->id)
 		return NULL;
@@ -59,8 +62,9 @@ checkpoint_create(const TableVersion *latest, int64_t id)
 	if (id == 0 && !latest->snapshot)
 		return (Checkpoint){0};
 
-	const TableSnapshot *snapshot = find_snapshot(latest, id);
-	const TableSnapshot *next = snapshot || id == INT64_MAX ? NULL : find_snapshot(latest, id + 1);
+	const TableSnapshot *snapshot = checkpoint_find_snapshot(latest, id);
+	const TableSnapshot *next =
+		snapshot || id == INT64_MAX ? NULL : checkpoint_find_snapshot(latest, id + 1);
 
 	if (next)
 		return (Checkpoint){id, 0, digest_of_base(latest, next)};
@@ -78,16 +82,31 @@ checkpoint_check(const TableVersion *latest, Checkpoint checkpoint)
 	if (!latest->snapshot || checkpoint.id > latest->snapshot->id)
 		return CHECKPOINT_DIVERGED;
 
-	const TableSnapshot *snapshot = find_snapshot(latest, checkpoint.id);
+	const TableSnapshot *snapshot = checkpoint_find_snapshot(latest, checkpoint.id);
 
 	if (snapshot)
 		return digest_of_commit(snapshot) == checkpoint.commit_digest ? CHECKPOINT_VALID
 																	  : CHECKPOINT_DIVERGED;
 
-	const TableSnapshot *next = find_snapshot(latest, checkpoint.id + 1);
+	const TableSnapshot *next = checkpoint_find_snapshot(latest, checkpoint.id + 1);
 
 	if (!next)
 		return CHECKPOINT_EXPIRED;
 	return digest_of_base(latest, next) == checkpoint.files_digest ? CHECKPOINT_VALID
 																   : CHECKPOINT_DIVERGED;
+}
+
+int64_t
+checkpoint_before_compactions(const TableVersion *latest, const TableSnapshot *snapshot)
+{
+	for (int i = 0; i < MAX_UNDONE_COMPACTIONS && string_equal(snapshot->commit_kind, "COMPACT");
+		 i++)
+	{
+		const TableSnapshot *previous = checkpoint_find_snapshot(latest, snapshot->id - 1);
+
+		if (!previous)
+			break;
+		snapshot = previous;
+	}
+	return snapshot->id;
 }

@@ -30,4 +30,11 @@ extern Checkpoint checkpoint_create(const TableVersion *latest, int64_t id);
 /* Costs no request if the checkpoint is the latest snapshot. */
 extern CheckpointState checkpoint_check(const TableVersion *latest, Checkpoint checkpoint);
 
+/* NULL if the table has no snapshot with that id now. */
+extern const TableSnapshot *checkpoint_find_snapshot(const TableVersion *latest, int64_t id);
+
+/* The snapshot's own id or, if it is a compaction, that of the last other commit before it. */
+extern int64_t checkpoint_before_compactions(const TableVersion *latest,
+											 const TableSnapshot *snapshot);
+
 #endif /* PAIMON_CHECKPOINT_H */

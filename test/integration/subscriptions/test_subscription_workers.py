@@ -358,6 +358,8 @@ def test_who_may_do_what(lake, connect, table):
     bob.fails("42501", "must be owner", "CALL paimon.sync('t')")
     assert bob.rows("TABLE paimon.subscription_status") == []
     assert subscription.status("state") == "disabled"
+    peek = "SELECT (paimon.peek_subscription(id)).latest_snapshot FROM paimon.subscription"
+    assert (ann.value(peek), bob.value(peek)) == (1, None)
 
     # A superuser who syncs lends the target's owner nothing.
     ann.run(
