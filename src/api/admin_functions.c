@@ -148,12 +148,13 @@ open_for_tagging(FunctionCallInfo fcinfo, AclMode privilege)
 	SourceName name = table_require(relid, privilege);
 	Properties options = options_of_table(relid);
 
-	if (name.version.kind != VERSION_LATEST || name.system_table ||
+	if (name.version.kind != VERSION_LATEST || name.system_table || name.nshards > 0 ||
 		properties_get_boolean(&options, "read_only", false))
-		fail_with(FAIL_FORBIDDEN,
-				  "It is pinned to a version, shows a system table, or has option \"read_only\".",
-				  NULL, "cannot change tags through foreign table \"%s\"",
-				  string_from_server(get_rel_name(relid)));
+		fail_with(
+			FAIL_FORBIDDEN,
+			"It is pinned to a version, shows a system table, or has option \"shard\" or \"read_only\".",
+			NULL, "cannot change tags through foreign table \"%s\"",
+			string_from_server(get_rel_name(relid)));
 	if (setting_as_of(&as_of))
 		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
 				errmsg("cannot change tags while paimon_fdw.as_of is set"));
