@@ -51,6 +51,8 @@ typedef enum FailureKind
 	FAIL_ARRAY_SHAPE,		/* 2202E */
 	FAIL_INVALID_TEXT,		/* 22021 */
 	FAIL_UNTRANSLATABLE,	/* 22P05 */
+	FAIL_CHECK_VIOLATION,	/* 23514 */
+	FAIL_TRIGGERED_CHANGE,	/* 27000 */
 } FailureKind;
 
 typedef struct Failure

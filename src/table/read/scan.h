@@ -108,6 +108,9 @@ typedef const Split *(*SplitSource)(void *arg);
 /* The rows of the splits, one split after another. */
 extern BatchReader *table_scan_open(TableScan *scan, SplitSource source, void *arg);
 
+/* The split that the current batch of such a reader is from. */
+extern const Split *table_scan_current_split(const BatchReader *reader);
+
 /* A source for the splits of a list, whose address is the argument, and which it consumes. */
 extern const Split *split_list_next(void *list);
 

@@ -196,3 +196,9 @@ table_scan_open(TableScan *scan, SplitSource source, void *arg)
 	self->window = FIRST_SPLITS_AHEAD;
 	return &self->reader;
 }
+
+const Split *
+table_scan_current_split(const BatchReader *reader)
+{
+	return ((const ScanReader *) reader)->queue[0].split;
+}
