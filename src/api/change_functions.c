@@ -12,6 +12,7 @@
 #include "api/api.h"
 #include "api/version_functions.h"
 #include "bridge/binding.h"
+#include "bridge/partition_bounds.h"
 #include "scan/system_fields.h"
 #include "table/follow/changes.h"
 
@@ -28,6 +29,7 @@ typedef struct ChangeCursor
 {
 	RowCursor *rows;		  /* has no reader before the first snapshot */
 	const DataType *row_type; /* the bound columns, and then the row kind */
+	const PartitionBounds *bounds;
 	Arena *snapshot_arena;
 	int64 snapshot_id;
 	int64 last_snapshot_id;
@@ -81,6 +83,7 @@ begin_changes(FunctionCallInfo fcinfo)
 	fields[binding->ncolumns] = system_field(FIELD_ID_ROW_KIND);
 	cursor->row_type = type_row(fields, binding->ncolumns + 1);
 	cursor->rows = row_cursor_create(binding, RelationGetDescr(relation), NULL);
+	cursor->bounds = partition_bounds_of(relation);
 	cursor->snapshot_arena = arena_create("paimon changes");
 	table_close(relation, NoLock);
 	choose_range(cursor, fcinfo, source);
@@ -93,9 +96,11 @@ open_next_snapshot(ChangeCursor *cursor)
 	arena_reset(cursor->snapshot_arena);
 
 	Arena *caller = arena_switch(cursor->snapshot_arena);
+	Binding *binding = cursor->rows->binding;
+	BatchReader *changes =
+		changes_open(binding->source->version, ++cursor->snapshot_id, cursor->row_type);
 
-	cursor->rows->reader = changes_open(cursor->rows->binding->source->version,
-										++cursor->snapshot_id, cursor->row_type);
+	cursor->rows->reader = partition_bounds_apply(cursor->bounds, binding, changes);
 	arena_switch(caller);
 }
 

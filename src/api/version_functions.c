@@ -21,6 +21,7 @@
 #include "bridge/binding.h"
 #include "bridge/convert/declared_type.h"
 #include "bridge/convert/temporal.h"
+#include "bridge/partition_bounds.h"
 #include "bridge/pending_writes.h"
 #include "bridge/pin_scope.h"
 #include "bridge/server.h"
@@ -127,8 +128,9 @@ begin_scan(FunctionCallInfo fcinfo)
 
 	pending_add_visible_files(source);
 
-	RowCursor *cursor =
-		row_cursor_create(binding, RelationGetDescr(relation), binding_open_all(binding));
+	BatchReader *reader =
+		partition_bounds_apply(partition_bounds_of(relation), binding, binding_open_all(binding));
+	RowCursor *cursor = row_cursor_create(binding, RelationGetDescr(relation), reader);
 
 	table_close(relation, NoLock);
 	return cursor;

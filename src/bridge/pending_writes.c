@@ -17,6 +17,7 @@
 
 #include "base/error.h"
 #include "base/pg_encoding.h"
+#include "bridge/locked_rows.h"
 #include "bridge/pending_writes.h"
 #include "bridge/transaction.h"
 #include "catalog/publish.h"
@@ -105,6 +106,7 @@ prepare_table(void *arg)
 	Arena *caller = arena_switch(table->arena);
 
 	table->commit = table_commit_create(table->layout, table_writer_finish(table->writer),
+										locked_rows_find(&table->layout->version->table->dir),
 										table->allows_shared_writes);
 	table_commit_prepare(table->commit);
 	arena_switch(caller);
@@ -253,9 +255,8 @@ find_table(const TableDir *dir)
 	foreach (cell, tables)
 	{
 		PendingTable *table = lfirst(cell);
-		const TableDir *other = &table->layout->version->table->dir;
 
-		if (string_equal(dir->root, other->root) && string_equal(dir->branch, other->branch))
+		if (table_dir_equal(dir, &table->layout->version->table->dir))
 			return table;
 	}
 	return NULL;
@@ -275,14 +276,11 @@ add_table(const Source *source, Oid userid)
 	Arena *arena = arena_create("paimon table writes");
 	Arena *caller = arena_switch(arena);
 	PendingTable *table = mem_new(PendingTable);
-	TableVersion *version = unconstify(
-		TableVersion *, source_open_named(source->name, userid, source->context.pins)->version);
 
-	version->context.pins = NULL;
 	table->arena = arena;
 	table->serverid = source->name.serverid;
 	table->userid = userid;
-	table->layout = write_layout_of(version);
+	table->layout = write_layout_of(source_reopen(source, userid));
 	table->writer = table_writer_create(table->layout);
 	transaction_join(&participant);
 	arena_switch(TopTransactionContext);
@@ -366,9 +364,7 @@ void
 pending_forbid_in_worker(void)
 {
 	if (has_writes && IsParallelWorker())
-		ereport(
-			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg(
-				"cannot read a Paimon table from a function in a parallel worker after writing to one"),
-			errhint("Mark the function PARALLEL RESTRICTED."));
+		fail_with(
+			FAIL_UNSUPPORTED, NULL, "Mark the function PARALLEL RESTRICTED.",
+			"cannot read a Paimon table from a function in a parallel worker after writing to one");
 }

@@ -214,6 +214,17 @@ source_open(SourceName name, Oid userid, PinSet *pins, const Travel *travel)
 	return source;
 }
 
+const TableVersion *
+source_reopen(const Source *source, Oid userid)
+{
+	const TableVersion *version =
+		source_open_named(source->name, userid, source->context.pins)->version;
+
+	for (const TableVersion *branch = version; branch; branch = branch->other_branch)
+		unconstify(TableVersion *, branch)->context.pins = NULL;
+	return version;
+}
+
 const char *
 source_column_name(Oid relid, AttrNumber attnum)
 {

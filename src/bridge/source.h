@@ -5,6 +5,8 @@
 #ifndef PAIMON_SOURCE_H
 #define PAIMON_SOURCE_H
 
+#include "access/attnum.h"
+
 #include "table/read/scan.h"
 #include "table/system/listing.h"
 
@@ -58,6 +60,9 @@ extern Source *source_open_named(SourceName name, Oid userid, PinSet *pins);
 
 /* The version to read: that one, unless there is a travel or paimon_fdw.as_of applies. */
 extern Source *source_open(SourceName name, Oid userid, PinSet *pins, const Travel *travel);
+
+/* The same version, opened anew in the current arena so that it can outlast the statement. */
+extern const TableVersion *source_reopen(const Source *source, Oid userid);
 
 /* Raises if the options hide the table's history, of which "what" was asked for. */
 extern void source_require_time_travel(const SourceName *name, const char *what);

@@ -33,7 +33,7 @@ participants_with_work(void)
 	{
 		const TransactionParticipant *participant = lfirst(cell);
 
-		if (participant->has_work())
+		if (participant->has_work && participant->has_work())
 			busy = lappend(busy, lfirst(cell));
 	}
 	return busy;
@@ -66,6 +66,20 @@ publish_one(void *participant)
 	((const TransactionParticipant *) participant)->publish();
 }
 
+static void
+check_readers(List *busy)
+{
+	ListCell *cell;
+
+	if (busy == NIL && !TransactionIdIsValid(GetTopTransactionIdIfAny()))
+		return;
+	foreach (cell, participants)
+	{
+		if (!((const TransactionParticipant *) lfirst(cell))->has_work)
+			run_under_statement_timeout(check_one, lfirst(cell));
+	}
+}
+
 /* A client that retried now would repeat what was published, so the code must not invite it. */
 static NORETURN void
 report_partial_commit(const Failure *failure)
@@ -88,6 +102,7 @@ publish(void)
 	List *busy = participants_with_work();
 	ListCell *cell;
 
+	check_readers(busy);
 	if (busy == NIL)
 		return;
 	foreach (cell, busy)
@@ -136,8 +151,8 @@ on_transaction_event(XactEvent event, void *arg)
 			break;
 		case XACT_EVENT_PRE_PREPARE:
 			if (participants_with_work() != NIL)
-				ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-						errmsg("cannot PREPARE a transaction that has changed Paimon data"));
+				fail(FAIL_UNSUPPORTED, "cannot PREPARE a transaction that has changed Paimon data");
+			check_readers(NIL);
 			break;
 		case XACT_EVENT_PARALLEL_PRE_COMMIT:
 			break; /* a worker changes nothing */
@@ -165,7 +180,9 @@ on_subtransaction_event(SubXactEvent event, SubTransactionId own, SubTransaction
 	{
 		const TransactionParticipant *participant = lfirst(cell);
 
-		participant->end_level(GetCurrentTransactionNestLevel(), event == SUBXACT_EVENT_COMMIT_SUB);
+		if (participant->end_level)
+			participant->end_level(GetCurrentTransactionNestLevel(),
+								   event == SUBXACT_EVENT_COMMIT_SUB);
 	}
 }
 

@@ -5,6 +5,10 @@
 #ifndef PAIMON_TRANSACTION_H
 #define PAIMON_TRANSACTION_H
 
+/*
+ * One that has only check() and end() changes nothing.  It is checked if the
+ * transaction has written anything, to Paimon or locally.
+ */
 typedef struct TransactionParticipant
 {
 	bool (*has_work)(void);

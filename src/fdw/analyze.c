@@ -14,8 +14,10 @@
 #include "utils/sampling.h"
 
 #include "bridge/binding.h"
+#include "bridge/partition_bounds.h"
 #include "bridge/pin_scope.h"
 #include "fdw/analyze.h"
+#include "fdw/translate/conditions.h"
 
 /* Splits are sampled only beyond this many, since the rows of one tend to be alike. */
 #define SAMPLED_SPLITS 300
@@ -31,7 +33,8 @@ typedef struct Sample
 } Sample;
 
 static TableScan *
-open_table(Relation relation, const Bitmapset *attnums, Binding **binding)
+open_table(Relation relation, const Bitmapset *attnums, const PartitionBounds *bounds,
+		   Binding **binding)
 {
 	const Source *source =
 		source_open(source_name_of(RelationGetRelid(relation)), relation->rd_rel->relowner,
@@ -39,7 +42,10 @@ open_table(Relation relation, const Bitmapset *attnums, Binding **binding)
 
 	*binding = binding_create(source, relation, attnums);
 
-	ScanRequest request = binding_request(*binding, NULL, mem_new(ScanCounters));
+	List *residual;
+	const Predicate *predicate = conditions_translate(&(ConditionContext){.binding = *binding},
+													  bounds ? bounds->clauses : NIL, &residual);
+	ScanRequest request = binding_request(*binding, predicate, mem_new(ScanCounters));
 
 	return table_scan_create(&request);
 }
@@ -112,11 +118,13 @@ acquire_sample(Relation relation, int elevel, HeapTuple *rows, int capacity, dou
 	bool *nulls = memset(mem_new_array(bool, desc->natts), true, desc->natts);
 	uint16_t chosen_rows[BATCH_ROWS];
 	Binding *binding;
-	TableScan *scan = open_table(relation, relation_attributes(relation), &binding);
+	const PartitionBounds *bounds = partition_bounds_of(relation);
+	TableScan *scan = open_table(relation, relation_attributes(relation), bounds, &binding);
 	SplitList all = table_scan_plan(scan);
 	SplitList chosen = choose_splits(all);
 	double scale = record_count(all) / Max(record_count(chosen), 1.0);
-	BatchReader *reader = table_scan_open(scan, split_list_next, &chosen);
+	BatchReader *reader =
+		partition_bounds_apply(bounds, binding, table_scan_open(scan, split_list_next, &chosen));
 
 	arena_switch(caller);
 	reservoir_init_selection_state(&sample.reservoir, capacity);
@@ -150,7 +158,9 @@ fdw_analyze_table(Relation relation, AcquireSampleRowsFunc *acquire, BlockNumber
 	Arena *scratch = arena_create("paimon analyze");
 	Arena *caller = arena_switch(scratch);
 	Binding *binding;
-	SplitList splits = table_scan_plan(open_table(relation, NULL, &binding));
+	const PartitionBounds *bounds = partition_bounds_of(relation);
+	SplitList splits =
+		table_scan_plan(open_table(relation, bounds ? bounds->attnums : NULL, bounds, &binding));
 	double bytes = 0;
 
 	for (int i = 0; i < splits.count; i++)

@@ -25,6 +25,12 @@ typedef struct IdList
 	int count;
 } IdList;
 
+static inline bool
+table_dir_equal(const TableDir *a, const TableDir *b)
+{
+	return string_equal(a->root, b->root) && string_equal(a->branch, b->branch);
+}
+
 /* NULL for any spelling of the main branch, else the name. */
 extern const char *branch_normalize(const char *branch);
 

@@ -170,12 +170,9 @@ allows_shared_writes(const ModifyTarget *target)
 static void
 begin_changing_rows(TableModify *modify, const ModifyTarget *target)
 {
-	const TableSnapshot *snapshot = modify->source->version->snapshot;
-
 	require_addressable_rows(modify);
 	pending_add_visible_files(modify->source);
-	modify->stamp.read_snapshot = snapshot ? snapshot->id : 0;
-	modify->stamp.read_millis = snapshot ? snapshot->time_millis : 0;
+	modify->stamp.read = read_point_of(modify->source->version);
 	modify->changed_keys = target->may_repeat_rows ? hash_map_create() : NULL;
 	modify->estate = target->estate;
 	modify->waiting_arena = arena_create("paimon changed rows");
@@ -199,8 +196,7 @@ begin(const ModifyTarget *target)
 						  statement_pins(target->estate->es_query_cxt, true));
 	modify->label = source_label(&modify->source->name);
 	modify->writer = pending_writer(modify->source, target->userid, allows_shared_writes(target));
-	modify->stamp =
-		(WriteStamp){.command = GetActiveSnapshot()->curcid, .read_snapshot = NOTHING_READ};
+	modify->stamp = (WriteStamp){.command = GetActiveSnapshot()->curcid, .read = NOTHING_READ};
 	modify->kind = target->command == CMD_INSERT   ? ROW_INSERT
 				   : target->command == CMD_UPDATE ? ROW_UPDATE_AFTER
 												   : ROW_DELETE;

@@ -30,7 +30,7 @@
 struct TableCommit
 {
 	const WriteLayout *layout;
-	PendingFileList pending;
+	ReadSet *reads;
 	bool allows_shared_writes;
 	const char *id;
 	Arena *arena;
@@ -48,13 +48,14 @@ struct TableCommit
 };
 
 TableCommit *
-table_commit_create(const WriteLayout *layout, PendingFileList files, bool allows_shared_writes)
+table_commit_create(const WriteLayout *layout, PendingFileList files, const ReadSet *locked,
+					bool allows_shared_writes)
 {
 	TableCommit *commit = mem_new(TableCommit);
 
 	*commit = (TableCommit){
 		.layout = layout,
-		.pending = files,
+		.reads = read_set_create(),
 		.allows_shared_writes = allows_shared_writes,
 		.id = random_uuid(),
 		.arena = arena_current(),
@@ -62,31 +63,13 @@ table_commit_create(const WriteLayout *layout, PendingFileList files, bool allow
 		.attempt_arena = arena_create("paimon commit attempt"),
 	};
 	for (int i = 0; i < files.count; i++)
+	{
 		*array_push(commit->files.items, commit->files.count) = files.items[i]->file;
+		read_set_add(commit->reads, files.items[i]->file, files.items[i]->stamp.read);
+	}
+	if (locked)
+		read_set_add_all(commit->reads, locked);
 	return commit;
-}
-
-static void
-load_latest(void *arg)
-{
-	TableCommit *commit = arg;
-	const TableVersion *start = commit->layout->version;
-
-	commit->latest = version_resolve(catalog_load_table(start->table->catalog, start->table->name),
-									 (VersionRequest){0}, &start->context);
-}
-
-static void
-reload_table(TableCommit *commit)
-{
-	Failure failure;
-
-	if (failure_catch(load_latest, commit, &failure))
-		return;
-	if (failure.kind == FAIL_NOT_FOUND)
-		failure = (Failure){FAIL_CONFLICT, failure.message,
-							"It was dropped while this transaction wrote to it.", NULL};
-	failure_raise(&failure);
 }
 
 static const DataFile *
@@ -256,10 +239,10 @@ table_commit_prepare(TableCommit *commit)
 
 	arena_reset(commit->attempt_arena);
 	catalog_require_atomic_commits(commit->layout->version->table);
-	reload_table(commit);
+	commit->latest = version_reload(commit->layout->version);
 	require_same_table(commit->layout, commit->latest);
 	require_no_other_writer(commit->latest, commit->allows_shared_writes);
-	require_unchanged_buckets(commit->layout, commit->latest, commit->pending);
+	require_unchanged_buckets(commit->latest, commit->reads);
 	outrank_committed_records(commit, record_count);
 	write_manifests(commit, record_count);
 	arena_switch(caller);

@@ -17,9 +17,12 @@ typedef enum CommitState
 
 typedef struct TableCommit TableCommit;
 
-/* It lives in the arena that is current now.  There is at least one file. */
+/*
+ * It lives in the arena that is current now.  There is at least one file.  The
+ * set, which may be NULL, has buckets that must stay unchanged besides theirs.
+ */
 extern TableCommit *table_commit_create(const WriteLayout *layout, PendingFileList files,
-										bool allows_shared_writes);
+										const ReadSet *locked, bool allows_shared_writes);
 
 /* Does all that can be done before publishing.  A conflict is FAIL_CONFLICT. */
 extern void table_commit_prepare(TableCommit *commit);

@@ -3,7 +3,8 @@
  *	  Whether a transaction's files may still be added to what a table has become.
  *
  * An INSERT conflicts with nothing but a change of the table itself.  An UPDATE
- * or DELETE conflicts with any commit to its buckets other than a compaction.
+ * or DELETE, like a row lock, conflicts with any commit to its buckets other
+ * than a compaction.
  */
 #include "table/commit/conflicts.h"
 
@@ -19,11 +20,35 @@
 #define SHARING_USER_PREFIX "paimon_fdw-shared:"
 
 static NORETURN void
-report_conflict(const WriteLayout *layout, const char *detail)
+report_conflict(const TableVersion *version, const char *detail)
 {
 	fail_with(FAIL_CONFLICT, detail, "Retry the transaction.",
 			  "could not serialize access to Paimon table \"%s\" due to a concurrent change",
-			  version_label(layout->version));
+			  version_label(version));
+}
+
+static void
+load_latest(void *arg)
+{
+	const TableVersion **version = arg;
+	const CatalogTable *table = (*version)->table;
+
+	*version = version_resolve(catalog_load_table(table->catalog, table->name), (VersionRequest){0},
+							   &(*version)->context);
+}
+
+const TableVersion *
+version_reload(const TableVersion *start)
+{
+	const TableVersion *version = start;
+	Failure failure;
+
+	if (failure_catch(load_latest, (void *) &version, &failure))
+		return version;
+	if (failure.kind == FAIL_NOT_FOUND)
+		failure = (Failure){FAIL_CONFLICT, failure.message,
+							"It was dropped while this transaction used it.", NULL};
+	failure_raise(&failure);
 }
 
 /* A directory has no id, but a new table in it has new schema files. */
@@ -49,7 +74,7 @@ require_same_table(const WriteLayout *layout, const TableVersion *latest)
 	if (!string_equal(start->table->id, latest->table->id) ||
 		!string_equal(start->table->dir.root, latest->table->dir.root) ||
 		!has_schema(latest, start->schema))
-		report_conflict(layout, "The table was replaced.");
+		report_conflict(latest, "The table was replaced.");
 	if (latest->schema->id == start->schema->id)
 		return;
 
@@ -61,15 +86,21 @@ require_same_table(const WriteLayout *layout, const TableVersion *latest)
 		!type_equal(latest->schema->partition_type, start->schema->partition_type) ||
 		(now->bucket_function && !type_equal(bucket_key_type(now->bucket_function),
 											 bucket_key_type(layout->bucket_function))))
-		report_conflict(layout, "Its keys or its number of buckets were changed.");
+		report_conflict(latest, "Its keys or its number of buckets were changed.");
 }
 
-/* Whether the snapshot adds or deletes a file in a bucket that was read before it. */
+/* Whether the snapshot may have changed rows in a bucket that was read before it. */
 static bool
-touches_buckets(const TableVersion *latest, const TableSnapshot *snapshot, const HashMap *read)
+touches_buckets(const TableVersion *latest, const TableSnapshot *snapshot, const ReadSet *reads)
 {
+	bool is_keyed = schema_has_primary_key(latest->schema);
+
 	if (string_equal(snapshot->commit_kind, "COMPACT"))
 		return false;
+
+	/* A change to an append table's deletion vectors is in no manifest list. */
+	if (!is_keyed && snapshot->index_manifest.name)
+		return true;
 
 	const ManifestList *list = version_manifest_list(latest, snapshot->delta_list);
 
@@ -80,10 +111,9 @@ touches_buckets(const TableVersion *latest, const TableSnapshot *snapshot, const
 		for (int j = 0; j < records.count; j++)
 		{
 			const DataFile *file = records.items[j];
-			const WriteStamp *stamp =
-				hash_map_get(read, bucket_identity(file->partition, file->bucket));
+			const BucketRead *read = read_set_find(reads, file);
 
-			if (stamp && stamp->read_snapshot < snapshot->id)
+			if (read && read->earliest.snapshot < snapshot->id && (is_keyed || file->is_deletion))
 				return true;
 		}
 	}
@@ -91,8 +121,7 @@ touches_buckets(const TableVersion *latest, const TableSnapshot *snapshot, const
 }
 
 static void
-require_buckets_untouched(const WriteLayout *layout, const TableVersion *latest, int64_t id,
-						  const HashMap *read)
+require_buckets_untouched(const TableVersion *latest, int64_t id, const ReadSet *reads)
 {
 	Arena *scratch = arena_create("paimon conflict check");
 	Arena *caller = arena_switch(scratch);
@@ -101,61 +130,48 @@ require_buckets_untouched(const WriteLayout *layout, const TableVersion *latest,
 
 	check_interrupts();
 	if (!snapshot)
-		report_conflict(layout, "Snapshots that were committed meanwhile have expired.");
-	if (touches_buckets(latest, snapshot, read))
-		report_conflict(
-			layout, string_format("Snapshot %" PRId64
-								  " changed a bucket in which this transaction updates or deletes.",
-								  id));
+		report_conflict(latest, "Snapshots that were committed meanwhile have expired.");
+	if (touches_buckets(latest, snapshot, reads))
+		report_conflict(latest, string_format("Snapshot %" PRId64 " changed a bucket in which this "
+											  "transaction updates, deletes or locks rows.",
+											  id));
 	arena_switch(caller);
 	arena_delete(scratch);
 }
 
 /* One that has expired is let pass: the snapshots after it are checked in their turn. */
 static bool
-was_rolled_back(const TableVersion *latest, const WriteStamp *stamp)
+was_rolled_back(const TableVersion *latest, ReadPoint read)
 {
 	const TableSnapshot *now = latest->snapshot;
 
-	if (stamp->read_snapshot == 0)
+	if (read.snapshot == 0)
 		return false;
-	if (!now || stamp->read_snapshot > now->id)
+	if (!now || read.snapshot > now->id)
 		return true;
-	if (stamp->read_snapshot < now->id)
-		now = table_dir_snapshot(&latest->table->dir, stamp->read_snapshot);
-	return now && now->time_millis != stamp->read_millis;
+	if (read.snapshot < now->id)
+		now = table_dir_snapshot(&latest->table->dir, read.snapshot);
+	return now && now->time_millis != read.millis;
 }
 
 void
-require_unchanged_buckets(const WriteLayout *layout, const TableVersion *latest,
-						  PendingFileList files)
+require_unchanged_buckets(const TableVersion *latest, const ReadSet *reads)
 {
-	int64_t latest_id = latest->snapshot ? latest->snapshot->id : 0;
+	int64_t latest_id = read_point_of(latest).snapshot;
 	int64_t earliest_read = latest_id;
 	int64_t verified = 0;
-	HashMap *read = hash_map_create(); /* for each bucket, the stamp of its earliest read */
 
-	for (int i = 0; i < files.count; i++)
+	for (int i = 0; i < reads->count; i++)
 	{
-		PendingFile *pending = files.items[i];
-		int64_t id = pending->stamp.read_snapshot;
+		ReadPoint read = reads->items[i]->earliest;
 
-		if (id == NOTHING_READ)
-			continue;
-		if (id != verified && was_rolled_back(latest, &pending->stamp))
-			report_conflict(layout, "The table was rolled back.");
-		verified = id;
-
-		void **slot =
-			hash_map_slot(read, bucket_identity(pending->file->partition, pending->file->bucket));
-
-		if (!*slot || id < ((const WriteStamp *) *slot)->read_snapshot)
-			*slot = &pending->stamp;
-		earliest_read = LESSER(earliest_read, id);
+		if (read.snapshot != verified && was_rolled_back(latest, read))
+			report_conflict(latest, "The table was rolled back.");
+		verified = read.snapshot;
+		earliest_read = LESSER(earliest_read, read.snapshot);
 	}
-
 	for (int64_t id = latest_id; id > earliest_read; id--)
-		require_buckets_untouched(layout, latest, id, read);
+		require_buckets_untouched(latest, id, reads);
 }
 
 static bool

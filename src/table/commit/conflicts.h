@@ -5,12 +5,13 @@
 #ifndef PAIMON_CONFLICTS_H
 #define PAIMON_CONFLICTS_H
 
-#include "table/write/table_writer.h"
+#include "table/commit/read_set.h"
+#include "table/write/write_layout.h"
 
-/* These two raise FAIL_CONFLICT. */
+/* These three raise FAIL_CONFLICT.  The first gives what the table has become since. */
+extern const TableVersion *version_reload(const TableVersion *start);
 extern void require_same_table(const WriteLayout *layout, const TableVersion *latest);
-extern void require_unchanged_buckets(const WriteLayout *layout, const TableVersion *latest,
-									  PendingFileList files);
+extern void require_unchanged_buckets(const TableVersion *latest, const ReadSet *reads);
 
 /* Raises if engines whose commits are not atomic write the table, unless that is allowed. */
 extern void require_no_other_writer(const TableVersion *version, bool allows_shared_writes);

@@ -256,7 +256,7 @@ write_bucket(TableWriter *writer, const Run *run, BucketRows *bucket, bool may_s
 		pending->stamp.command = LESSER(pending->stamp.command, run->stamp.command);
 		pending->last_command = GREATER(pending->last_command, run->last_command);
 		if (is_blind)
-			pending->stamp.read_snapshot = NOTHING_READ;
+			pending->stamp.read = NOTHING_READ;
 		while (done < bucket->nrows && !is_full)
 		{
 			int count = LESSER(bucket->nrows - done, BATCH_ROWS);
@@ -292,11 +292,7 @@ take_run(const TableWriter *writer, int start, uint32_t command, Run *run)
 		const Span *span = &writer->spans[end];
 
 		run->stamp.command = LESSER(run->stamp.command, span->stamp.command);
-		if (span->stamp.read_snapshot < run->stamp.read_snapshot)
-		{
-			run->stamp.read_snapshot = span->stamp.read_snapshot;
-			run->stamp.read_millis = span->stamp.read_millis;
-		}
+		run->stamp.read = read_point_earlier(run->stamp.read, span->stamp.read);
 		run->last_command = GREATER(run->last_command, span->stamp.command);
 		row_buffer_distribute(writer->buffer, span->start, span->end, &run->buckets);
 	}
@@ -353,7 +349,7 @@ span_for(TableWriter *writer, WriteStamp stamp)
 		Span *last = &writer->spans[writer->nspans - 1];
 
 		if (last->end == row && last->stamp.command == stamp.command &&
-			last->stamp.level == stamp.level && last->stamp.read_snapshot == stamp.read_snapshot)
+			last->stamp.level == stamp.level && last->stamp.read.snapshot == stamp.read.snapshot)
 			return last;
 	}
 

@@ -10,17 +10,14 @@
 
 #include "spec/manifest_write.h"
 #include "spec/row_kind.h"
+#include "table/commit/read_set.h"
 #include "table/write/write_layout.h"
-
-/* The snapshot that a change depends on, if it depends on none. */
-#define NOTHING_READ INT64_MAX
 
 typedef struct WriteStamp
 {
-	uint32_t command;	   /* rises from statement to statement */
-	int level;			   /* of subtransaction nesting */
-	int64_t read_snapshot; /* from which an UPDATE or DELETE took its rows; 0 if there was none */
-	int64_t read_millis;   /* its commit time, since a rollback frees its id for another */
+	uint32_t command; /* rises from statement to statement */
+	int level;		  /* of subtransaction nesting */
+	ReadPoint read;	  /* where an UPDATE or DELETE took its rows from */
 } WriteStamp;
 
 typedef struct PendingFile

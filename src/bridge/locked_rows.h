@@ -1,0 +1,20 @@
+/*
+ * locked_rows.h
+ *	  What the current transaction has read FOR UPDATE or FOR SHARE.
+ *
+ * Paimon has no locks.  Instead, a transaction that has written anything cannot
+ * commit once another has changed a bucket that it read so.
+ */
+#ifndef PAIMON_LOCKED_ROWS_H
+#define PAIMON_LOCKED_ROWS_H
+
+#include "bridge/source.h"
+#include "table/commit/read_set.h"
+
+/* The transaction's set for a version of a source that was opened as that user. */
+extern ReadSet *locked_rows_open(const Source *source, const TableVersion *version, Oid userid);
+
+/* NULL if the table has none. */
+extern const ReadSet *locked_rows_find(const TableDir *dir);
+
+#endif /* PAIMON_LOCKED_ROWS_H */
