@@ -17,6 +17,7 @@
 
 #include "bridge/pending_writes.h"
 #include "bridge/pin_scope.h"
+#include "bridge/row_guards.h"
 #include "bridge/settings.h"
 #include "fdw/exec/batch_scan.h"
 #include "fdw/plan/plan_private.h"
@@ -53,7 +54,12 @@ batch_scan_begin(BatchScan *scan, ForeignScanState *node, List *clauses)
 
 	if (!(IsParallelWorker() && plan->scan.plan.parallel_aware))
 		batch_scan_bind(scan, statement_pins(statement_context(estate), true));
-	if (scan->binding && ExecRelationIsTargetRelation(estate, plan->scan.scanrelid))
+	if (!scan->binding)
+		return;
+	row_guards_check_history(estate, scan->relation, scan->userid, scan->binding->source);
+	scan->watch =
+		row_watch_create(estate, plan->scan.scanrelid, scan->binding->source, scan->userid);
+	if (ExecRelationIsTargetRelation(estate, plan->scan.scanrelid))
 		binding_require_exact_keys(scan->binding, scan->relation);
 }
 
@@ -206,8 +212,11 @@ batch_scan_next(BatchScan *scan)
 	{
 		if (scan->residual)
 			apply_residual(scan);
-		if (scan->reader->selection.count > 0)
-			return true;
+		if (scan->reader->selection.count == 0)
+			continue;
+		if (scan->watch)
+			row_watch_batch(scan->watch, scan->reader);
+		return true;
 	}
 	return false;
 }

@@ -11,6 +11,7 @@
 
 #include "bridge/binding.h"
 #include "fdw/exec/shared_scan.h"
+#include "fdw/modify/row_watch.h"
 
 /* The first member of a node's fdw_state. */
 typedef struct BatchScan
@@ -21,6 +22,7 @@ typedef struct BatchScan
 	List *clauses;
 	Arena *arena;
 	Binding *binding; /* in a parallel worker, NULL until the leader's pins arrive */
+	RowWatch *watch;  /* NULL unless the rows are to be changed or locked */
 
 	TupleTableSlot *slot; /* of the foreign table's row type, for evaluating expressions */
 	ExprContext *econtext;

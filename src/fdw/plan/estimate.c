@@ -18,6 +18,7 @@
 
 #include "bridge/pin_scope.h"
 #include "bridge/settings.h"
+#include "fdw/plan/bound_restrictions.h"
 #include "fdw/plan/estimate.h"
 #include "fdw/translate/conditions.h"
 
@@ -163,6 +164,7 @@ fdw_get_rel_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	RelationInfo *info = mem_new(RelationInfo);
 	Relation relation = table_open(relid, NoLock);
 
+	restrict_to_partition_bounds(root, rel, relation);
 	rel->fdw_private = info;
 	info->relid = relid;
 	info->attnums = used_attributes(rel, relation);

@@ -1,0 +1,54 @@
+"""Rows that a security-barrier view or row security hides stay out of reach."""
+
+import pytest
+
+BARRIER = "CREATE VIEW v WITH (security_barrier) AS "
+SHOWN = "SELECT * FROM k WHERE shown"
+POLICY = """
+    CREATE TABLE v (LIKE k) PARTITION BY RANGE (id);
+    ALTER TABLE v ATTACH PARTITION k FOR VALUES FROM (0) TO (MAXVALUE);
+    ALTER TABLE v ENABLE ROW LEVEL SECURITY;
+    CREATE POLICY shown ON v USING (shown)
+"""
+GUARDS = {
+    "barrier": BARRIER + SHOWN,
+    "over a view": f"CREATE VIEW inside AS TABLE k; {BARRIER} SELECT * FROM inside WHERE shown",
+    "under a view": f"{BARRIER} {SHOWN}; ALTER VIEW v RENAME TO b; CREATE VIEW v AS TABLE b",
+    "over a parent": "CREATE TABLE parent (LIKE k); ALTER FOREIGN TABLE k INHERIT parent;"
+    f"{BARRIER} SELECT * FROM parent WHERE shown",
+    "union": f"{BARRIER} {SHOWN} AND id < 5 UNION ALL {SHOWN} AND id >= 5",
+    "with": f"{BARRIER} WITH w AS MATERIALIZED ({SHOWN}) TABLE w",
+    "sublink": f"{BARRIER} SELECT id FROM generate_series(1, 2) id"
+    " WHERE id IN (SELECT id FROM k WHERE shown)",
+    "row security": POLICY,
+}
+
+
+@pytest.fixture
+def ann(lake, warehouse, connect):
+    """A role without rights on k, whose row 2 was shown until `ann.earlier`."""
+    warehouse.create_table("db.k", [("id", "int32"), ("shown", "bool")], ["id"])
+    lake.import_schema("db")
+    lake.run("CREATE ROLE ann LOGIN; INSERT INTO k VALUES (1, true), (2, true)")
+    connection = connect("ann")
+    connection.earlier = lake.value("SELECT clock_timestamp()::text FROM pg_sleep(0.005)")
+    lake.run("SELECT pg_sleep(0.005); UPDATE k SET shown = false WHERE id = 2")
+    return connection
+
+
+@pytest.mark.parametrize("guard", GUARDS)
+def test_history_through_a_guard_needs_select_on_the_table(lake, ann, guard):
+    lake.run(GUARDS[guard] + "; GRANT SELECT ON v TO ann")
+    ann.run("PREPARE ids AS SELECT id FROM v ORDER BY 1")
+    assert ann.column("EXECUTE ids") == [1]
+    ann.run("SET paimon_fdw.as_of = %s", ann.earlier)
+    for query in "EXECUTE ids", "SELECT count(*) FROM v", "EXPLAIN TABLE v":
+        ann.fails("42501", 'history of foreign table "k"', query)
+    lake.run("GRANT SELECT ON k TO ann")
+    assert ann.column("EXECUTE ids") == [1, 2]
+
+
+def test_history_through_a_plain_view_needs_no_more(lake, ann):
+    lake.run(f"CREATE VIEW plain AS {SHOWN}; {BARRIER} SELECT 1; GRANT SELECT ON plain, v TO ann")
+    ann.run("SET paimon_fdw.as_of = %s", ann.earlier)
+    assert ann.column("SELECT id FROM plain, v ORDER BY 1") == [1, 2]
