@@ -64,6 +64,21 @@ test-clients: all
 	@test/scripts/deps python java
 	test/clients/with-drivers $(PYTEST) test/clients $(ARGS)
 
+# The last release is built from the history, once for each version of PostgreSQL.
+RELEASE_COMMIT = a97965c
+RELEASE = build/release-$(RELEASE_COMMIT)-$(MAJORVERSION)
+
+$(RELEASE)/installed:
+	@git cat-file -e $(RELEASE_COMMIT) || { echo 'This needs the history: git fetch --unshallow' >&2; exit 1; }
+	rm -rf $(RELEASE) && mkdir -p $(RELEASE)/source
+	git archive $(RELEASE_COMMIT) | tar -x -C $(RELEASE)/source
+	$(MAKE) -s -j$(JOBS) -C $(RELEASE)/source COPT=-O0 install DESTDIR=$(abspath $@.partial)
+	mv $@.partial $@
+
+.PHONY: test-upgrade
+test-upgrade: all deps $(RELEASE)/installed
+	PAIMON_RELEASED=$(abspath $(RELEASE)/installed) $(PYTEST) test/upgrade $(ARGS)
+
 conformance: all
 	$(WITH_CLUSTER) $(SHARED)/tools/conformance $(ARGS)
 

@@ -22,6 +22,7 @@ jobs:
           - test-sanitized
           - test-clients
           - test-packages
+          - test-upgrade
           - test-java
           - fuzz
     env:
@@ -29,6 +30,8 @@ jobs:
       FUZZ_SECONDS: 10
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # test-upgrade builds the last release
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none

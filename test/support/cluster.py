@@ -132,6 +132,10 @@ class Cluster:
         """Stops the server in immediate mode, and starts it again."""
         self._script("restart")
 
+    def reinstall(self):
+        """Installs this checkout's extension over the one that is there, and restarts."""
+        self._script("reinstall")
+
     def conninfo(self, dbname="postgres", user="postgres"):
         return psycopg.conninfo.make_conninfo(
             host=str(self.directory), port=self.port, dbname=dbname, user=user

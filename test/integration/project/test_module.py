@@ -1,9 +1,9 @@
-"""The module as the server sees it: its symbols, its neighbours, and its upgrade scripts."""
+"""The module as the server sees it: its symbols and its neighbours."""
 
 import re
 import subprocess
 
-from support.cluster import ROOT, pg_program
+from support.cluster import ROOT
 
 
 def test_only_what_the_server_looks_up_is_exported():
@@ -35,30 +35,3 @@ def test_beside_postgres_fdw_and_pg_stat_statements(start_cluster, sample):
         assert len(db.rows(query)) == 8
         counters = "SELECT calls, rows FROM pg_stat_statements WHERE query = %s"
         assert db.row(counters, query) == (1, 8)
-
-
-def name_of(db, table_oid):
-    return db.value("SELECT %s::regclass::text", table_oid)
-
-
-def definitions(cluster, db):
-    """Everything that belongs to the extension, which pg_dump spells out only for pg_upgrade."""
-    command = [pg_program("pg_dump"), "--binary-upgrade", "--schema-only"]
-    dump = subprocess.check_output([*command, cluster.conninfo(db.info.dbname)], text=True)
-    dump = re.sub(r"(?<=[{,])\d{5,}(?=[,}])", lambda oid: name_of(db, oid[0]), dump)
-    varying = re.compile(r"--|\\|.*binary_upgrade_set_next|SET relfrozenxid|WHERE oid =")
-    return [line for line in dump.splitlines() if line and not varying.match(line)]
-
-
-def test_every_version_upgrades_to_a_fresh_install(cluster, db):
-    """There is one version so far. Each upgrade script that is added joins in by itself."""
-    fresh = definitions(cluster, db)
-    assert any(line.startswith("CREATE FUNCTION paimon.scan(") for line in fresh)
-    versions = "SELECT version FROM pg_available_extension_versions WHERE name = 'paimon_fdw'"
-    for version in db.column(versions):
-        db.run("DROP EXTENSION paimon_fdw; CREATE EXTENSION paimon_fdw VERSION %s", version)
-        db.run("ALTER EXTENSION paimon_fdw UPDATE")
-        assert definitions(cluster, db) == fresh, version
-
-    db.run("ALTER FUNCTION paimon.current_snapshot COST 12345")
-    assert definitions(cluster, db) != fresh
