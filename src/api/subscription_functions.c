@@ -22,6 +22,7 @@
 #include "jobs/subscribe/consumer.h"
 #include "jobs/subscribe/coordinator.h"
 #include "jobs/subscribe/fallback.h"
+#include "jobs/subscribe/mapper.h"
 #include "jobs/subscribe/origins.h"
 #include "jobs/subscribe/round.h"
 #include "jobs/subscribe/runner.h"

@@ -1,6 +1,6 @@
 /*
  * mapping.h
- *	  Which columns of a subscription's source go where, and whether they may.
+ *	  Which columns of a subscription's source go where in its target.
  */
 #ifndef PAIMON_MAPPING_H
 #define PAIMON_MAPPING_H
@@ -38,8 +38,5 @@ typedef struct Mapping
 	bool keys_may_collide; /* a unique index takes some of the source's keys for equal */
 	bool refers_to_itself; /* by a foreign key whose values come from the source */
 } Mapping;
-
-/* Opens the source at its latest snapshot.  Raises, saying why, if the mapping cannot work. */
-extern Mapping *mapping_create(const Subscription *subscription);
 
 #endif /* PAIMON_MAPPING_H */

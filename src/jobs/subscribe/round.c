@@ -7,6 +7,7 @@
 #include "base/pg_encoding.h"
 #include "jobs/subscribe/consumer.h"
 #include "jobs/subscribe/fallback.h"
+#include "jobs/subscribe/mapper.h"
 #include "jobs/subscribe/origins.h"
 #include "jobs/subscribe/round.h"
 #include "jobs/subscribe/table_checks.h"

@@ -20,6 +20,7 @@
 #include "base/pg_subtransaction.h"
 #include "base/wait.h"
 #include "jobs/subscribe/consumer.h"
+#include "jobs/subscribe/mapper.h"
 #include "jobs/subscribe/reorder.h"
 #include "jobs/subscribe/runner.h"
 #include "jobs/subscribe/step.h"

@@ -1,6 +1,6 @@
 /*
- * mapping.c
- *	  Which columns of a subscription's source go where, and whether they may.
+ * mapper.c
+ *	  Pairing the columns of a subscription's source with those of its target.
  */
 #include "postgres.h"
 
@@ -13,7 +13,7 @@
 #include "bridge/convert/declared_type.h"
 #include "bridge/trust.h"
 #include "jobs/subscribe/mapped_key.h"
-#include "jobs/subscribe/mapping.h"
+#include "jobs/subscribe/mapper.h"
 #include "jobs/subscribe/origins.h"
 #include "jobs/subscribe/table_checks.h"
 
