@@ -11,6 +11,7 @@
 #include "bridge/pending_writes.h"
 #include "bridge/settings.h"
 #include "bridge/trust.h"
+#include "fdw/plan/estimate.h"
 #include "io/http/http.h"
 #include "jobs/subscribe/coordinator.h"
 
@@ -24,6 +25,7 @@ void
 _PG_init(void)
 {
 	settings_define();
+	estimate_install_hook();
 	http_define_settings();
 	pending_define_settings();
 	MarkGUCPrefixReserved("paimon_fdw");

@@ -181,9 +181,53 @@ fdw_get_rel_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 		info->binding =
 			binding_create(source_open(info->name, userid, statement_pins(NULL, false), NULL),
 						   relation, info->attnums);
+		info->statistics = statistics_create(info->binding);
+		statistics_set_widths(info->statistics, root, rel);
 		estimate_table(root, rel, info);
 	}
 	table_close(relation, NoLock);
+}
+
+static RelationStatistics *
+statistics_of(const RelOptInfo *rel)
+{
+	const RelationInfo *info = rel->fdw_private;
+
+	return info && rel->fdwroutine && rel->fdwroutine->GetForeignRelSize == fdw_get_rel_size
+			   ? info->statistics
+			   : NULL;
+}
+
+void
+estimate_install_hook(void)
+{
+	statistics_install_hook(statistics_of);
+}
+
+double
+estimate_share_read(PlannerInfo *root, RelOptInfo *rel, AttrNumber attnum)
+{
+	const RelationInfo *info = rel->fdw_private;
+	double share;
+
+	if (!info->binding || !bms_is_member(attnum, info->attnums))
+		return 1;
+
+	const Binding *binding = info->binding;
+	int column = binding->column_of[attnum];
+
+	if (!datum_converter_is_faithful(binding->columns[column].converter))
+		return 1;
+	if (statistics_searched_share(info->statistics, root, rel, attnum, &share))
+		return share;
+
+	/* Files are sorted by the first column of the key, and apart for each partition. */
+	const TableSchema *schema = binding->source->version->schema;
+	int32 id = binding->row_type->fields[column].id;
+	bool orders_files = type_find_field_id(schema->key_type, id) == 0 ||
+						type_find_field_id(schema->partition_type, id) >= 0;
+
+	return orders_files ? 1 / Max(info->files, 1) : 1;
 }
 
 Cost

@@ -8,6 +8,7 @@
 #include "foreign/fdwapi.h"
 
 #include "bridge/binding.h"
+#include "fdw/plan/statistics.h"
 
 /* A base relation's fdw_private.  Nothing that it leads to goes into a plan. */
 typedef struct RelationInfo
@@ -15,7 +16,8 @@ typedef struct RelationInfo
 	Oid relid;
 	Bitmapset *attnums; /* all that the query uses */
 	SourceName name;
-	const Binding *binding; /* NULL for a listing, which is not opened for planning */
+	const Binding *binding;			/* NULL for a listing, which is not opened for planning */
+	RelationStatistics *statistics; /* likewise */
 
 	/* What is left to read, once the conditions that are already known have been applied. */
 	double files;
@@ -25,6 +27,12 @@ typedef struct RelationInfo
 } RelationInfo;
 
 extern void fdw_get_rel_size(PlannerInfo *root, RelOptInfo *rel, Oid relid);
+
+/* Offers the planner statistics for our tables. */
+extern void estimate_install_hook(void);
+
+/* The share of the table's rows that a lookup by equality on the attribute must still decode. */
+extern double estimate_share_read(PlannerInfo *root, RelOptInfo *rel, AttrNumber attnum);
 
 /* The cost of opening the relation, and that of reading its batches. */
 extern Cost scan_startup_cost(void);

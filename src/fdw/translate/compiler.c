@@ -14,6 +14,7 @@
 #include "bridge/convert/datum_vector.h"
 #include "bridge/convert/type_map.h"
 #include "bridge/settings.h"
+#include "fdw/translate/compiler.h"
 #include "fdw/translate/json_path.h"
 #include "fdw/translate/rewrites.h"
 #include "fdw/translate/server_call.h"

@@ -8,22 +8,8 @@
 #ifndef PAIMON_COMPILER_H
 #define PAIMON_COMPILER_H
 
-#include "nodes/execnodes.h"
-
-#include "bridge/binding.h"
 #include "compute/expression.h"
-
-/* The batches that the Vars of an expression refer to. A Var's varno is ignored. */
-typedef struct ExpressionInput
-{
-	const DataType *row_type;
-	const int *column_of; /* for each varattno, its column */
-
-	/* For a scan, whose columns may need a cast. If NULL, they are as datum_vector.h says. */
-	const Binding *binding;
-
-	ExprContext *econtext; /* for parameters, which must not change while the result is in use */
-} ExpressionInput;
+#include "fdw/translate/expression_input.h"
 
 typedef struct Compiler Compiler;
 

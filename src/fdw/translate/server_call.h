@@ -6,7 +6,7 @@
 #define PAIMON_SERVER_CALL_H
 
 #include "compute/kernels/kernel.h"
-#include "fdw/translate/compiler.h"
+#include "fdw/translate/expression_input.h"
 
 /*
  * A call that evaluates the node. The inputs are parts of the node, among them all its Vars; their

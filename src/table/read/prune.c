@@ -105,6 +105,12 @@ file_stats(void *arg, int column)
 	return stats;
 }
 
+ColumnStats
+file_column_stats(const BranchScan *scan, const DataFile *file, int column)
+{
+	return file_stats(&(FileSubject){scan, file}, column);
+}
+
 static bool
 index_allows(const BranchScan *scan, const DataFile *file, const Predicate *predicate,
 			 InputFile *index)

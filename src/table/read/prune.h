@@ -12,6 +12,9 @@ extern bool file_may_match(const BranchScan *scan, const DataFile *file,
 						   const Predicate *predicate);
 extern bool split_may_match(const BranchScan *scan, const Split *split);
 
+/* What the manifest records of a column. */
+extern ColumnStats file_column_stats(const BranchScan *scan, const DataFile *file, int column);
+
 /* Also consults an index that is in a file of its own, which costs a read. */
 extern bool file_index_allows(const BranchScan *scan, const DataFile *file,
 							  const Predicate *predicate);
