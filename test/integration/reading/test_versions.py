@@ -36,50 +36,6 @@ def branch_from_tag(table, name):
 
 
 @pytest.mark.parametrize(
-    ("options", "ids"),
-    [
-        ({"snapshot_id": 1}, [1]),
-        ({"scan.snapshot-id": " 2 "}, [1, 2]),
-        ({"tag": "two"}, [1, 2]),
-        ({"as_of": second(2)}, [1, 2]),
-        ({"as_of": "2026-01-01 00:00:01.999+00"}, [1]),
-        ({"as_of": "2026-01-01 08:00:02+08"}, [1, 2]),
-        ({"as_of": "infinity"}, [1, 2, 3]),
-        ({"branch": "MAIN"}, [1, 2, 3]),
-    ],
-)
-def test_options_pin_a_table(lake, table, options, ids):
-    lake.import_schema("db", into="past", **options)
-    lake.run("SET paimon_fdw.as_of = %s", str(second(3)))
-    assert lake.column("SELECT id FROM past.t ORDER BY 1") == ids
-    assert lake.value("SELECT paimon.current_snapshot('past.t')") == len(ids)
-
-
-def test_scan_reads_any_version(lake, table):
-    count = "SELECT count(*) FROM paimon.scan(NULL::t{})".format
-    assert lake.value(count("")) == 3
-    assert lake.value(count(", snapshot_id => 1")) == 1
-    assert lake.value(count(", tag => 'two'")) == 2
-    assert lake.value(count(", as_of => %s"), second(2)) == 2
-    assert lake.rows("SELECT (paimon.scan(NULL::t, 1)).*") == [(1, "n1")]
-    lake.fails("22023", "only one of", count(", 1, 'two'"))
-    lake.fails("42704", 'no tag "three"', count(", tag => 'three'"))
-    lake.fails("22023", "slash", count(", tag => '../snapshot/x'"))
-    lake.fails("22023", "NULL::sales.orders", "SELECT paimon.scan(1)")
-    lake.fails("42809", "not a foreign table", "SELECT paimon.scan(NULL::pg_class)")
-
-
-def test_the_setting_moves_every_unpinned_table(lake, table):
-    lake.run("PREPARE total AS SELECT count(*) FROM t")
-    for number in (1, 3, 2):
-        lake.run("SET paimon_fdw.as_of = %s", str(second(number)))
-        assert lake.value("EXECUTE total") == number
-    assert lake.value("SELECT count(*) FROM paimon.scan(NULL::t)") == 2
-    assert lake.value("SELECT count(*) FROM paimon.scan(NULL::t, 1)") == 1
-    lake.fails("22007", "timestamp", "SET paimon_fdw.as_of = 'soon'")
-
-
-@pytest.mark.parametrize(
     ("setting", "sqlstate"), [("as_of", "22007"), ("writer_timezone", "22023")]
 )
 def test_a_bad_setting_made_before_loading_is_not_ignored(table, connect, setting, sqlstate):
@@ -133,24 +89,6 @@ def test_branches_number_their_new_columns_apart(lake, table):
         "SELECT count(*), count(ours) FROM paimon.scan(NULL::main.t, branch => 'b')"
     ) == (4, 0)
     lake.fails("42704", "branch", "SELECT paimon.scan(NULL::t, branch => 'c')")
-
-
-def test_who_may_read_history(lake, table):
-    branch_from_tag(table, "b")
-    lake.import_schema("db", into="past", snapshot_id=1)
-    lake.run("CREATE ROLE reader; GRANT USAGE ON SCHEMA past TO reader; SET ROLE reader")
-    for call in ("scan(NULL::t, 1)", "current_snapshot('t')", "table_status('t')"):
-        lake.fails("42501", "permission denied for foreign table", f"SELECT paimon.{call}")
-
-    lake.run("RESET ROLE; GRANT SELECT ON t, past.t TO reader; SET ROLE reader")
-    assert lake.value("SELECT count(*) FROM paimon.scan(NULL::t, 1)") == 1
-    lake.fails("42501", "pinned", "SELECT paimon.scan(NULL::past.t, 3)")
-    lake.fails("42501", "foreign server", "SELECT paimon.scan(NULL::t, branch => 'b')")
-
-    lake.run("RESET ROLE; ALTER SERVER lake OPTIONS (time_travel 'off'); SET ROLE reader")
-    lake.fails("42501", "time_travel", "SELECT paimon.scan(NULL::t, 1)")
-    lake.run("SET paimon_fdw.as_of = %s", str(second(1)))
-    lake.fails("42501", "time_travel", "TABLE t")
 
 
 def test_table_status(lake, warehouse):

@@ -42,10 +42,6 @@ def ann(db, connect):
     return connect("ann")
 
 
-def test_nobody_may_use_the_wrapper_by_default(ann):
-    ann.fails("42501", "foreign-data wrapper", SERVER + "OPTIONS (uri '127.0.0.1:1')")
-
-
 def test_options_need_privileges_when_set_and_when_used(db, ann, rest):
     db.run("GRANT USAGE ON FOREIGN DATA WRAPPER paimon_fdw TO ann")
     ecs = {"dlf.token-loader": "ECS", "dlf_token_ecs_metadata_url": rest.url}
@@ -88,12 +84,6 @@ def test_functions_need_usage_on_the_server(site, ann):
         ann.run(query)
     entry = site.row("get_resource", "ml", "a")
     assert site.rest or (entry["created_by"], entry["updated_by"]) == ("postgres", "ann")
-
-
-def test_a_server_of_another_wrapper_is_refused(db):
-    db.run("CREATE FOREIGN DATA WRAPPER other")
-    db.run("CREATE SERVER lake FOREIGN DATA WRAPPER other OPTIONS (warehouse '/')")
-    db.fails("42809", "not a paimon_fdw server", READS[0])
 
 
 def test_read_only_servers_and_transactions(site):

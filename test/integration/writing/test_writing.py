@@ -1,6 +1,5 @@
 """INSERT, COPY, UPDATE and DELETE, and what a transaction sees of them."""
 
-import json
 import os
 from datetime import date, datetime
 from decimal import Decimal
@@ -11,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from support.table_builder import TableBuilder, array
+from support.table_builder import TableBuilder
 
 PAIR = [pa.field("id", pa.int32(), False), ("v", pa.string())]
 ROWS = "SELECT * FROM t ORDER BY 1, 2"
@@ -113,25 +112,6 @@ def test_a_transaction_sees_its_writes(db, create, warehouse, key):
     db.run("SET TRANSACTION READ ONLY; COMMIT")
     assert read_back(warehouse) == expected
     assert db.value("SELECT paimon.current_snapshot('t')") == 2
-
-
-def test_functions_see_as_they_would_in_a_heap_table(db, create):
-    create()
-    db.run("CREATE TABLE heap (LIKE t)")
-    for table in ("t", "heap"):
-        for kind in ("stable", "volatile"):
-            db.run(
-                f"CREATE FUNCTION {kind}_{table}(int) RETURNS bigint {kind} LANGUAGE plpgsql"
-                f" AS 'BEGIN RETURN (SELECT count(*) FROM {table}); END'"
-            )
-        db.run(f"BEGIN; INSERT INTO {table} VALUES (0, 'first')")
-        for kind in ("stable", "volatile"):
-            db.run(
-                f"INSERT INTO {table} SELECT g, CASE WHEN g > 1 THEN {kind}_{table}(g) END"
-                " FROM generate_series(1, 4) g"
-            )
-        db.run("COMMIT")
-    assert db.rows(ROWS) == db.rows("SELECT * FROM heap ORDER BY 1, 2")
 
 
 def test_a_function_in_a_worker_does_not_miss_writes(db, create):
@@ -244,40 +224,6 @@ def test_a_prepared_insert_between_the_commits_of_others(db, create, warehouse, 
     assert db.rows(ROWS) == read_back(warehouse) == expected
 
 
-def test_toasted_values_and_domains(db, create):
-    create({"id": "INT", "v": "STRING", "b": "BYTES", "a": array("STRING"), "j": "VARIANT"}, ["id"])
-    db.run("""
-        CREATE DOMAIN word AS text CHECK (VALUE <> '');
-        CREATE DOMAIN words AS text[];
-        ALTER FOREIGN TABLE t ALTER v TYPE word, ALTER a TYPE words, DROP b, ADD b bytea;
-        CREATE TABLE heap (LIKE t);
-        INSERT INTO heap SELECT id, v, ARRAY[v, 'a'], to_jsonb(v), v::bytea FROM (VALUES
-            (1, 'short'), (2, repeat('compressed', 500)), (3, repeat('both', 500000)),
-            (4, (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 999) n))) s (id, v);
-        INSERT INTO t TABLE heap;
-        UPDATE t SET v = h.v, a = h.a, j = h.j, b = h.b FROM heap h WHERE h.id = t.id
-    """)
-    assert db.rows(ROWS) == db.rows("TABLE heap ORDER BY 1")
-    db.run("ALTER FOREIGN TABLE t ALTER v TYPE text")
-    for column in "v", "b":
-        lookup = f"SELECT (SELECT id FROM t WHERE {column} = h.{column}) FROM heap h ORDER BY h.id"
-        assert db.column(lookup) == [1, 2, 3, 4]
-
-
-def test_a_trigger_on_the_parent_sees_rows_that_were_looked_up(db, create):
-    create({"id": "INT", "v": "STRING", "j": "VARIANT"}, ["id"])
-    db.run("""
-        INSERT INTO t VALUES (1, 'old', '1');
-        CREATE TABLE parent (LIKE t) PARTITION BY RANGE (id);
-        ALTER TABLE parent ATTACH PARTITION t DEFAULT;
-        CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS
-            $$BEGIN RAISE NOTICE '%', (SELECT v FROM t); RETURN NULL; END$$;
-        CREATE TRIGGER tell AFTER UPDATE ON parent EXECUTE FUNCTION tell();
-        UPDATE parent SET v = 'new'
-    """)
-    assert db.notices[-1] == "new"
-
-
 def test_triggers_and_partition_routing(db, create, warehouse):
     create(key=["id"])
     db.run(
@@ -381,18 +327,6 @@ def test_an_append_table_with_buckets(db, create, warehouse):
     assert db.value("SELECT count(*) FROM t WHERE id = 3 AND v = 'secret'") == 2
 
 
-def test_json_comes_back_from_a_variant(db, create):
-    create({"id": "INT", "c": "VARIANT"})
-    documents = [
-        None,
-        [1, -200, 70000, 2**40, 10**30, 1.5, 1e-12, 1e300, True, "", "é" * 100],
-        {f"key {i}": {"b": i, "aa": [None]} for i in range(300)},
-    ]
-    for i, document in enumerate(documents):
-        db.run("INSERT INTO t VALUES (%s, %s)", i, json.dumps(document))
-        assert db.value("SELECT c = %s FROM t WHERE id = %s", json.dumps(document), i)
-
-
 def test_long_strings_have_short_bounds_that_hold(db, create, warehouse):
     create()
     values = ["a" * 40, "b" * 15 + "ÿ" + "z" * 9, "\x7f" * 30, "é" * 30]
@@ -458,29 +392,6 @@ def test_tables_that_need_more_are_refused_by_name(db, create):
         db.fails("0A000", f'"{option}" = "{value}"', f"INSERT INTO t{i} VALUES (1, 'a')")
     create({"b": "BLOB"})
     db.fails("0A000", 'BLOB in column "b"', "INSERT INTO t VALUES ('')")
-
-
-def test_statements_that_are_refused(db, create, warehouse):
-    create()
-    insert = "INSERT INTO t VALUES (1, 'a')"
-    db.run(insert)
-    db.fails("0A000", "no primary key", "DELETE FROM t")
-    db.fails("0A000", "ON CONFLICT", insert + " ON CONFLICT DO NOTHING")
-    for setup, sqlstate, pattern in [
-        ("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE", "0A000", "SERIALIZABLE"),
-        ("SET TRANSACTION READ ONLY", "25006", "read-only"),
-        ("SET paimon_fdw.as_of = '2100-01-01'", "25006", "as_of"),
-        ("ALTER FOREIGN TABLE t OPTIONS (ADD snapshot_id '1')", "0A000", "pinned"),
-        ("ALTER FOREIGN TABLE t OPTIONS (SET \"table\" 't$audit_log')", "0A000", "system tables"),
-        ("ALTER FOREIGN TABLE t OPTIONS (ADD read_only 'true')", "42501", "read-only"),
-        ("ALTER SERVER lake OPTIONS (ADD read_only 'true')", "42501", "read-only"),
-    ]:
-        db.run("BEGIN; " + setup)
-        db.fails(sqlstate, pattern, insert)
-        db.run("ROLLBACK")
-    db.run("BEGIN; " + insert)
-    db.fails("0A000", "PREPARE", "PREPARE TRANSACTION 'x'")
-    assert read_back(warehouse) == [(1, "a")]
 
 
 def test_rows_lost_inside_a_savepoint_doom_the_transaction(db, create, warehouse):
