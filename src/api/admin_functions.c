@@ -31,14 +31,13 @@ PG_FUNCTION_INFO_V1(paimon_drop_table);
 PG_FUNCTION_INFO_V1(paimon_create_tag);
 PG_FUNCTION_INFO_V1(paimon_drop_tag);
 
-/* A ROLLBACK would seem to bring the data back, and would not. */
+/* A drop takes effect at once, and a user inside a transaction would expect ROLLBACK to undo it. */
 static void
 refuse_transaction_block(const char *function)
 {
 	if (IsTransactionBlock() || IsSubTransaction())
-		ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
-				errmsg("%s cannot run inside a transaction block", function),
-				errdetail("ROLLBACK would not undo it."));
+		fail_with(FAIL_IN_TRANSACTION, "ROLLBACK would not undo it.", NULL,
+				  "%s cannot run inside a transaction block", function);
 }
 
 static TableName
@@ -66,7 +65,7 @@ paimon_drop_database(PG_FUNCTION_ARGS)
 										 arg_flag(fcinfo, 3)));
 }
 
-/* As for CREATE TABLE (LIKE ...). */
+/* Accepts the same relations, under the same privileges, as CREATE TABLE (LIKE ...). */
 static Oid
 arg_like_table(FunctionCallInfo fcinfo, int position)
 {
@@ -156,8 +155,7 @@ open_for_tagging(FunctionCallInfo fcinfo, AclMode privilege)
 			NULL, "cannot change tags through foreign table \"%s\"",
 			string_from_server(get_rel_name(relid)));
 	if (setting_as_of(&as_of))
-		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
-				errmsg("cannot change tags while paimon_fdw.as_of is set"));
+		fail(FAIL_READ_ONLY, "cannot change tags while paimon_fdw.as_of is set");
 	return source_open_named(name, GetUserId(), NULL);
 }
 

@@ -17,6 +17,7 @@
 #include "api/api.h"
 #include "base/calendar.h"
 #include "base/compat.h"
+#include "base/error.h"
 #include "base/pg_encoding.h"
 #include "bridge/convert/jsonb_properties.h"
 #include "bridge/convert/temporal.h"
@@ -44,8 +45,7 @@ static void
 check_argument(bool condition, FunctionCallInfo fcinfo, int position, const char *complaint)
 {
 	if (!condition)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("%s %s", describe_argument(fcinfo, position), complaint));
+		fail(FAIL_BAD_ARGUMENT, "%s %s", describe_argument(fcinfo, position), complaint);
 }
 
 void
@@ -120,8 +120,7 @@ arg_relation(FunctionCallInfo fcinfo, int position)
 	Oid relid = PG_GETARG_OID(position);
 
 	if (!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relid)))
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("relation with OID %u does not exist", relid));
+		fail(FAIL_UNDEFINED_TABLE, "relation with OID %u does not exist", relid);
 	return relid;
 }
 

@@ -49,7 +49,8 @@ list_warehouse(void *arg)
 	catalog_list_databases(check->catalog, "");
 }
 
-/* Lists a filesystem warehouse, and raises only if that fails in one of two ways. */
+/* Lists a filesystem warehouse.  Failures of other kinds than these two are left to a later step.
+ */
 static void
 probe_warehouse(Check *check, FailureKind one, FailureKind other)
 {
@@ -60,7 +61,7 @@ probe_warehouse(Check *check, FailureKind one, FailureKind other)
 		failure_raise(&failure);
 }
 
-/* Any answer to a request without credentials will do. */
+/* The request has no credentials: any reply, even a refusal, shows that the catalog is there. */
 static const char *
 reach_catalog(const CatalogConfig *config)
 {
@@ -156,7 +157,7 @@ check_read(void *arg)
 			catalog_load_table(check->catalog, (TableName){database, tables.items[0], NULL});
 		const TableSnapshot *snapshot = catalog_latest_snapshot(table);
 
-		/* A REST catalog has answered for all so far; this goes to the storage. */
+		/* So far a REST catalog may have given every answer.  This tests the storage too. */
 		table_dir_schema(&table->dir, snapshot ? snapshot->schema_id : table->schema->id);
 		check->finding =
 			string_format("table \"%s.%s\"; storage credentials: %s", database, tables.items[0],
@@ -187,9 +188,8 @@ begin_check(FunctionCallInfo fcinfo)
 	check->userid = role ? get_role_oid(role, false) : GetUserId();
 	check->arena = arena_current();
 	if (!has_privs_of_role(GetUserId(), check->userid))
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("permission denied to check a server as role \"%s\"", role),
-				errdetail("Only roles with its privileges may use its user mapping."));
+		fail_with(FAIL_FORBIDDEN, "Only roles with its privileges may use its user mapping.", NULL,
+				  "permission denied to check a server as role \"%s\"", string_from_server(role));
 	return check;
 }
 

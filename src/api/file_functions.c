@@ -108,7 +108,10 @@ look_for_target(void *arg)
 	target->exists = file_stat(target->io, target->uri, &status);
 }
 
-/* Only to spare a long copy that is bound to fail, so a role that may not look still goes on. */
+/*
+ * The write refuses an existing file anyway; this only saves a long copy first.
+ * So credentials that may write there but not read are no error.
+ */
 static bool
 is_known_to_exist(FileIO *io, const char *uri)
 {

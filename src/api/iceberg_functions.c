@@ -55,7 +55,7 @@ parse_document(IcebergFile file)
 	}
 	PG_CATCH();
 	{
-		/* The fault is the file's, not the caller's. */
+		/* Report bad JSON as a damaged file, not as a bad argument. */
 		if (ERRCODE_TO_CATEGORY(geterrcode()) != ERRCODE_DATA_EXCEPTION)
 			PG_RE_THROW();
 		MemoryContextSwitchTo(context);

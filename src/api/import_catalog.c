@@ -2,8 +2,8 @@
  * import_catalog.c
  *	  paimon.import_catalog and paimon.refresh_table.
  *
- * import_catalog keeps no record of what it made.  It takes for its own just
- * what it would have made itself: a foreign table of this server that shows a
+ * import_catalog keeps no record of what it made.  So it refreshes or drops only a
+ * foreign table that it would have made itself: one of this server that shows a
  * table's newest rows, under that table's name, in its database's schema.
  */
 #include "postgres.h"
@@ -76,7 +76,7 @@ mirrors_table(Oid relid, Oid serverid, TableName *table)
 	const SourceName *name = &naming.name;
 	Failure failure;
 
-	/* A foreign table whose options name nothing is no reason to give up on the others. */
+	/* A foreign table with invalid options is passed over, so that the others are still done. */
 	if (get_rel_relkind(relid) != RELKIND_FOREIGN_TABLE ||
 		GetForeignTable(relid)->serverid != serverid ||
 		!failure_catch(find_name, &naming, &failure))
@@ -88,7 +88,7 @@ mirrors_table(Oid relid, Oid serverid, TableName *table)
 
 /* Why an existing relation must be left alone; NULL if it need not be. */
 static const char *
-find_objection(Oid relid, Oid serverid, TableName wanted)
+reason_to_skip_table(Oid relid, Oid serverid, TableName wanted)
 {
 	TableName table;
 
@@ -112,14 +112,14 @@ static StringList
 import_table(Oid serverid, const Placement *placement)
 {
 	Oid relid = get_relname_relid(placement->name, get_namespace_oid(placement->schema, false));
-	const char *objection =
-		OidIsValid(relid) ? find_objection(relid, serverid, placement->table) : NULL;
+	const char *reason =
+		OidIsValid(relid) ? reason_to_skip_table(relid, serverid, placement->table) : NULL;
 	Properties options = {0};
 	StringList actions = {0};
 	Failure failure;
 
-	if (objection)
-		return skipped(objection);
+	if (reason)
+		return skipped(reason);
 	properties_set(&options, "database", placement->table.database);
 	properties_set(&options, "table", placement->table.table);
 
@@ -163,7 +163,7 @@ import_in_own_arena(CatalogImport *import, const Placement *placement)
 }
 
 static const char *
-find_schema_objection(const char *database)
+reason_to_skip_database(const char *database)
 {
 	if (string_after(database, "pg_") || string_equal(database, "information_schema"))
 		return "the schema name is reserved";
@@ -175,14 +175,14 @@ find_schema_objection(const char *database)
 static void
 import_database(CatalogImport *import, const char *database, const char *schema)
 {
-	const char *objection = find_schema_objection(database);
+	const char *reason = reason_to_skip_database(database);
 	HashMap *known = hash_map_create();
 	StringList taken = {0};
 
-	if (objection)
+	if (reason)
 	{
 		change_list_add(&import->changes, quote_identifier(schema),
-						psprintf("skipped: %s", objection));
+						psprintf("skipped: %s", reason));
 		return;
 	}
 

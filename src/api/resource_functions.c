@@ -36,25 +36,25 @@ PG_FUNCTION_INFO_V1(paimon_stat_resource);
 #define BLOCK_BYTES (4 * MIB)
 #define MAX_CHUNK_BYTES (256 * MIB)
 
-typedef struct Target
+typedef struct NamedResource
 {
 	Catalog *catalog;
 	ResourceName id;
-} Target;
+} NamedResource;
 
-static Target
+static NamedResource
 arg_target(FunctionCallInfo fcinfo)
 {
 	Catalog *catalog = arg_catalog(fcinfo, 0);
 	const char *database = arg_string(fcinfo, 1);
 
-	return (Target){catalog, {database, arg_string(fcinfo, 2)}};
+	return (NamedResource){catalog, {database, arg_string(fcinfo, 2)}};
 }
 
-static Target
+static NamedResource
 arg_target_to_change(FunctionCallInfo fcinfo)
 {
-	Target target = arg_target(fcinfo);
+	NamedResource target = arg_target(fcinfo);
 
 	resource_require_settled(target.catalog, target.id);
 	return target;
@@ -79,7 +79,7 @@ row_add_resource(ResultRow *row, const Resource *resource)
 }
 
 static Datum
-resource_result(FunctionCallInfo fcinfo, Target target)
+resource_result(FunctionCallInfo fcinfo, NamedResource target)
 {
 	ResultRow row = {0};
 
@@ -91,7 +91,7 @@ resource_result(FunctionCallInfo fcinfo, Target target)
 Datum
 paimon_create_resource(PG_FUNCTION_ARGS)
 {
-	Target target = arg_target_to_change(fcinfo);
+	NamedResource target = arg_target_to_change(fcinfo);
 	Resource resource = {
 		.id = target.id,
 		.type = arg_string(fcinfo, 3),
@@ -111,7 +111,7 @@ paimon_create_resource(PG_FUNCTION_ARGS)
 Datum
 paimon_put_resource(PG_FUNCTION_ARGS)
 {
-	Target target = arg_target_to_change(fcinfo);
+	NamedResource target = arg_target_to_change(fcinfo);
 	Resource resource = {
 		.id = target.id,
 		.type = arg_string(fcinfo, 3),
@@ -139,8 +139,9 @@ typedef struct ResourceList
 	ResourceScan *scan;
 	text *pattern; /* may be NULL */
 
-	/* The one that was asked for, until a resource has shown that it exists. */
-	const char *doubtful_database;
+	/* An empty list must become an error if this database does not exist.  NULL once it has a row.
+	 */
+	const char *unconfirmed_database;
 } ResourceList;
 
 static NameFilter
@@ -165,7 +166,7 @@ begin_list(FunctionCallInfo fcinfo)
 	list->catalog = arg_catalog(fcinfo, 0);
 	list->scan = resource_scan_open(list->catalog, query);
 	list->pattern = pattern ? PG_GETARG_TEXT_P_COPY(2) : NULL;
-	list->doubtful_database = database;
+	list->unconfirmed_database = database;
 	return list;
 }
 
@@ -187,7 +188,7 @@ next_listed(void *state, ResultRow *row)
 
 	while ((resource = resource_scan_next(list->scan)) != NULL)
 	{
-		list->doubtful_database = NULL;
+		list->unconfirmed_database = NULL;
 		if (!list->pattern || is_like(resource->id.name, list->pattern))
 			break;
 		arena_reset(arena);
@@ -195,8 +196,8 @@ next_listed(void *state, ResultRow *row)
 	arena_switch(caller);
 	if (resource)
 		row_add_resource(row, resource);
-	else if (list->doubtful_database)
-		catalog_load_database(list->catalog, list->doubtful_database);
+	else if (list->unconfirmed_database)
+		catalog_load_database(list->catalog, list->unconfirmed_database);
 	arena_delete(arena);
 	return resource != NULL;
 }
@@ -212,7 +213,7 @@ paimon_list_resources(PG_FUNCTION_ARGS)
 Datum
 paimon_alter_resource(PG_FUNCTION_ARGS)
 {
-	Target target = arg_target_to_change(fcinfo);
+	NamedResource target = arg_target_to_change(fcinfo);
 	ResourceUpdate update = {
 		.uri = arg_string_or_null(fcinfo, 3),
 		.sets_comment = !PG_ARGISNULL(4) || arg_flag(fcinfo, 5),
@@ -244,7 +245,7 @@ paimon_alter_resource(PG_FUNCTION_ARGS)
 Datum
 paimon_drop_resource(PG_FUNCTION_ARGS)
 {
-	Target target = arg_target_to_change(fcinfo);
+	NamedResource target = arg_target_to_change(fcinfo);
 	bool dropped = arg_flag(fcinfo, 4) ? resource_purge(target.catalog, target.id)
 									   : resource_drop(target.catalog, target.id, NULL);
 
@@ -260,7 +261,7 @@ paimon_read_resource(PG_FUNCTION_ARGS)
 	ByteRange range = {arg_count(fcinfo, 3, 0), arg_count(fcinfo, 4, PG_INT64_MAX)};
 	Arena *arena = arena_create("paimon_fdw resource");
 	Arena *caller = arena_switch(arena);
-	Target target = arg_target(fcinfo);
+	NamedResource target = arg_target(fcinfo);
 	const Resource *resource = resource_require(target.catalog, target.id);
 	InputFile *file = resource_open(target.catalog, resource);
 
@@ -316,7 +317,7 @@ begin_stream(FunctionCallInfo fcinfo)
 		fail(FAIL_BAD_ARGUMENT, "argument \"chunk_size\" must be from 1 to %" PRId64,
 			 MAX_CHUNK_BYTES);
 
-	Target target = arg_target(fcinfo);
+	NamedResource target = arg_target(fcinfo);
 	const Resource *resource = resource_require(target.catalog, target.id);
 
 	return chunk_reader_open(resource_open(target.catalog, resource), PG_GETARG_INT32(3));
@@ -362,7 +363,7 @@ checksum_of(InputFile *file)
 Datum
 paimon_stat_resource(PG_FUNCTION_ARGS)
 {
-	Target target = arg_target(fcinfo);
+	NamedResource target = arg_target(fcinfo);
 	const Resource *resource = resource_require(target.catalog, target.id);
 	FileStatus status;
 	bool found =

@@ -47,9 +47,9 @@ arg_row_table(FunctionCallInfo fcinfo, int position)
 	Oid relid = get_typ_typrelid(type);
 
 	if (!OidIsValid(relid))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("type %s is not the row type of a foreign table", format_type_be(type)),
-				errhint("Name the table as in NULL::sales.orders."));
+		fail_with(FAIL_BAD_ARGUMENT, NULL, "Name the table as in NULL::sales.orders.",
+				  "type %s is not the row type of a foreign table",
+				  string_from_server(format_type_be(type)));
 	return relid;
 }
 
@@ -75,18 +75,17 @@ table_require_history(Oid relid)
 	SourceName name = table_require(relid, ACL_SELECT);
 
 	if (name.version.kind != VERSION_LATEST)
-		ereport(
-			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-			errmsg("foreign table \"%s\" is pinned to one version", get_rel_name(relid)),
-			errhint(
-				"Use a foreign table without the options \"snapshot_id\", \"tag\" and \"as_of\"."));
+		fail_with(FAIL_FORBIDDEN, NULL,
+				  "Use a foreign table without the options \"snapshot_id\", \"tag\" and \"as_of\".",
+				  "foreign table \"%s\" is pinned to one version",
+				  string_from_server(get_rel_name(relid)));
 	return name;
 }
 
 /*
- * A call that could return a set is part of a query.  A lone expression may be
- * one of PL/pgSQL's, whose context lasts for the transaction; a pin there would
- * hide new commits from a loop that waits for one.
+ * Only a set-returning call, which is surely part of a query, starts a set of pins.
+ * A scalar call may be a PL/pgSQL expression, whose memory lasts for the whole
+ * transaction: pinned there, a loop that waits for a new commit would never see it.
  */
 PinSet *
 call_pins(FunctionCallInfo fcinfo)

@@ -13,7 +13,7 @@
 /* The foreign table whose row type the argument has. */
 extern Oid arg_row_table(FunctionCallInfo fcinfo, int position);
 
-/* Raises unless the current user has that privilege on it, and it stands for a table's rows. */
+/* Locks a foreign table.  Raises unless the user has that privilege, and it is not a listing. */
 extern SourceName table_require(Oid relid, AclMode privilege);
 
 /* The same for SELECT, of a table that is not pinned to a version and may show its history. */

@@ -26,18 +26,18 @@
 #define BUFFERED_ROWS 250
 
 /* Where an attribute's value comes from.  With neither, it is NULL or generated. */
-typedef struct Supply
+typedef struct ValueSource
 {
 	const BoundColumn *column;
 	ExprState *expression; /* a cast of that column's value, or else a default */
-} Supply;
+} ValueSource;
 
 typedef struct Inserter
 {
 	Relation relation;
 	EState *estate;
 	ResultRelInfo *result;
-	Supply *supplies;
+	ValueSource *sources;
 	TupleTableSlot *slots[BUFFERED_ROWS];
 } Inserter;
 
@@ -63,7 +63,7 @@ prepare_default(const Inserter *inserter, Form_pg_attribute attribute)
 	if (given)
 		return ExecPrepareExpr((Expr *) given, inserter->estate);
 
-	/* A domain may have something to say about NULL. */
+	/* Without a default the value is NULL, which a domain must still check. */
 	Oid base = getBaseType(attribute->atttypid);
 
 	return prepare_as(inserter, (Node *) makeNullConst(base, -1, attribute->attcollation), base,
@@ -71,11 +71,11 @@ prepare_default(const Inserter *inserter, Form_pg_attribute attribute)
 }
 
 static void
-find_supplies(Inserter *inserter, const Mapping *mapping)
+find_sources(Inserter *inserter, const Mapping *mapping)
 {
 	TupleDesc desc = RelationGetDescr(inserter->relation);
 
-	inserter->supplies = mem_new_array(Supply, desc->natts);
+	inserter->sources = mem_new_array(ValueSource, desc->natts);
 	for (int i = 0; i < mapping->ncolumns; i++)
 	{
 		int attribute = get_attnum(mapping->target, mapping->columns[i].target_name) - 1;
@@ -84,7 +84,7 @@ find_supplies(Inserter *inserter, const Mapping *mapping)
 		value->typeId = mapping->columns[i].source_type.oid;
 		value->typeMod = mapping->columns[i].source_type.typmod;
 		value->collation = get_typcollation(value->typeId);
-		inserter->supplies[attribute] = (Supply){
+		inserter->sources[attribute] = (ValueSource){
 			&mapping->binding->columns[i],
 			prepare_as(inserter, (Node *) value, value->typeId, TupleDescAttr(desc, attribute)),
 		};
@@ -93,8 +93,8 @@ find_supplies(Inserter *inserter, const Mapping *mapping)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(desc, i);
 
-		if (!inserter->supplies[i].column && !attribute->attisdropped && !attribute->attgenerated)
-			inserter->supplies[i].expression = prepare_default(inserter, attribute);
+		if (!inserter->sources[i].column && !attribute->attisdropped && !attribute->attgenerated)
+			inserter->sources[i].expression = prepare_default(inserter, attribute);
 	}
 }
 
@@ -107,15 +107,15 @@ fill_slot(const Inserter *inserter, TupleTableSlot *slot, int row)
 	ExecClearTuple(slot);
 	for (int i = 0; i < desc->natts; i++)
 	{
-		const Supply *supply = &inserter->supplies[i];
+		const ValueSource *source = &inserter->sources[i];
 
-		slot->tts_values[i] = supply->column ? supply->column->values[row] : (Datum) 0;
-		slot->tts_isnull[i] = !supply->column || supply->column->nulls[row];
-		if (!supply->expression)
+		slot->tts_values[i] = source->column ? source->column->values[row] : (Datum) 0;
+		slot->tts_isnull[i] = !source->column || source->column->nulls[row];
+		if (!source->expression)
 			continue;
 		context->caseValue_datum = slot->tts_values[i];
 		context->caseValue_isNull = slot->tts_isnull[i];
-		slot->tts_values[i] = ExecEvalExpr(supply->expression, context, &slot->tts_isnull[i]);
+		slot->tts_values[i] = ExecEvalExpr(source->expression, context, &slot->tts_isnull[i]);
 	}
 	ExecStoreVirtualTuple(slot);
 	slot->tts_tableOid = RelationGetRelid(inserter->relation);
@@ -155,7 +155,7 @@ insert_slice(Relation relation, RowSlice rows)
 	inserter.result = makeNode(ResultRelInfo);
 	InitResultRelInfo(inserter.result, relation, 0, NULL, 0);
 	ExecOpenIndices(inserter.result, false);
-	find_supplies(&inserter, rows.mapping);
+	find_sources(&inserter, rows.mapping);
 	for (int i = 0; i < Min(rows.count, BUFFERED_ROWS); i++)
 		inserter.slots[i] = MakeSingleTupleTableSlot(desc, &TTSOpsVirtual);
 

@@ -2,9 +2,9 @@
  * consumer.h
  *	  A subscription's consumer, which keeps snapshots until they are applied.
  *
- * The database that registered a consumer remembers that, and a dump does not,
- * so a copy leaves it alone until it is enabled.  These act at once: a rollback
- * does not undo them.
+ * That a consumer was registered is not dumped, so a restored subscription leaves
+ * the original's consumer alone until it is enabled.  These functions act at once:
+ * a rollback does not undo them.
  */
 #ifndef PAIMON_CONSUMER_H
 #define PAIMON_CONSUMER_H
@@ -15,7 +15,7 @@
 /* Registers it or moves it to the first snapshot that the subscription still needs. */
 extern void consumer_update(const Subscription *subscription, const Source *source);
 
-/* Only warns if that fails, so that a subscription can outlive its lake and still be dropped. */
+/* Only warns if that fails, so that a subscription can be dropped after its table is gone. */
 extern void consumer_remove(const Subscription *subscription);
 
 #endif /* PAIMON_CONSUMER_H */

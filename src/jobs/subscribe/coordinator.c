@@ -5,7 +5,7 @@
  * A database with subscriptions to run has one coordinator, which the server
  * starts again if it dies.  It starts workers for those that have a poll due or
  * steps queued, so an idle subscription takes no worker slot, and one whose
- * catalog hangs holds up no other.  With no slot to be had, it works itself.
+ * catalog hangs holds up no other.  If no slot is free, it does the work itself.
  */
 #include "postgres.h"
 
@@ -95,8 +95,8 @@ coordinator_require(void)
 	Arena *arena = arena_create("paimon probe");
 	Arena *caller = arena_switch(arena);
 
-	/* From here on, a coordinator stays until it can see what this transaction did. */
-	job_lock(LOCK_ROSTER, 0, ShareLock, true);
+	/* A coordinator cannot see our changes yet.  Keep it from exiting as idle until it can. */
+	job_lock(LOCK_KEEP_COORDINATOR, 0, ShareLock, true);
 
 	bool is_absent = job_lock_claim(LOCK_COORDINATOR, 0, 0);
 
@@ -117,7 +117,7 @@ handle_sigterm(SIGNAL_ARGS)
 }
 
 static void
-leave(int code, Datum arg)
+before_exit(int code, Datum arg)
 {
 	for (int i = 0; i < list_length(workers); i++)
 		TerminateBackgroundWorker(((Worker *) list_nth(workers, i))->handle);
@@ -133,13 +133,13 @@ connect_to(Oid database)
 	pqsignal(SIGHUP, SignalHandlerForConfigReload);
 	pqsignal(SIGTERM, handle_sigterm);
 	BackgroundWorkerUnblockSignals();
-	before_shmem_exit(leave, 0);
+	before_shmem_exit(before_exit, 0);
 	is_connecting = true;
 	BackgroundWorkerInitializeConnectionByOid(database, InvalidOid, 0);
 	is_connecting = false;
 }
 
-/* Which of them have subscriptions can be seen only from inside. */
+/* Starts a coordinator in every database.  Those that find no subscription exit again. */
 void
 paimon_launcher_main(Datum arg)
 {
@@ -197,7 +197,7 @@ forget_stopped_workers(void)
 	}
 }
 
-/* Returns how many the subscription then has. */
+/* Returns how many workers the subscription then has. */
 static int
 start_workers(int subscription, int wanted)
 {
@@ -217,7 +217,7 @@ start_workers(int subscription, int wanted)
 
 /* The subscriptions that may run, now or after a wait, and how many workers each could use. */
 static StateRows
-read_roster(void)
+find_runnable(void)
 {
 	if (!state_tables_lock())
 		return (StateRows){0};
@@ -227,7 +227,7 @@ read_roster(void)
 }
 
 static StateRows
-read_roster_or_exit(Arena *post)
+find_runnable_or_exit(Arena *lock_arena)
 {
 	Arena *caller = arena_current();
 
@@ -237,35 +237,36 @@ read_roster_or_exit(Arena *post)
 	PushActiveSnapshot(GetTransactionSnapshot());
 	arena_switch(caller);
 
-	StateRows roster = read_roster();
+	StateRows runnable = find_runnable();
 
-	if (roster.count == 0 && job_lock(LOCK_ROSTER, 0, ExclusiveLock, false))
+	/* Look once more under the lock: a subscription may have been enabled in between. */
+	if (runnable.count == 0 && job_lock(LOCK_KEEP_COORDINATOR, 0, ExclusiveLock, false))
 	{
 		AcceptInvalidationMessages();
-		roster = read_roster();
-		if (roster.count == 0)
+		runnable = find_runnable();
+		if (runnable.count == 0)
 		{
-			/* Given up first, so that whoever waits for the roster finds it vacant. */
-			arena_delete(post);
+			/* Release LOCK_COORDINATOR first, so that a waiting backend starts a successor. */
+			arena_delete(lock_arena);
 			proc_exit(0);
 		}
 	}
 	PopActiveSnapshot();
 	CommitTransactionCommand();
 	arena_switch(caller);
-	return roster;
+	return runnable;
 }
 
-/* Returns whether it had to work itself. */
+/* Returns whether the coordinator did some work itself, for lack of a worker slot. */
 static bool
-staff_subscriptions(StateRows roster)
+assign_workers(StateRows runnable)
 {
 	bool has_worked = false;
 
-	for (int i = 0; i < roster.count; i++)
+	for (int i = 0; i < runnable.count; i++)
 	{
-		int subscription = (int) state_number(roster.items[i][0]);
-		int wanted = (int) state_number(roster.items[i][1]);
+		int subscription = (int) state_number(runnable.items[i][0]);
+		int wanted = (int) state_number(runnable.items[i][1]);
 
 		forget_stopped_workers();
 		if (wanted > 0 && start_workers(subscription, wanted) == 0)
@@ -277,7 +278,7 @@ staff_subscriptions(StateRows roster)
 	return has_worked;
 }
 
-/* Someone may be trying the lock just to see whether it is held. */
+/* Tries more than once, since coordinator_require() takes the lock briefly to test it. */
 static bool
 become_coordinator(void)
 {
@@ -295,16 +296,16 @@ paimon_coordinator_main(Datum database)
 {
 	connect_to(DatumGetObjectId(database));
 
-	Arena *post = arena_create_lasting("paimon coordinator");
+	Arena *lock_arena = arena_create_lasting("paimon coordinator");
 	Arena *tick = arena_create_lasting("paimon coordinator tick");
 
-	arena_switch(post);
+	arena_switch(lock_arena);
 	if (!become_coordinator())
 		return;
 	for (;;)
 	{
 		arena_switch(tick);
-		runner_pause(staff_subscriptions(read_roster_or_exit(post)) ? 1 : TICK_MILLIS);
+		runner_pause(assign_workers(find_runnable_or_exit(lock_arena)) ? 1 : TICK_MILLIS);
 		arena_reset(tick);
 	}
 }

@@ -2,8 +2,8 @@
  * reorder.c
  *	  Applying changes whose order matters to the target's constraints.
  *
- * We know nothing of the constraints but their verdicts, so we try, from the
- * gentlest means to the least:
+ * We do not analyse the constraints.  We try these in turn, the least intrusive
+ * first, and see what the target accepts:
  *
  * 1. Everything as one statement, deletions first.  That satisfies foreign keys
  *	  and deferrable constraints, and values that pass from a deleted row.
@@ -31,7 +31,7 @@ typedef struct Reordering
 	RowSet *set_aside; /* puts that failed a trial */
 	int64 rejected;
 
-	/* During sift() */
+	/* During apply_each() */
 	bool is_trial;
 	bool *was_refused; /* for each row of the slice at hand */
 
@@ -132,7 +132,7 @@ postpone(RowSlice row, const ErrorData *error, void *arg)
  * refuses, they are rejected.  The set for the others may be NULL too.
  */
 static void
-sift(Reordering *self, RowChange change, RowSet *rows, RowSet *taken, RowSet *refused)
+apply_each(Reordering *self, RowChange change, RowSet *rows, RowSet *taken, RowSet *refused)
 {
 	Arena *scratch = arena_create("paimon reorder");
 	Arena *caller = arena_switch(scratch);
@@ -163,7 +163,7 @@ drain(Reordering *self, RowChange change, RowSet **rows, bool may_wait)
 	RowSet *waiting = row_set_create(self->mapping, CHANGES_SET);
 	int64 before = row_set_count(*rows);
 
-	sift(self, change, *rows, NULL, may_wait ? waiting : NULL);
+	apply_each(self, change, *rows, NULL, may_wait ? waiting : NULL);
 	row_set_end(*rows);
 	*rows = waiting;
 	return row_set_count(waiting) < before;
@@ -208,7 +208,7 @@ run_trial(void *arg)
 	run_deletions(self);
 	if (self->mapping->is_keyed)
 		group_run(sql_delete(self->mapping), self->left.puts, NULL);
-	sift(self, CHANGE_PUT, self->left.puts, self->passed, self->set_aside);
+	apply_each(self, CHANGE_PUT, self->left.puts, self->passed, self->set_aside);
 	self->trial_is_complete = true;
 	fail(FAIL_BAD_VALUE, "a trial is always rolled back");
 }
@@ -274,12 +274,12 @@ backlog_apply(const Subscription *subscription, const Mapping *mapping, Backlog 
 	{
 		if (self.left.clearing)
 			clear(&self);
-		sift(&self, CHANGE_REMOVE, self.left.removes, NULL, NULL);
-		sift(&self, CHANGE_PUT, self.left.puts, NULL, NULL);
+		apply_each(&self, CHANGE_REMOVE, self.left.removes, NULL, NULL);
+		apply_each(&self, CHANGE_PUT, self.left.puts, NULL, NULL);
 	}
 
 	/* These fail once more, and this time the error is reported. */
-	sift(&self, CHANGE_PUT, self.set_aside, NULL, NULL);
+	apply_each(&self, CHANGE_PUT, self.set_aside, NULL, NULL);
 
 	if (backlog.clearing)
 		clearing_end(backlog.clearing);

@@ -69,7 +69,10 @@ plan_round(const Subscription *subscription, const Mapping *mapping, const Table
 	});
 }
 
-/* Tops up the queue, and ends the round if that leaves it empty.  The row must be locked. */
+/*
+ * Tops up the queue.  If every step is done, makes the goal the checkpoint and
+ * returns true.  The caller has updated, and so locked, the subscription's row.
+ */
 static bool
 refill_queue(const Subscription *subscription)
 {
@@ -173,7 +176,7 @@ round_poll(Subscription *subscription)
 
 	subscription->target_state = assess_target(subscription, mapping);
 
-	/* Even if it has not moved: Paimon may expire a consumer that was not written lately. */
+	/* Write the consumer even if it has not moved: Paimon may expire one that is idle. */
 	if (subscription->holds_consumer)
 		consumer_update(subscription, source);
 	if (subscription->target_state != COPY_AT_SNAPSHOT || latest > subscription->applied.id)

@@ -1,6 +1,10 @@
 /*
  * runner.c
  *	  One process's work on one subscription, transaction after transaction.
+ *
+ * Each transaction reloads the subscription and runs one Action.  That is usually
+ * find_work(), which polls the source or applies a batch.  An action that needs a
+ * transaction of its own, or a stronger lock, is named as the next by the one before.
  */
 #include "postgres.h"
 
@@ -47,8 +51,8 @@ struct Runner
 	Oid source; /* these two are invalid until the first transaction */
 	Oid target;
 	int64 poll_timeout_millis;
-	int64 round_at_start; /* in the foreground: a later one is enough */
-	int64 round_seen;
+	int64 round_at_start; /* in the foreground: we are done when a later round ends */
+	int64 round_seen;	  /* by the last find_work() */
 
 	Arena *arena;
 	Arena *transaction_arena;
@@ -62,7 +66,7 @@ struct Runner
 	const ErrorData *error; /* for record_error() */
 };
 
-/* What a background process owes the server between transactions. */
+/* Between transactions, a background process reloads the configuration or makes way. */
 static void
 process_worker_signals(void)
 {
@@ -75,7 +79,7 @@ process_worker_signals(void)
 	}
 
 	/* The coordinator is started again, and finds out whether the database is still there. */
-	if (database_is_wanted())
+	if (database_has_waiter())
 		proc_exit(1);
 }
 
@@ -120,6 +124,7 @@ move_consumer(Runner *runner, Subscription *subscription)
 	return OUTCOME_WORKED;
 }
 
+/* After a constraint has refused a row that it may accept in another order. */
 static Outcome
 finish_round_together(Runner *runner, Subscription *subscription)
 {
@@ -137,7 +142,7 @@ finish_round_together(Runner *runner, Subscription *subscription)
 static Outcome
 record_error(Runner *runner, Subscription *subscription)
 {
-	/* A reload may have come between, and removed the cause. */
+	/* If a reload was requested since the error, its cause may be gone. */
 	if (subscription->round == runner->round_seen)
 		subscription_record_error(runner->id, runner->error);
 	return OUTCOME_ENDED;
@@ -191,13 +196,14 @@ work_on_step(Runner *runner, Subscription *subscription)
 		runner->action = move_consumer;
 	else
 	{
-		/* A crash loses such a commit together with the progress that it records. */
+		/* No need to wait for the disk: a crash loses the rows and their progress together. */
 		set_config_option("synchronous_commit", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL,
 						  true, 0, false);
 	}
 	return OUTCOME_WORKED;
 }
 
+/* Whether a round that began after paimon.sync was called has ended. */
 static bool
 has_caught_up(const Runner *runner, const Subscription *subscription)
 {
@@ -222,9 +228,9 @@ find_work(Runner *runner, Subscription *subscription)
 	return OUTCOME_IDLE;
 }
 
-/* A poll that is under way may have missed commits that the caller has seen. */
+/* Waits for a poll that is under way, since it may have missed commits that the caller saw. */
 static Outcome
-note_start(Runner *runner, Subscription *subscription)
+record_start_round(Runner *runner, Subscription *subscription)
 {
 	job_lock(LOCK_POLLING, runner->id, ExclusiveLock, true);
 	runner->round_at_start = subscription_load(runner->id)->round;
@@ -232,19 +238,19 @@ note_start(Runner *runner, Subscription *subscription)
 }
 
 static Outcome
-take_place(Runner *runner, Subscription *subscription)
+claim_worker_slot(Runner *runner, Subscription *subscription)
 {
 	Arena *caller = arena_switch(runner->arena);
-	int place = 0;
+	int slot = 0;
 
-	while (place < subscription->workers && !job_lock_claim(LOCK_WORKER, runner->id, place))
-		place++;
+	while (slot < subscription->workers && !job_lock_claim(LOCK_WORKER, runner->id, slot))
+		slot++;
 	arena_switch(caller);
 	runner->source = subscription->source;
 	runner->target = subscription->target;
 	runner->poll_timeout_millis = subscription->poll_timeout_millis;
 	pgstat_report_activity(STATE_RUNNING, psprintf("subscription \"%s\"", subscription->name));
-	return place < subscription->workers ? OUTCOME_WORKED : OUTCOME_ENDED;
+	return slot < subscription->workers ? OUTCOME_WORKED : OUTCOME_ENDED;
 }
 
 /* NULL if it was dropped. */
@@ -330,8 +336,9 @@ transact(Runner *runner)
 	return error;
 }
 
+/* After an error, records it in a second transaction.  In the foreground it is then raised. */
 static Outcome
-take_turn(Runner *runner)
+run_next_action(Runner *runner)
 {
 	ErrorData *error = transact(runner);
 
@@ -364,7 +371,7 @@ runner_create(int id, bool in_background)
 		.transaction_arena = arena_create("paimon sync transaction"),
 		.round_arena = arena_create("paimon sync round"),
 		.step_arena = arena_create("paimon sync step"),
-		.action = in_background ? take_place : note_start,
+		.action = in_background ? claim_worker_slot : record_start_round,
 	};
 	return runner;
 }
@@ -383,12 +390,12 @@ runner_work(int subscription, bool is_brief)
 {
 	Arena *caller = arena_current();
 	Runner *runner = runner_create(subscription, true);
-	Outcome outcome = take_turn(runner);
+	Outcome outcome = run_next_action(runner);
 	TimestampTz last_worked = GetCurrentTimestamp();
 
 	while (outcome != OUTCOME_ENDED)
 	{
-		outcome = take_turn(runner);
+		outcome = run_next_action(runner);
 		if (is_brief && !runner->step && runner->action == find_work)
 			break;
 		if (outcome == OUTCOME_WORKED)
@@ -413,7 +420,7 @@ runner_catch_up(const Subscription *subscription)
 	runner->source = subscription->source;
 	runner->target = subscription->target;
 	SPI_commit();
-	while ((outcome = take_turn(runner)) != OUTCOME_ENDED)
+	while ((outcome = run_next_action(runner)) != OUTCOME_ENDED)
 	{
 		if (outcome == OUTCOME_IDLE)
 			runner_pause(IDLE_PAUSE_MILLIS);

@@ -16,12 +16,12 @@ struct ClaimedStep
 {
 	Arena *arena;
 	int number;
-	int64 position; /* as the queue has it */
+	int64 position; /* the rows that are done, as last written to the queue */
 
 	StepReader *reader; /* NULL until the first batch */
 	int64 to_skip;		/* rows that were applied before the claim */
 	RowSlice rows;		/* read, but not applied yet */
-	bool are_gone;
+	bool are_gone;		/* those rows are keys to delete */
 };
 
 /* What handle_refusal() needs. */

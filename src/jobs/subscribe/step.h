@@ -22,7 +22,7 @@ typedef enum StepOutcome
 	STEP_FINISHED_ROUND,
 } StepOutcome;
 
-/* One transaction's worth.  After an error, the step must be claimed anew. */
+/* Applies one transaction's worth of rows.  After an error, the step must be claimed anew. */
 extern StepOutcome step_advance(ClaimedStep *claim, const Subscription *subscription,
 								const Round *round);
 

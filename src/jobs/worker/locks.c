@@ -1,6 +1,6 @@
 /*
  * locks.c
- *	  How the processes of subscriptions keep out of each other's way.
+ *	  The locks that coordinate the processes of subscriptions.
  */
 #include "postgres.h"
 
@@ -49,7 +49,7 @@ job_lock_claim(JobLock kind, int subscription, int number)
 
 /* Those commands hold a lock on the database while they give others five seconds to leave. */
 bool
-database_is_wanted(void)
+database_has_waiter(void)
 {
 	LOCKTAG tag;
 

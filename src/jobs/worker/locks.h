@@ -1,6 +1,6 @@
 /*
  * locks.h
- *	  How the processes of subscriptions keep out of each other's way.
+ *	  The locks that coordinate the processes of subscriptions.
  *
  * These are advisory locks in a key space that SQL cannot name.  They need no
  * shared memory of ours, end with their process, and show in pg_locks.
@@ -10,24 +10,24 @@
 
 #include "storage/lock.h"
 
-/* The view subscription_status knows the number of the first. */
+/* The view subscription_status has the numbers of LOCK_WORKER and LOCK_COORDINATOR. */
 typedef enum JobLock
 {
-	LOCK_WORKER = 20561, /* a subscription's nth place for a worker */
-	LOCK_STEP,			 /* a subscription's nth step */
-	LOCK_DEFINITION,	 /* shared while working on a subscription, exclusive to change it */
-	LOCK_POLLING,		 /* for looking at its source, and moving its consumer */
-	LOCK_COORDINATOR,	 /* held by the database's coordinator */
-	LOCK_ROSTER,		 /* shared by those who count on that coordinator to stay */
+	LOCK_WORKER = 20561,   /* a subscription's nth worker; this limits their number */
+	LOCK_STEP,			   /* a subscription's nth step */
+	LOCK_DEFINITION,	   /* shared while working on a subscription, exclusive to change it */
+	LOCK_POLLING,		   /* for looking at its source, and moving its consumer */
+	LOCK_COORDINATOR,	   /* held by the database's coordinator */
+	LOCK_KEEP_COORDINATOR, /* shared to keep it from exiting, exclusive when it does */
 } JobLock;
 
-/* Until the transaction ends.  False if it is taken and that was not to be waited for. */
+/* Locks until the transaction ends.  Without wait, returns false if the lock is taken. */
 extern bool job_lock(JobLock kind, int subscription, LOCKMODE mode, bool wait);
 
-/* Exclusively, across transactions, until the current arena is released; false if it is taken. */
+/* Locks exclusively and across transactions, until the current arena ends.  Never waits. */
 extern bool job_lock_claim(JobLock kind, int subscription, int number);
 
 /* Whether another process is waiting to drop, rename or copy this database. */
-extern bool database_is_wanted(void);
+extern bool database_has_waiter(void);
 
 #endif /* PAIMON_LOCKS_H */

@@ -21,8 +21,8 @@ typedef struct StateRows
 extern bool state_tables_exist(void);
 
 /*
- * The same, but it then stays until the transaction ends.  Whoever calls this
- * before locking any table cannot deadlock with DROP EXTENSION.
+ * The same, and keeps the extension until the transaction ends.  Call this before
+ * locking any table, or DROP EXTENSION could deadlock with the caller.
  */
 extern bool state_tables_lock(void);
 

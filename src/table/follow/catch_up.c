@@ -1,6 +1,6 @@
 /*
  * catch_up.c
- *	  What makes a copy of a table equal to a later snapshot of it.
+ *	  Planning the changes that bring a copy of a table to a later snapshot.
  *
  * The commits in between are sorted into those that add records, those that
  * only rearrange them, and all others.  A partition that one of the last kind
@@ -58,7 +58,10 @@ catch_up_scan(const CatchUp *plan, const DataType *row_type, const Predicate *pr
 	});
 	ReadRules *rules = &scan->branches[0].rules;
 
-	/* Under deletion vectors, merging level 0 gives now what compaction will show later. */
+	/*
+	 * Under deletion vectors a query skips level 0 until it is compacted.  We merge it
+	 * at once, so that the compaction then changes nothing in the copy.
+	 */
 	rules->hides_level_0 &= rules->engine == ENGINE_FIRST_ROW;
 	return scan;
 }
@@ -141,11 +144,11 @@ count_rows(const TableVersion *version, BucketList buckets)
 	return count;
 }
 
-/* Whether a commit that calls itself a compaction leaves the table's rows as they were. */
+/* Whether a commit of kind COMPACT leaves the table's rows as they were. */
 static bool
 compaction_keeps_rows(const Planner *planner, const Commit *commit)
 {
-	/* Some writers delete rows of an append table under that name. */
+	/* Some writers commit a DELETE from an append table as a compaction. */
 	if (planner->rules->engine == ENGINE_NONE)
 		return count_rows(commit->version, commit->added) ==
 			   count_rows(commit->previous, commit->deleted);
@@ -200,6 +203,7 @@ add_records(Planner *planner, const BucketFiles *bucket)
 	arena_switch(caller);
 }
 
+/* Adds what one commit asks of the copy: partitions to rebuild, or records to apply. */
 static void
 review_commit(Planner *planner, const Commit *commit)
 {
@@ -213,8 +217,9 @@ review_commit(Planner *planner, const Commit *commit)
 		rebuild_partition(planner, commit->deleted.items[i]->partition);
 
 	/*
-	 * Compaction brings the rows of a first-row table to light, and can change an
-	 * aggregate by folding its terms in other groups.
+	 * Under the other engines, the compacted keys are looked up again.  A first-row
+	 * table shows rows only once they are compacted, and a floating-point aggregate
+	 * can change when its terms are combined in another order.
 	 */
 	if (keeps_rows &&
 		(planner->rules->engine == ENGINE_NONE || planner->rules->engine == ENGINE_DEDUPLICATE))
@@ -272,6 +277,11 @@ add_step(CatchUp *plan, Step *step)
 	*array_push(plan->steps, plan->nsteps) = step;
 }
 
+/*
+ * One step deletes the old rows of all rebuilt partitions.  With keys, it spares
+ * those that the table still has, and a step for each bucket writes the rows.
+ * Without keys, the same step writes them, since old and new cannot be told apart.
+ */
 static void
 plan_rebuilding(const Planner *planner)
 {
@@ -304,7 +314,7 @@ plan_rebuilding(const Planner *planner)
 		add_step(plan, clearing);
 }
 
-/* The largest bucket starts first, so that the others are done meanwhile. */
+/* The clearing step comes first.  Then the largest, so that workers finish at about one time. */
 static int
 compare_steps(const void *a, const void *b, void *arg)
 {

@@ -1,6 +1,6 @@
 /*
  * catch_up.h
- *	  What makes a copy of a table equal to a later snapshot of it.
+ *	  Planning the changes that bring a copy of a table to a later snapshot.
  *
  * The work is divided into steps.  Each brings the rows that it touches
  * straight to their state in that snapshot, so steps may run in any order or
@@ -31,8 +31,8 @@ typedef struct CatchUpRequest
 /* The first two concern the partitions that are rebuilt, and come first in a plan. */
 typedef enum StepKind
 {
-	STEP_SWEEP,	  /* of a keyed table: rows whose keys are not among the step's must go */
-	STEP_REPLACE, /* of an append table: all rows give way to the step's */
+	STEP_SWEEP,	  /* keyed table: delete the rows whose keys the step does not give */
+	STEP_REPLACE, /* append table: delete all rows, and insert the step's */
 	STEP_ADD,	  /* rows of one bucket, to be added or to replace those with their keys */
 	STEP_LOOK_UP, /* keys of one bucket that have changed */
 } StepKind;
@@ -41,8 +41,8 @@ typedef struct Step
 {
 	StepKind kind;
 	SplitList splits;
-	int64_t records; /* in those; no fewer than the step has rows */
-	Bytes partition; /* these two for the last two kinds */
+	int64_t records; /* in the splits; at least as many as the step has rows */
+	Bytes partition; /* these two for STEP_ADD and STEP_LOOK_UP */
 	int bucket;
 } Step;
 

@@ -2,8 +2,8 @@
  * changes.c
  *	  The records that commits added to a table, as Paimon's incremental reads give them.
  *
- * Like Java, this passes over overwrites, so the records do not always add up
- * to the table.  catch_up.c is for those who need them to.
+ * Like Java, this skips overwrites, so replaying the records does not always give
+ * the table.  To keep a copy equal, use catch_up.c.
  */
 #include "table/follow/changes.h"
 

@@ -9,7 +9,7 @@
 
 #include <xxhash.h>
 
-/* Writers undo a compaction or two.  This only bounds the requests for a table that has no more. */
+/* Writers undo one or two.  The limit only bounds the requests after a long run of compactions. */
 #define MAX_UNDONE_COMPACTIONS 32
 
 static uint64_t
@@ -46,7 +46,7 @@ digest_of_base(const TableVersion *version, const TableSnapshot *snapshot)
 	return digest_of_files(version_added_files(version, &snapshot->base_list, 1));
 }
 
-/* A catalog may not know yet of a snapshot whose file exists. */
+/* Ids above the latest count as absent, even if a file exists that the catalog has not accepted. */
 const TableSnapshot *
 checkpoint_find_snapshot(const TableVersion *latest, int64_t id)
 {

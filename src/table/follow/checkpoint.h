@@ -14,7 +14,7 @@ typedef struct Checkpoint
 {
 	int64_t id;			   /* of a snapshot, or 0 for the time before the first */
 	int64_t commit_digest; /* of that snapshot; 0 if it had expired */
-	int64_t files_digest;  /* of its files, by which the next snapshot can vouch for it */
+	int64_t files_digest;  /* of its files, to compare with the next snapshot's base */
 } Checkpoint;
 
 typedef enum CheckpointState

@@ -34,10 +34,10 @@ struct StepReader
 	Key **keys;
 	int nkeys;
 	BatchReader *found;
-	BatchReader *missing; /* NULL until all others were found */
+	BatchReader *missing; /* the keys that have no row; NULL until "found" has ended */
 };
 
-/* Gives values that have some of its columns. */
+/* A reader of ROW values in memory.  Columns that they lack are NULL. */
 typedef struct ValueReader
 {
 	BatchReader reader;
@@ -144,7 +144,7 @@ collect_keys(StepReader *self)
 	}
 }
 
-/* Accepts the keys that were not found yet, and other combinations of their columns. */
+/* An IN list for each key column, of the keys not found yet.  find_keys() drops false matches. */
 static const Predicate *
 predicate_of_keys(const StepReader *self, const DataType *row_type)
 {
@@ -238,6 +238,7 @@ open_missing(const StepReader *self)
 	return values_open(request->row_type, self->key_type, values, count);
 }
 
+/* For each group of changed keys, gives first their rows and then the keys that have none. */
 static BatchReader *
 next_of_lookups(StepReader *self)
 {

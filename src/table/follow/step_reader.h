@@ -12,8 +12,8 @@ typedef struct StepReader StepReader;
 extern StepReader *step_reader_open(const CatchUp *plan, const Step *step);
 
 /*
- * A reader that stands at the next batch, of the plan's row type; NULL at the
- * end.  If *are_gone is set, its rows have only keys, which the table lacks.
+ * Returns a reader positioned on the next batch, of the plan's row type; NULL at the
+ * end.  If *are_gone is set, the rows hold only keys, and are to be deleted.
  * No key occurs twice in a batch.
  */
 extern BatchReader *step_reader_next(StepReader *reader, bool *are_gone);
