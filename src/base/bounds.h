@@ -33,6 +33,9 @@
 /* Elements of one nested column in one batch. */
 #define MAX_BATCH_ELEMENTS (32 * 1024 * 1024)
 
+/* A row that we write.  A scan holds it as stored, decoded and as Datums, in one bounded arena. */
+#define MAX_ROW_BYTES (640 * MIB)
+
 /* Pages of one catalog or object store listing. */
 #define MAX_LISTING_PAGES 1000000
 

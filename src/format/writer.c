@@ -6,9 +6,14 @@
 
 #include <zstd.h>
 
+#include "base/bounds.h"
+#include "base/buffer.h"
 #include "base/error.h"
 
 #define DEFAULT_ZSTD_LEVEL 1
+
+/* Compressed between two checks for a cancel. */
+#define STEP_BYTES ((size_t) (4 * MIB))
 
 FileWriter *
 writer_create(size_t size, const FileWriterOps *ops, OutputFile *file, const DataType *row_type)
@@ -103,8 +108,16 @@ writer_emit(FileWriter *writer, Bytes bytes)
 	arena_switch(outer);
 }
 
-Bytes
-writer_compress(Bytes input, int zstd_level)
+static size_t
+checked(size_t zstd_result)
+{
+	if (ZSTD_isError(zstd_result))
+		fail(FAIL_LIMIT, "could not compress data: %s", ZSTD_getErrorName(zstd_result));
+	return zstd_result;
+}
+
+static ZSTD_CCtx *
+begin_frame(size_t size, int zstd_level)
 {
 	/* One context serves every open writer, and lasts with the process. */
 	static ZSTD_CCtx *context = NULL;
@@ -113,15 +126,46 @@ writer_compress(Bytes input, int zstd_level)
 		context = ZSTD_createCCtx();
 	if (!context)
 		fail(FAIL_LIMIT, "out of memory for compression");
+	checked(ZSTD_CCtx_reset(context, ZSTD_reset_session_only));
+	checked(ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel,
+								   zstd_level != 0 ? zstd_level : DEFAULT_ZSTD_LEVEL));
+	checked(ZSTD_CCtx_setPledgedSrcSize(context, size));
+	return context;
+}
 
-	size_t capacity = ZSTD_compressBound(input.length);
-	uint8_t *target = mem_alloc(capacity);
-	size_t size = ZSTD_compressCCtx(context, target, capacity, input.data, input.length,
-									zstd_level != 0 ? zstd_level : DEFAULT_ZSTD_LEVEL);
+Bytes
+writer_compress(const Bytes *pieces, int npieces, int zstd_level)
+{
+	size_t remaining = 0;
 
-	if (ZSTD_isError(size))
-		fail(FAIL_LIMIT, "could not compress data: %s", ZSTD_getErrorName(size));
-	return bytes_of(target, size);
+	for (int i = 0; i < npieces; i++)
+		remaining += pieces[i].length;
+
+	/* What is not used of this is never touched, and is given back below. */
+	size_t capacity = ZSTD_compressBound(remaining);
+	ZSTD_outBuffer output = {mem_alloc(capacity), capacity, 0};
+	ZSTD_CCtx *context = begin_frame(remaining, zstd_level);
+	size_t unflushed = 1;
+
+	for (int i = 0; i < npieces && unflushed + remaining > 0; i++)
+	{
+		ZSTD_inBuffer input = {pieces[i].data, 0, 0};
+
+		do
+		{
+			size_t start = input.pos;
+
+			check_interrupts();
+			input.size = LESSER(start + STEP_BYTES, pieces[i].length);
+			unflushed = checked(ZSTD_compressStream2(
+				context, &output, &input,
+				input.size - start == remaining ? ZSTD_e_end : ZSTD_e_continue));
+			remaining -= input.pos - start;
+		} while (input.pos < pieces[i].length && output.pos < capacity);
+	}
+	if (unflushed + remaining > 0)
+		fail(FAIL_LIMIT, "could not compress data: it outgrew its bound");
+	return bytes_of(mem_resize(output.dst, output.pos), output.pos);
 }
 
 void

@@ -22,6 +22,8 @@ typedef struct WriteOptions
 	int64_t row_group_bytes; /* file.block-size, once compressed; 0 for 128 MB */
 } WriteOptions;
 
+#define LONGEST_BOUND 4096
+
 typedef struct WrittenFile
 {
 	int64_t size;
@@ -29,8 +31,9 @@ typedef struct WrittenFile
 
 	/*
 	 * For each field of the row type; NULL from an Avro writer.  Bounds are
-	 * values that occur, not truncated, but a zero covers both signs.  They are
-	 * unknown for a nested column, and for one that holds a NaN.
+	 * values that occur, but a zero covers both signs, and a string of
+	 * LONGEST_BOUND bytes or more is replaced by a short bound.  They are unknown
+	 * for a nested column, and for one that holds a NaN.
 	 */
 	const ColumnStats *stats;
 } WrittenFile;
@@ -54,6 +57,7 @@ struct FileWriter
 	Arena *scratch;	 /* current during every operation but finish, and then reset */
 	int64_t written; /* bytes that the file has been given */
 	int64_t row_count;
+	int64_t plain_size; /* of those rows, as row_size.h counts; only for Parquet */
 };
 
 /*
@@ -90,7 +94,9 @@ extern WrittenFile writer_finish(FileWriter *writer);
 extern FileWriter *writer_create(size_t size, const FileWriterOps *ops, OutputFile *file,
 								 const DataType *row_type);
 extern void writer_emit(FileWriter *writer, Bytes bytes);
-extern Bytes writer_compress(Bytes input, int zstd_level); /* into the current arena */
 extern NORETURN void writer_fail_null(const char *field);
+
+/* Compresses the pieces as one, into the current arena. */
+extern Bytes writer_compress(const Bytes *pieces, int npieces, int zstd_level);
 
 #endif /* PAIMON_WRITER_H */

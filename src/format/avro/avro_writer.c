@@ -152,7 +152,8 @@ avro_flush(FileWriter *base)
 	if (writer->block_rows == 0)
 		return;
 	buffer_append_zigzag(&output, writer->block_rows);
-	put_bytes(&output, writer_compress(buffer_bytes(&writer->block), writer->zstd_level));
+	put_bytes(&output,
+			  writer_compress((Bytes[]){buffer_bytes(&writer->block)}, 1, writer->zstd_level));
 	buffer_append(&output, bytes_of(writer->marker, MARKER_BYTES));
 	writer_emit(base, buffer_bytes(&output));
 	writer->block.length = 0;

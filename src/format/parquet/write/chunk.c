@@ -16,6 +16,10 @@
 #define PAGE_BYTES ((size_t) MIB)
 
 #define DICTIONARY_BYTES ((size_t) MIB)
+
+/* So long a string is compressed from where it is, without a copy, and so without a dictionary. */
+#define LONG_VALUE_BYTES (4 * PAGE_BYTES)
+
 #define LENGTH_BYTES sizeof(uint32_t)
 
 ChunkWriter *
@@ -39,15 +43,19 @@ chunk_create(const LayoutNode *column, int zstd_level)
 }
 
 /* Compresses a page, and keeps it with its header. */
-static Bytes
+static PageBytes
 store_page(ChunkWriter *chunk, PageType type, int count, Bytes contents)
 {
-	Bytes compressed = writer_compress(contents, chunk->zstd_level);
+	Bytes pieces[] = {contents, chunk->page.long_value};
+	size_t length = contents.length + chunk->page.long_value.length;
+	Arena *outer = arena_switch(chunk->arena);
+	Bytes compressed = writer_compress(pieces, COUNT_OF(pieces), chunk->zstd_level);
 	bool is_data = type == PAGE_DATA;
 	ThriftOut out = {0};
 
+	arena_switch(outer);
 	put_int32(&out, 1, type);
-	put_int32(&out, 2, (int32_t) contents.length);
+	put_int32(&out, 2, (int32_t) length);
 	put_int32(&out, 3, (int32_t) compressed.length);
 	begin_struct(&out, is_data ? 5 : 7);
 	put_int32(&out, 1, count);
@@ -60,15 +68,15 @@ store_page(ChunkWriter *chunk, PageType type, int count, Bytes contents)
 	end_struct(&out);
 
 	Bytes header = thrift_out_finish(&out);
-	Arena *outer = arena_switch(chunk->arena);
-	ByteBuffer page = buffer_create(header.length + compressed.length);
+
+	arena_switch(chunk->arena);
+
+	PageBytes page = {bytes_copy(header), compressed};
 
 	arena_switch(outer);
-	buffer_append(&page, header);
-	buffer_append(&page, compressed);
-	chunk->stored_size += (int64_t) page.length;
-	chunk->uncompressed_size += (int64_t) (header.length + contents.length);
-	return buffer_bytes(&page);
+	chunk->stored_size += (int64_t) page_length(page);
+	chunk->uncompressed_size += (int64_t) (header.length + length);
+	return page;
 }
 
 static Bytes
@@ -125,7 +133,7 @@ abandon_dictionary(ChunkWriter *chunk)
 }
 
 static void
-note_page(ChunkWriter *chunk, Bytes bytes)
+note_page(ChunkWriter *chunk, PageBytes bytes)
 {
 	const OpenPage *page = &chunk->page;
 	Arena *outer = arena_switch(chunk->arena);
@@ -145,6 +153,17 @@ note_page(ChunkWriter *chunk, Bytes bytes)
 	extremes_merge(&chunk->extremes, &page->extremes);
 }
 
+/* The open page must be empty. */
+static void
+stop_coding(ChunkWriter *chunk)
+{
+	if (chunk->npages == 0)
+		abandon_dictionary(chunk);
+	else
+		dictionary_close(chunk->dictionary);
+	chunk->is_coding = false;
+}
+
 static void
 end_page(ChunkWriter *chunk)
 {
@@ -159,13 +178,11 @@ end_page(ChunkWriter *chunk)
 
 	page->nrows = page->nentries = page->null_count = 0;
 	page->plain_size = 0;
+	page->long_value = (Bytes){0};
 	page->definitions.length = page->repetitions.length = page->values.length = 0;
 	extremes_clear(&page->extremes);
 	if (chunk->is_coding && chunk->dictionary->plain.length >= DICTIONARY_BYTES)
-	{
-		dictionary_close(chunk->dictionary);
-		chunk->is_coding = false;
-	}
+		stop_coding(chunk);
 }
 
 static ALWAYS_INLINE int
@@ -269,11 +286,19 @@ append_strings(ChunkWriter *chunk, Bytes *values, int count)
 		return;
 	}
 
-	uint8_t *target = buffer_extend(&chunk->page.values, size);
+	/* The page then ends at once, while the value is still there. */
+	bool ends_long = count > 0 && values[count - 1].length >= LONG_VALUE_BYTES;
+
+	if (ends_long)
+		chunk->page.long_value = values[count - 1];
+
+	uint8_t *target = buffer_extend(&chunk->page.values, size - chunk->page.long_value.length);
 
 	for (int i = 0; i < count; i++)
 	{
 		store_le32(target, (uint32_t) values[i].length);
+		if (ends_long && i == count - 1)
+			break;
 		if (values[i].length > 0)
 			memcpy(target + LENGTH_BYTES, values[i].data, values[i].length);
 		target += LENGTH_BYTES + values[i].length;
@@ -348,9 +373,28 @@ entries_that_fit(const ChunkWriter *chunk, const Vector *vector, Entries entries
 	return count;
 }
 
+static bool
+has_long_value(const ChunkWriter *chunk, const Vector *vector, Entries entries)
+{
+	for (int i = 0; chunk->column->width == 0 && i < entries.count; i++)
+	{
+		if (entries.rows[i] != NO_VALUE &&
+			VECTOR_AT(Bytes, vector, entries.rows[i]).length >= LONG_VALUE_BYTES)
+			return true;
+	}
+	return false;
+}
+
 void
 chunk_append(ChunkWriter *chunk, const Vector *vector, Entries entries)
 {
+	if (chunk->is_coding && has_long_value(chunk, vector, entries))
+	{
+		if (chunk->page.nentries > 0)
+			end_page(chunk);
+		if (chunk->is_coding)
+			stop_coding(chunk);
+	}
 	while (entries.count > 0)
 	{
 		Entries part = entries;

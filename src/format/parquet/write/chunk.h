@@ -24,9 +24,15 @@ typedef struct Entries
 	const uint8_t *repetitions; /* NULL outside lists */
 } Entries;
 
+typedef struct PageBytes
+{
+	Bytes header;
+	Bytes contents; /* compressed */
+} PageBytes;
+
 typedef struct StoredPage
 {
-	Bytes bytes; /* with the header */
+	PageBytes bytes;
 	int64_t first_row;
 	int64_t null_count;
 	bool all_null;
@@ -43,6 +49,7 @@ typedef struct OpenPage
 	ByteBuffer definitions;
 	ByteBuffer repetitions;
 	ByteBuffer values; /* uint32_t codes; or PLAIN, but with a byte for each boolean */
+	Bytes long_value;  /* borrowed, if it follows those and so ends the page */
 	Extremes extremes;
 } OpenPage;
 
@@ -57,7 +64,7 @@ typedef struct ChunkWriter
 	OpenPage page;
 
 	/* The rest is about finished pages.  Those that use the dictionary come first. */
-	Bytes dictionary_page;
+	PageBytes dictionary_page;
 	StoredPage *pages;
 	int npages;
 	int ncoded_pages;
@@ -68,6 +75,12 @@ typedef struct ChunkWriter
 	int64_t uncompressed_size;
 	Extremes extremes;
 } ChunkWriter;
+
+static inline size_t
+page_length(PageBytes page)
+{
+	return page.header.length + page.contents.length;
+}
 
 extern ChunkWriter *chunk_create(const LayoutNode *column, int zstd_level);
 extern void chunk_append(ChunkWriter *chunk, const Vector *vector, Entries entries);

@@ -80,7 +80,8 @@ chunk_metadata(const ChunkWriter *chunk, int64_t offset)
 	put_int64(&out, 5, chunk->nentries);
 	put_int64(&out, 6, chunk->uncompressed_size);
 	put_int64(&out, 7, chunk->stored_size);
-	put_int64(&out, 9, offset + (int64_t) chunk->dictionary_page.length); /* the first data page */
+	put_int64(&out, 9,
+			  offset + (int64_t) page_length(chunk->dictionary_page)); /* the first data page */
 	if (chunk->dictionary)
 		put_int64(&out, 11, offset);
 	put_statistics(&out, 12, chunk);
@@ -93,7 +94,7 @@ chunk_offset_index(const ChunkWriter *chunk, int64_t offset)
 {
 	ThriftOut out = {0};
 
-	offset += (int64_t) chunk->dictionary_page.length;
+	offset += (int64_t) page_length(chunk->dictionary_page);
 	put_list(&out, 1, THRIFT_STRUCT, chunk->npages);
 	for (int i = 0; i < chunk->npages; i++)
 	{
@@ -101,10 +102,10 @@ chunk_offset_index(const ChunkWriter *chunk, int64_t offset)
 
 		begin_struct(&out, LIST_ITEM);
 		put_int64(&out, 1, offset);
-		put_int32(&out, 2, (int32_t) page->bytes.length);
+		put_int32(&out, 2, (int32_t) page_length(page->bytes));
 		put_int64(&out, 3, page->first_row);
 		end_struct(&out);
-		offset += (int64_t) page->bytes.length;
+		offset += (int64_t) page_length(page->bytes);
 	}
 	return thrift_out_finish(&out);
 }

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#include "vector/vector.h"
+#include "format/writer.h"
 
 #define MAX_BOUND_BYTES 64
 
@@ -25,7 +25,9 @@ replace(Extremes *extremes, Value *bound, Value value)
 
 		if (!bound->is_null)
 			mem_free((void *) bound->bytes.data);
-		value = value_copy(extremes->type, value);
+		if (!value.is_null)
+			value.bytes =
+				bytes_copy(bytes_of(value.bytes.data, LESSER(value.bytes.length, LONGEST_BOUND)));
 		arena_switch(outer);
 	}
 	*bound = value;
@@ -154,7 +156,7 @@ shorten_min(Bytes value, bool is_text)
 	return bytes_copy(bytes_of(value.data, length));
 }
 
-/* A prefix whose last byte is raised, where that leaves valid text; else the whole value. */
+/* A prefix whose last byte is raised, where that leaves valid text; else the value as it is. */
 static Bytes
 shorten_max(Bytes value, bool is_text)
 {
@@ -176,6 +178,25 @@ shorten_max(Bytes value, bool is_text)
 	return bytes_copy(value);
 }
 
+ColumnStats
+extremes_to_stats(const Extremes *extremes)
+{
+	const DataType *type = extremes->type;
+	ColumnStats stats = UNKNOWN_STATS;
+
+	if (!extremes_are_known(extremes))
+		return stats;
+	stats.min = value_copy(type, extremes->min);
+	stats.max = value_copy(type, extremes->max);
+	if (type->storage != STORAGE_BYTES)
+		return stats;
+	if (stats.min.bytes.length == LONGEST_BOUND)
+		stats.min.bytes = shorten_min(stats.min.bytes, type_is_string(type));
+	if (stats.max.bytes.length == LONGEST_BOUND)
+		stats.max.bytes = shorten_max(stats.max.bytes, type_is_string(type));
+	return stats.max.bytes.length < LONGEST_BOUND ? stats : UNKNOWN_STATS;
+}
+
 bool
 extremes_to_bounds(const Extremes *extremes, const LayoutNode *column, StoredBounds *bounds)
 {
@@ -188,7 +209,7 @@ extremes_to_bounds(const Extremes *extremes, const LayoutNode *column, StoredBou
 	{
 		bounds->min = shorten_min(extremes->min.bytes, type_is_string(type));
 		bounds->max = shorten_max(extremes->max.bytes, type_is_string(type));
-		return true;
+		return bounds->max.length < LONGEST_BOUND;
 	}
 
 	Vector *both = vector_create(type, 2);

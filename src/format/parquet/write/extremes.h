@@ -7,12 +7,12 @@
 
 #include "base/memory.h"
 #include "format/parquet/write/column_tree.h"
-#include "vector/value.h"
+#include "vector/predicate.h"
 
 typedef struct Extremes
 {
 	const DataType *type;
-	Arena *arena; /* holds their bytes */
+	Arena *arena; /* holds their bytes, but at most LONGEST_BOUND of each */
 	Value min;	  /* both NULL until there is a value; a zero covers both signs */
 	Value max;
 	bool has_nan;
@@ -34,6 +34,9 @@ extremes_are_known(const Extremes *extremes)
 {
 	return !extremes->min.is_null && !extremes->has_nan;
 }
+
+/* The bounds of WrittenFile, in the current arena.  The counts are left unknown. */
+extern ColumnStats extremes_to_stats(const Extremes *extremes);
 
 typedef struct StoredBounds
 {

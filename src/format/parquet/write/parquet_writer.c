@@ -8,6 +8,7 @@
 #include "base/bounds.h"
 #include "base/cursor.h"
 #include "format/parquet/write/flatten.h"
+#include "format/row_size.h"
 
 #define MAGIC "PAR1"
 
@@ -18,6 +19,13 @@
 
 /* Row groups are what parallel scans divide, so even narrow rows need several. */
 #define MAX_GROUP_ROWS ((int64_t) 512 * BATCH_ROWS)
+
+/*
+ * Readers size their batches by a row group's average row, so one batch may get
+ * all its large rows.  Those are limited, however well they compress.
+ */
+#define LARGE_ROW_BYTES (8 * KIB)
+#define MAX_GROUP_LARGE_BYTES (32 * MIB)
 
 typedef enum IndexKind
 {
@@ -61,6 +69,7 @@ typedef struct ParquetWriter
 	ChunkWriter **chunks; /* NULL between row groups */
 	int64_t group_rows;
 	int64_t group_size;
+	int64_t group_large_bytes;
 } ParquetWriter;
 
 static void
@@ -85,15 +94,22 @@ keep(ParquetWriter *writer, Bytes bytes)
 	return kept;
 }
 
+static void
+emit_page(ParquetWriter *writer, PageBytes page)
+{
+	writer_emit(&writer->base, page.header);
+	writer_emit(&writer->base, page.contents);
+}
+
 static ChunkRecord
 emit_chunk(ParquetWriter *writer, ChunkWriter *chunk)
 {
 	int64_t offset = writer->base.written;
 
 	chunk_finish(chunk);
-	writer_emit(&writer->base, chunk->dictionary_page);
+	emit_page(writer, chunk->dictionary_page);
 	for (int i = 0; i < chunk->npages; i++)
-		writer_emit(&writer->base, chunk->pages[i].bytes);
+		emit_page(writer, chunk->pages[i].bytes);
 	return (ChunkRecord){
 		.metadata = keep(writer, chunk_metadata(chunk, offset)),
 		.indexes[OFFSET_INDEX] = keep(writer, chunk_offset_index(chunk, offset)),
@@ -134,16 +150,52 @@ parquet_flush(FileWriter *base)
 	}
 	arena_reset(writer->group_arena);
 	writer->chunks = NULL;
-	writer->group_rows = writer->group_size = 0;
+	writer->group_rows = writer->group_size = writer->group_large_bytes = 0;
 }
 
 static int
-count_nulls(const Vector *vector, Selection rows)
+count_nulls(const Vector *vector, Entries rows)
 {
 	int count = 0;
 
 	for (int i = 0; vector->nulls && i < rows.count; i++)
-		count += vector->nulls[selection_row(rows, i)];
+		count += vector->nulls[rows.rows[i]];
+	return count;
+}
+
+static void
+add_to_group(ParquetWriter *writer, const Vector *const *columns, Entries rows)
+{
+	const Layout *layout = writer->layout;
+
+	if (!writer->chunks)
+		begin_group(writer);
+	for (int i = 0; i < layout->root.nchildren; i++)
+	{
+		flatten_into(writer->chunks, &layout->root.children[i], columns[i], rows);
+		writer->totals[i].null_count += count_nulls(columns[i], rows);
+	}
+	writer->group_rows += rows.count;
+	writer->group_size = 0;
+	for (int i = 0; i < layout->ncolumns; i++)
+		writer->group_size += chunk_size(writer->chunks[i]);
+}
+
+/* How many of the rows the open group has room for.  An empty one takes at least the first. */
+static int
+make_room(ParquetWriter *writer, const int64_t *sizes, int count)
+{
+	for (int i = 0; i < count; i++)
+	{
+		if (UNLIKELY(sizes[i] >= LARGE_ROW_BYTES))
+		{
+			if (writer->group_large_bytes + sizes[i] > MAX_GROUP_LARGE_BYTES &&
+				writer->group_rows + i > 0)
+				return i;
+			writer->group_large_bytes += sizes[i];
+		}
+		writer->base.plain_size += sizes[i];
+	}
 	return count;
 }
 
@@ -151,27 +203,24 @@ static void
 parquet_append(FileWriter *base, const Vector *const *columns, Selection selection)
 {
 	ParquetWriter *writer = (ParquetWriter *) base;
-	const Layout *layout = writer->layout;
 	int32_t *rows = mem_alloc(selection.count * sizeof(int32_t));
 
-	if (!writer->chunks)
-		begin_group(writer);
 	for (int i = 0; i < selection.count; i++)
 		rows[i] = selection_row(selection, i);
-	for (int i = 0; i < layout->root.nchildren; i++)
-	{
-		flatten_into(writer->chunks, &layout->root.children[i], columns[i],
-					 (Entries){.count = selection.count, .rows = rows});
-		writer->totals[i].null_count += count_nulls(columns[i], selection);
-	}
 
-	writer->group_rows += selection.count;
-	writer->group_size = 0;
-	for (int i = 0; i < layout->ncolumns; i++)
-		writer->group_size += chunk_size(writer->chunks[i]);
-	if (writer->group_rows >= MAX_GROUP_ROWS ||
-		writer->group_size >= writer->options.row_group_bytes)
-		parquet_flush(base);
+	const int64_t *sizes = row_sizes(base->row_type, columns, rows, selection.count);
+
+	for (int done = 0; done < selection.count;)
+	{
+		int count = make_room(writer, sizes + done, selection.count - done);
+
+		if (count > 0)
+			add_to_group(writer, columns, (Entries){.count = count, .rows = rows + done});
+		done += count;
+		if (done < selection.count || writer->group_rows >= MAX_GROUP_ROWS ||
+			writer->group_size >= writer->options.row_group_bytes)
+			parquet_flush(base);
+	}
 }
 
 static int64_t
@@ -266,15 +315,9 @@ parquet_finish(FileWriter *base)
 
 	for (int i = 0; i < base->row_type->nfields; i++)
 	{
-		const Extremes *extremes = &writer->totals[i].extremes;
-		bool known = extremes_are_known(extremes);
-
-		stats[i] = (ColumnStats){
-			.min = known ? value_copy(extremes->type, extremes->min) : NULL_VALUE,
-			.max = known ? value_copy(extremes->type, extremes->max) : NULL_VALUE,
-			.null_count = writer->totals[i].null_count,
-			.row_count = base->row_count,
-		};
+		stats[i] = extremes_to_stats(&writer->totals[i].extremes);
+		stats[i].null_count = writer->totals[i].null_count;
+		stats[i].row_count = base->row_count;
 	}
 
 	Arena *outer = arena_switch(base->scratch);
