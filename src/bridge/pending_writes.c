@@ -39,6 +39,7 @@ typedef struct PendingTable
 	bool allows_shared_writes;
 	const WriteLayout *layout;
 	TableWriter *writer;
+	Statements *statements;
 	TableCommit *commit; /* NULL until the transaction commits */
 	bool is_published;
 } PendingTable;
@@ -51,7 +52,7 @@ typedef struct Removal
 
 typedef struct Viewing
 {
-	TableWriter *writer;
+	const PendingTable *table;
 	DataFileList files;
 } Viewing;
 
@@ -219,6 +220,7 @@ end_level(int level, bool committed)
 	{
 		const PendingTable *table = lfirst(cell);
 
+		statements_end_level(table->statements, level, committed);
 		if (committed)
 			table_writer_release(table->writer, level);
 		else
@@ -282,6 +284,7 @@ add_table(const Source *source, Oid userid)
 	table->userid = userid;
 	table->layout = write_layout_of(source_reopen(source, userid));
 	table->writer = table_writer_create(table->layout);
+	table->statements = statements_create(table->layout, table->writer);
 	transaction_join(&participant);
 	arena_switch(TopTransactionContext);
 	tables = lappend(tables, table);
@@ -308,8 +311,8 @@ require_equal_access(const PendingTable *table, const Source *source, Oid userid
 	catalog_probe_store(later);
 }
 
-TableWriter *
-pending_writer(const Source *source, Oid userid, bool allows_shared_writes)
+Statements *
+pending_statements(const Source *source, Oid userid, bool allows_shared_writes)
 {
 	const TableVersion *version = source->version;
 	PendingTable *table = find_table(&version->table->dir);
@@ -331,16 +334,17 @@ pending_writer(const Source *source, Oid userid, bool allows_shared_writes)
 	if (!has_writes)
 		set_config_option(HAS_WRITES_SETTING, "on", PGC_SUSET, PGC_S_SESSION, GUC_ACTION_LOCAL,
 						  true, 0, false);
-	return table->writer;
+	return table->statements;
 }
 
 static void
 list_visible_files(void *arg)
 {
 	Viewing *viewing = arg;
+	CommandId command = ActiveSnapshotSet() ? GetActiveSnapshot()->curcid : InvalidCommandId;
 
-	viewing->files = table_writer_visible_files(
-		viewing->writer, ActiveSnapshotSet() ? GetActiveSnapshot()->curcid : InvalidCommandId);
+	statements_flush(viewing->table->statements, command);
+	viewing->files = table_writer_visible_files(viewing->table->writer, command);
 }
 
 void
@@ -353,7 +357,7 @@ pending_add_visible_files(const Source *source)
 		if (!table || source->name.listing)
 			continue;
 
-		Viewing viewing = {.writer = table->writer};
+		Viewing viewing = {.table = table};
 
 		run_writable(list_visible_files, &viewing);
 		unconstify(TableVersion *, version)->pending = viewing.files;

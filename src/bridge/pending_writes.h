@@ -8,15 +8,15 @@
 #include "access/attnum.h"
 
 #include "bridge/source.h"
-#include "table/write/table_writer.h"
+#include "table/write/statements.h"
 
 extern void pending_define_settings(void);
 
 /*
- * The transaction's writer for the table that a statement has opened as that
+ * For a statement that is about to write to a table that it has opened as that
  * user.  Raises if the table cannot be written, or not with these options.
  */
-extern TableWriter *pending_writer(const Source *source, Oid userid, bool allows_shared_writes);
+extern Statements *pending_statements(const Source *source, Oid userid, bool allows_shared_writes);
 
 /* Adds to a latest version what the transaction wrote before the active snapshot was taken. */
 extern void pending_add_visible_files(const Source *source);

@@ -34,6 +34,7 @@ typedef struct ModifyState
 	void *state;
 	AttrNumber old_row_column; /* in the plan's output */
 	TupleTableSlot *old_row;
+	bool checks_bounds; /* the server does not, for a foreign partition */
 } ModifyState;
 
 static const ModifyMethods *
@@ -91,6 +92,12 @@ plan_modify(PlannerInfo *root, ModifyTable *plan, Index rtindex, int subplan_ind
 	return NIL;
 }
 
+static bool
+is_plain_scan(const Plan *plan)
+{
+	return IsA(plan, ForeignScan) && ((const Scan *) plan)->scanrelid > 0;
+}
+
 static ModifyState *
 begin(ModifyTableState *node, ResultRelInfo *result, CmdType command)
 {
@@ -108,7 +115,7 @@ begin(ModifyTableState *node, ResultRelInfo *result, CmdType command)
 		.estate = node->ps.state,
 		.assigned_columns =
 			command == CMD_UPDATE ? ExecGetUpdatedCols(result, node->ps.state) : NULL,
-		.may_repeat_rows = plan && !IsA(outerPlan(plan), ForeignScan),
+		.may_repeat_rows = plan && !is_plain_scan(outerPlan(plan)),
 	};
 
 	if (properties_get_boolean(&options, "read_only", false))
@@ -121,6 +128,7 @@ begin(ModifyTableState *node, ResultRelInfo *result, CmdType command)
 					   RelationGetRelationName(relation)));
 	modify->methods = require_methods(RelationGetRelid(relation));
 	modify->state = modify->methods->begin(&target);
+	modify->checks_bounds = relation->rd_rel->relispartition;
 	result->ri_FdwState = modify;
 	return modify;
 }
@@ -152,7 +160,13 @@ begin_insert(ModifyTableState *node, ResultRelInfo *result)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot route rows into foreign table \"%s\" while it is being updated",
 					   RelationGetRelationName(result->ri_RelationDesc)));
-	begin(node, result, CMD_INSERT);
+
+	ModifyState *modify = begin(node, result, CMD_INSERT);
+
+	/* A row that was routed here is within the bounds, unless a trigger changes it. */
+	if (result->ri_RootResultRelInfo &&
+		!(result->ri_TrigDesc && result->ri_TrigDesc->trig_insert_before_row))
+		modify->checks_bounds = false;
 }
 
 static TupleTableSlot *
@@ -171,6 +185,10 @@ static TupleTableSlot *
 exec_insert(EState *estate, ResultRelInfo *result, TupleTableSlot *slot, TupleTableSlot *plan_slot)
 {
 	const ModifyState *modify = result->ri_FdwState;
+
+	if (modify->checks_bounds)
+		ExecPartitionCheck(result, slot, estate, true);
+
 	MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
 	bool changed = modify->methods->insert(modify->state, slot);
 
@@ -182,6 +200,10 @@ static TupleTableSlot *
 exec_update(EState *estate, ResultRelInfo *result, TupleTableSlot *slot, TupleTableSlot *plan_slot)
 {
 	const ModifyState *modify = result->ri_FdwState;
+
+	if (modify->checks_bounds)
+		ExecPartitionCheck(result, slot, estate, true);
+
 	MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
 	bool changed = modify->methods->update(modify->state, load_old_row(modify, plan_slot), slot);
 

@@ -4,7 +4,7 @@
  *
  * An UPDATE or DELETE writes a whole record for the key.  Where the old row,
  * as the executor hands it back, lacks a column or may have lost something on
- * the way, the stored value is looked up, for many rows at a time.
+ * the way, the column is marked to keep its stored value.
  */
 #include "postgres.h"
 
@@ -24,11 +24,8 @@
 #include "bridge/options.h"
 #include "bridge/pending_writes.h"
 #include "bridge/pin_scope.h"
+#include "fdw/modify/replacement_guard.h"
 #include "fdw/modify/table_modify.h"
-#include "table/write/stored_rows.h"
-
-/* The memory for rows that wait for their stored values. */
-#define MAX_WAITING_BYTES ((size_t) 16 * 1024 * 1024)
 
 /* One of the Paimon table's columns. */
 typedef struct TargetColumn
@@ -45,18 +42,14 @@ typedef struct TableModify
 {
 	const Source *source;
 	const char *label;
-	TableWriter *writer;
-	WriteStamp stamp;
+	Statement *statement;
 	RowKind kind;
 	TargetColumn *columns;
 	int ncolumns;
 	Value *values;
 
-	HashMap *changed_keys; /* NULL if no row can come twice */
-	const EState *estate;
-	Arena *waiting_arena;
-	PartialRow *waiting;
-	int nwaiting;
+	bool has_before_trigger;
+	CommandId last_command; /* the transaction's, when the previous row arrived */
 } TableModify;
 
 static bool
@@ -168,14 +161,18 @@ allows_shared_writes(const ModifyTarget *target)
 }
 
 static void
-begin_changing_rows(TableModify *modify, const ModifyTarget *target)
+begin_changing_rows(TableModify *modify, const ModifyTarget *target, StatementRequest *request)
 {
+	const TriggerDesc *triggers = target->relation->trigdesc;
+
 	require_addressable_rows(modify);
 	pending_add_visible_files(modify->source);
-	modify->stamp.read = read_point_of(modify->source->version);
-	modify->changed_keys = target->may_repeat_rows ? hash_map_create() : NULL;
-	modify->estate = target->estate;
-	modify->waiting_arena = arena_create("paimon changed rows");
+	request->stamp.read = read_point_of(modify->source->version);
+	request->may_repeat_rows = target->may_repeat_rows;
+	modify->has_before_trigger =
+		triggers && (modify->kind == ROW_DELETE ? triggers->trig_delete_before_row
+												: triggers->trig_update_before_row);
+	modify->last_command = request->stamp.command;
 }
 
 static void *
@@ -195,14 +192,24 @@ begin(const ModifyTarget *target)
 		source_open_named(source_name_of(RelationGetRelid(target->relation)), target->userid,
 						  statement_pins(target->estate->es_query_cxt, true));
 	modify->label = source_label(&modify->source->name);
-	modify->writer = pending_writer(modify->source, target->userid, allows_shared_writes(target));
-	modify->stamp = (WriteStamp){.command = GetActiveSnapshot()->curcid, .read = NOTHING_READ};
 	modify->kind = target->command == CMD_INSERT   ? ROW_INSERT
 				   : target->command == CMD_UPDATE ? ROW_UPDATE_AFTER
 												   : ROW_DELETE;
+
+	Statements *statements =
+		pending_statements(modify->source, target->userid, allows_shared_writes(target));
+	StatementRequest request = {
+		.version = modify->source->version,
+		.stamp = {GetActiveSnapshot()->curcid, GetCurrentTransactionNestLevel(), NOTHING_READ},
+		.kind = modify->kind,
+	};
+
 	bind_columns(modify, target);
-	if (modify->kind != ROW_INSERT)
-		begin_changing_rows(modify, target);
+	if (modify->kind == ROW_INSERT)
+		replacement_guard_install(&request, target, modify->source);
+	else
+		begin_changing_rows(modify, target, &request);
+	modify->statement = statement_begin(statements, &request);
 	return modify;
 }
 
@@ -244,66 +251,13 @@ convert_row(TableModify *modify, TupleTableSlot *row, const bool *is_missing)
 	error_scope_leave(&scope);
 }
 
-static void
-write_row(TableModify *modify, const Value *values)
-{
-	modify->stamp.level = GetCurrentTransactionNestLevel();
-	table_writer_add(modify->writer, modify->stamp, modify->kind, values);
-}
-
-static void
-write_waiting_rows(TableModify *modify)
-{
-	Arena *caller = arena_switch(modify->waiting_arena);
-
-	stored_rows_complete(modify->source->version, modify->waiting, modify->nwaiting);
-	for (int i = 0; i < modify->nwaiting; i++)
-		write_row(modify, modify->waiting[i].values);
-	arena_switch(caller);
-	arena_reset(modify->waiting_arena);
-	modify->waiting = NULL;
-	modify->nwaiting = 0;
-}
-
-/* Those of a parent, a sibling or another part of a WITH count too. */
-static bool
-statement_has_triggers(const EState *estate)
-{
-	ListCell *cell;
-
-	foreach (cell, estate->es_opened_result_relations)
-	{
-		if (lfirst_node(ResultRelInfo, cell)->ri_TrigDesc)
-			return true;
-	}
-	return false;
-}
-
-static void
-add_waiting_row(TableModify *modify, const bool *is_missing)
-{
-	const DataType *row_type = modify->source->version->schema->row_type;
-	Arena *caller = arena_switch(modify->waiting_arena);
-
-	*array_push(modify->waiting, modify->nwaiting) = (PartialRow){
-		value_copy(row_type, value_of_items(modify->values, modify->ncolumns)).items,
-		mem_copy(is_missing, modify->ncolumns * sizeof(bool)),
-	};
-	arena_switch(caller);
-
-	/* Triggers fire before we are told that the statement has ended, and must see its rows. */
-	if (statement_has_triggers(modify->estate) ||
-		arena_size(modify->waiting_arena) > MAX_WAITING_BYTES)
-		write_waiting_rows(modify);
-}
-
 static bool
 insert_row(void *state, TupleTableSlot *row)
 {
 	TableModify *modify = state;
 
 	convert_row(modify, row, NULL);
-	write_row(modify, modify->values);
+	statement_write(modify->statement, modify->values, NULL);
 	return true;
 }
 
@@ -343,19 +297,31 @@ require_same_key(const TableModify *modify, TupleTableSlot *old_row)
 	}
 }
 
-/* A join may match a row more than once, and then only the first match counts. */
+/* As in a heap, a row that the statement has changed already is passed over. */
 static bool
-is_first_change(const TableModify *modify)
+change_row(TableModify *modify, const bool *is_missing)
 {
-	if (!modify->changed_keys)
-		return true;
+	const char *verb = modify->kind == ROW_DELETE ? "deleted" : "updated";
+	bool others_wrote = GetCurrentCommandId(false) != modify->last_command;
+	RowFate fate = statement_write(modify->statement, modify->values, is_missing);
 
-	void **slot = hash_map_slot(modify->changed_keys,
-								row_identity(modify->source->version->schema, modify->values));
-	bool is_first = *slot == NULL;
+	modify->last_command = GetCurrentCommandId(false);
+	if (fate == FATE_CHANGED_BY_LATER)
+		fail_with(
+			FAIL_TRIGGERED_CHANGE,
+			string_format("It is a row of Paimon table \"%s\".", modify->label),
+			"Consider using an AFTER trigger instead of a BEFORE trigger to propagate changes to other rows.",
+			"tuple to be %s was already modified by an operation triggered by the current command",
+			verb);
 
-	*slot = modify->changed_keys;
-	return is_first;
+	/* A heap would not have fired the trigger for it, and what that wrote cannot be taken back. */
+	if (fate == FATE_CHANGED_BY_SAME && modify->has_before_trigger && others_wrote)
+		fail_with(FAIL_UNSUPPORTED,
+				  "A BEFORE trigger that may have written has fired for it again.",
+				  "Make the statement reach each row only once.",
+				  "row to be %s in Paimon table \"%s\" was already changed by this statement", verb,
+				  modify->label);
+	return fate == FATE_UNCHANGED;
 }
 
 static bool
@@ -376,13 +342,7 @@ update_row(void *state, TupleTableSlot *old_row, TupleTableSlot *new_row)
 	}
 	convert_row(modify, new_row, is_missing);
 	require_same_key(modify, old_row);
-	if (!is_first_change(modify))
-		return false;
-	if (is_whole)
-		write_row(modify, modify->values);
-	else
-		add_waiting_row(modify, is_missing);
-	return true;
+	return change_row(modify, is_whole ? NULL : is_missing);
 }
 
 /* The record of a deletion carries the old values, for readers of the table's changes. */
@@ -395,11 +355,7 @@ delete_row(void *state, TupleTableSlot *old_row)
 static void
 end(void *state)
 {
-	TableModify *modify = state;
-
-	if (modify->nwaiting > 0)
-		write_waiting_rows(modify);
-	table_writer_end_statement(modify->writer, modify->stamp.command);
+	statement_end(((TableModify *) state)->statement);
 }
 
 const ModifyMethods table_modify_methods = {

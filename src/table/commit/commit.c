@@ -24,6 +24,9 @@
 /* Attempts that may fail in a row while nobody else commits.  Lost races are not limited. */
 #define MAX_FRUITLESS_ATTEMPTS 4
 
+/* Races that a commit loses before it numbers its records ahead of its rivals'. */
+#define RACES_WITHOUT_LEAD 3
+
 #define FIRST_BACKOFF_MILLIS INT64_C(10)
 #define MAX_BACKOFF_DOUBLINGS 7
 
@@ -73,11 +76,11 @@ table_commit_create(const WriteLayout *layout, PendingFileList files, const Read
 }
 
 static const DataFile *
-renumber(TableCommit *commit, const DataFile *file, int64_t shift)
+renumber(TableCommit *commit, const DataFile *file, int64_t sequence)
 {
 	const WriteLayout *layout = commit->layout;
 	Arena *caller = arena_switch(commit->arena);
-	DataFile *copy = data_file_renumbered(file, shift);
+	DataFile *copy = data_file_renumbered(file, sequence);
 
 	arena_switch(caller);
 	commit->delta_list.name = NULL;
@@ -96,31 +99,40 @@ renumber(TableCommit *commit, const DataFile *file, int64_t shift)
 }
 
 /*
- * Our records must outrank all that are committed.  Rewriting a keyed file is
- * slow, so it then takes a lead in proportion to the transaction's size, and a
- * stream of small commits cannot overtake it again and again.
+ * Rewriting a large file is slow, so a stream of small commits to its range of
+ * keys could overtake it for ever.  It then leaves room for as many numbers as
+ * they have been using.  That is a last resort: see sequences.h.
  */
+static int64_t
+lead_for(const TableCommit *commit, const DataFile *file, int64_t lag)
+{
+	if (!commit->layout->is_keyed || commit->lost_races < RACES_WITHOUT_LEAD)
+		return 0;
+	return LESSER(lag, file->row_count) * commit->lost_races;
+}
+
+/* Of two records of a key, the one that is committed last must have the higher number. */
 static void
-outrank_committed_records(TableCommit *commit, int64_t record_count)
+outrank_committed_records(TableCommit *commit)
 {
 	Sequences *sequences = sequences_load(commit->layout, commit->latest);
-	HashMap *shifts = hash_map_create();
-	int64_t lead = commit->layout->is_keyed ? record_count * (commit->lost_races + 1) : 0;
+	DataFileList earlier = {commit->files.items, 0};
 
-	for (int i = 0; i < commit->files.count; i++)
+	for (int i = 0; i < commit->files.count; i++, earlier.count++)
 	{
 		const DataFile *file = commit->files.items[i];
-		void **shift = hash_map_slot(shifts, bucket_identity(file->partition, file->bucket));
 
-		/* A bucket's first file has its lowest number. */
-		if (!*shift)
-		{
-			int64_t lag = *sequences_counter(sequences, file) - file->min_sequence;
+		check_interrupts();
+		if (file->bucket != earlier.items[0]->bucket ||
+			!bytes_equal(file->partition, earlier.items[0]->partition))
+			earlier = (DataFileList){&commit->files.items[i], 0};
+		if (sequences_allow(sequences, file, earlier))
+			continue;
 
-			*shift = mem_copy(&(int64_t){lag > 0 ? lag + lead : 0}, sizeof(int64_t));
-		}
-		if (*(int64_t *) *shift > 0)
-			commit->files.items[i] = renumber(commit, file, *(int64_t *) *shift);
+		int64_t next = sequences_next(sequences, file, earlier);
+
+		commit->files.items[i] =
+			renumber(commit, file, next + lead_for(commit, file, next - file->min_sequence));
 	}
 }
 
@@ -243,7 +255,7 @@ table_commit_prepare(TableCommit *commit)
 	require_same_table(commit->layout, commit->latest);
 	require_no_other_writer(commit->latest, commit->allows_shared_writes);
 	require_unchanged_buckets(commit->latest, commit->reads);
-	outrank_committed_records(commit, record_count);
+	outrank_committed_records(commit);
 	write_manifests(commit, record_count);
 	arena_switch(caller);
 }

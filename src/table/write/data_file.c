@@ -20,14 +20,15 @@ new_name(void)
 }
 
 DataFile *
-data_file_create(const WriteLayout *layout, Bytes partition, int bucket)
+data_file_create(const WriteLayout *layout, Bytes partition, int bucket, Arena *arena)
 {
+	Arena *caller = arena_switch(arena);
 	Bytes empty_row = binary_row_encode(type_row(NULL, 0), NULL);
 	int64_t now = clock_millis();
 	int64_t offset =
 		timezone_offset_at(layout->version->context.writer_zone, now / MILLIS_PER_SECOND);
 	DataFile file = {
-		.partition = partition,
+		.partition = bytes_copy(partition),
 		.bucket = bucket,
 		.total_buckets = layout->total_buckets,
 		.name = new_name(),
@@ -39,14 +40,32 @@ data_file_create(const WriteLayout *layout, Bytes partition, int bucket)
 		.source = FILE_FROM_APPEND,
 		.first_row_id = NOT_RECORDED,
 	};
+	DataFile *created = mem_copy(&file, sizeof(file));
 
-	return mem_copy(&file, sizeof(file));
+	arena_switch(caller);
+	return created;
 }
 
 const char *
 data_file_uri(const WriteLayout *layout, const DataFile *file)
 {
 	return data_file_locations(layout->version, file, file->name).items[0];
+}
+
+void
+data_file_set_keys(DataFile *file, const RowBuffer *buffer, int first_row, int last_row,
+				   Arena *arena)
+{
+	if (!buffer->layout->is_keyed)
+		return;
+
+	Bytes least = row_buffer_key(buffer, first_row);
+	Bytes greatest = row_buffer_key(buffer, last_row);
+	Arena *caller = arena_switch(arena);
+
+	file->min_key = bytes_copy(least);
+	file->max_key = bytes_copy(greatest);
+	arena_switch(caller);
 }
 
 FileWriter *
@@ -56,6 +75,21 @@ data_file_open(const WriteLayout *layout, const DataFile *file)
 		file_create(layout->version->table->dir.io, data_file_uri(layout, file), WRITE_NEW);
 
 	return parquet_writer_open(output, layout->file_type, layout->options);
+}
+
+void
+data_file_append(DataFile *file, FileWriter *writer, const RowBuffer *buffer, const int32_t *rows,
+				 int count)
+{
+	bool is_keyed = buffer->layout->is_keyed;
+	Arena *caller = arena_switch(arena_create("paimon write batch"));
+
+	writer_append(writer, row_buffer_batch(buffer, rows, count, file->min_sequence),
+				  (Selection){NULL, count});
+	file->max_sequence = file->min_sequence + (is_keyed ? 0 : writer->row_count - 1);
+	for (int i = 0; is_keyed && i < count; i++)
+		file->retraction_count += row_kind_retracts(row_buffer_kind(buffer, rows[i]));
+	arena_delete(arena_switch(caller));
 }
 
 static bool
@@ -134,7 +168,7 @@ reduce_stats(const Properties *options, const Field *field, ColumnStats stats)
 }
 
 void
-data_file_finish(const WriteLayout *layout, DataFile *file, FileWriter *writer)
+data_file_finish(const WriteLayout *layout, DataFile *file, FileWriter *writer, Arena *arena)
 {
 	const TableSchema *schema = layout->version->schema;
 	const DataType *row_type = schema->row_type;
@@ -148,22 +182,32 @@ data_file_finish(const WriteLayout *layout, DataFile *file, FileWriter *writer)
 		stats[i] = without_binary_bounds(layout->file_type->fields[i].type, written.stats[i]);
 	for (int i = 0; i < row_type->nfields; i++)
 		values[i] = reduce_stats(&schema->options, &row_type->fields[i], values[i]);
-	arena_switch(caller);
+	arena_switch(arena);
 	file->size = written.size;
 	file->row_count = written.row_count;
 	file->key_stats = stored_stats_encode(schema->key_type, stats);
 	file->value_stats = stored_stats_encode(row_type, values);
+	arena_switch(caller);
 	arena_delete(scratch);
 }
 
+BatchReader *
+data_file_read(const WriteLayout *layout, const DataFile *file)
+{
+	InputFile *input =
+		file_open(layout->version->table->dir.io, data_file_uri(layout, file), file->size);
+
+	return parquet_format.open(input, &(ReadRequest){.row_type = layout->file_type});
+}
+
 DataFile *
-data_file_renumbered(const DataFile *file, int64_t shift)
+data_file_renumbered(const DataFile *file, int64_t sequence)
 {
 	DataFile *copy = mem_copy(file, sizeof(DataFile));
 
 	copy->name = new_name();
-	copy->min_sequence += shift;
-	copy->max_sequence += shift;
+	copy->min_sequence = sequence;
+	copy->max_sequence += sequence - file->min_sequence;
 	return copy;
 }
 
@@ -173,25 +217,16 @@ data_file_write_renumbered(const WriteLayout *layout, const DataFile *original, 
 	Arena *scratch = arena_create("paimon renumbering");
 	Arena *caller = arena_switch(scratch);
 	const DataType *file_type = layout->file_type;
-	InputFile *input =
-		file_open(layout->version->table->dir.io, data_file_uri(layout, original), original->size);
-	BatchReader *reader = parquet_format.open(input, &(ReadRequest){.row_type = file_type});
+	BatchReader *reader = data_file_read(layout, original);
 	FileWriter *writer = data_file_open(layout, copy);
 	const Vector **columns = mem_new_array(const Vector *, file_type->nfields);
-	Vector *numbers = vector_create(file_type->fields[layout->sequence_column].type, BATCH_ROWS);
-	int64_t shift = copy->min_sequence - original->min_sequence;
+	const Vector *numbers = vector_constant(file_type->fields[layout->sequence_column].type,
+											value_of_integer(copy->min_sequence));
 
 	while (batch_next(reader))
 	{
 		for (int i = 0; i < file_type->nfields; i++)
-			columns[i] = batch_column(reader, i);
-		vector_clear(numbers);
-
-		int64_t *slots = vector_extend(numbers, reader->nrows);
-
-		for (int row = 0; row < reader->nrows; row++)
-			slots[row] = VECTOR_AT(int64_t, columns[layout->sequence_column], row) + shift;
-		columns[layout->sequence_column] = numbers;
+			columns[i] = i == layout->sequence_column ? numbers : batch_column(reader, i);
 		writer_append(writer, columns, reader->selection);
 	}
 	copy->size = writer_finish(writer).size;

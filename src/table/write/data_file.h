@@ -6,21 +6,39 @@
 #define PAIMON_DATA_FILE_H
 
 #include "spec/manifest.h"
-#include "table/write/write_layout.h"
+#include "table/write/row_buffer.h"
+#include "vector/batch.h"
 
-/* The record of a new, empty file.  It borrows the partition. */
-extern DataFile *data_file_create(const WriteLayout *layout, Bytes partition, int bucket);
+/* Where these take an arena, that is where the record and what it points to go. */
+
+/* The record of a new, empty file. */
+extern DataFile *data_file_create(const WriteLayout *layout, Bytes partition, int bucket,
+								  Arena *arena);
 
 extern const char *data_file_uri(const WriteLayout *layout, const DataFile *file);
+
+/* Sets a keyed file's range to the keys of two of the buffer's rows. */
+extern void data_file_set_keys(DataFile *file, const RowBuffer *buffer, int first_row, int last_row,
+							   Arena *arena);
 
 /* Takes columns of the layout's file type. */
 extern FileWriter *data_file_open(const WriteLayout *layout, const DataFile *file);
 
-/* Fills in the record's size, row count and statistics, which go in the current arena. */
-extern void data_file_finish(const WriteLayout *layout, DataFile *file, FileWriter *writer);
+/* Writes at most BATCH_ROWS of the buffer's rows.  The record's min_sequence must be set. */
+extern void data_file_append(DataFile *file, FileWriter *writer, const RowBuffer *buffer,
+							 const int32_t *rows, int count);
 
-/* The record of a copy of a keyed file, with the shift added to its sequence numbers. */
-extern DataFile *data_file_renumbered(const DataFile *file, int64_t shift);
+/* Fills in the record's size, row count and statistics. */
+extern void data_file_finish(const WriteLayout *layout, DataFile *file, FileWriter *writer,
+							 Arena *arena);
+
+/* A finished file's records, in the layout's file type. */
+extern BatchReader *data_file_read(const WriteLayout *layout, const DataFile *file);
+
+/* The record of a copy of a file, whose sequence numbers start there. */
+extern DataFile *data_file_renumbered(const DataFile *file, int64_t sequence);
+
+/* Only a keyed file has its numbers inside, and so needs this. */
 extern void data_file_write_renumbered(const WriteLayout *layout, const DataFile *original,
 									   DataFile *copy);
 

@@ -73,8 +73,8 @@ add_value(RowBuffer *buffer, Vector *column, const Value *value)
 		vector_append(column, value_copy(column->type, *value));
 }
 
-void
-row_buffer_add(RowBuffer *buffer, RowKind kind, const Value *values)
+static inline void
+add_row(RowBuffer *buffer, RowKind kind, const Value *values, bool is_borrowed)
 {
 	Arena *caller = arena_switch(buffer->arena);
 	int ncolumns = schema_of(buffer)->row_type->nfields;
@@ -84,9 +84,26 @@ row_buffer_add(RowBuffer *buffer, RowKind kind, const Value *values)
 		create_columns(buffer);
 	add_value(buffer, buffer->kinds, &kind_value);
 	for (int i = 0; i < ncolumns; i++)
-		add_value(buffer, buffer->columns[i], &values[i]);
+	{
+		if (is_borrowed)
+			vector_append(buffer->columns[i], values[i]);
+		else
+			add_value(buffer, buffer->columns[i], &values[i]);
+	}
 	buffer->nrows++;
 	arena_switch(caller);
+}
+
+void
+row_buffer_add(RowBuffer *buffer, RowKind kind, const Value *values)
+{
+	add_row(buffer, kind, values, false);
+}
+
+void
+row_buffer_borrow(RowBuffer *buffer, RowKind kind, const Value *values)
+{
+	add_row(buffer, kind, values, true);
 }
 
 static Projection
@@ -116,7 +133,8 @@ find_bucket(BucketRowsList *buckets, Bytes identity, Bytes partition, int bucket
 
 	if (!*slot)
 	{
-		BucketRows added = {.partition = bytes_copy(partition), .bucket = bucket};
+		BucketRows added = {
+			.partition = bytes_copy(partition), .bucket = bucket, .read = NOTHING_READ};
 
 		*slot = *array_push(buckets->items, buckets->count) = mem_copy(&added, sizeof(added));
 	}
@@ -124,7 +142,8 @@ find_bucket(BucketRowsList *buckets, Bytes identity, Bytes partition, int bucket
 }
 
 void
-row_buffer_distribute(const RowBuffer *buffer, int start, int end, BucketRowsList *buckets)
+row_buffer_distribute(const RowBuffer *buffer, int start, int end, ReadPoint read,
+					  BucketRowsList *buckets)
 {
 	const WriteLayout *layout = buffer->layout;
 	const BucketFunction *function = layout->bucket_function;
@@ -150,6 +169,7 @@ row_buffer_distribute(const RowBuffer *buffer, int start, int end, BucketRowsLis
 
 			arena_switch(caller);
 			target = find_bucket(buckets, identity, partition, bucket);
+			target->read = read_point_earlier(target->read, read);
 			arena_reset(scratch);
 			check_interrupts();
 		}
@@ -234,7 +254,7 @@ take_rows(const Vector *column, const RowOrigin *origins, int first, int count)
 }
 
 const Vector *const *
-row_buffer_batch(const RowBuffer *buffer, const int32_t *rows, int count, int64_t first_sequence)
+row_buffer_batch(const RowBuffer *buffer, const int32_t *rows, int count, int64_t sequence)
 {
 	const WriteLayout *layout = buffer->layout;
 	const TableSchema *schema = schema_of(buffer);
@@ -254,7 +274,7 @@ row_buffer_batch(const RowBuffer *buffer, const int32_t *rows, int count, int64_
 	for (int i = 0; i < schema->key_type->nfields; i++)
 		columns[i] = values[key_positions[i]];
 	for (int i = 0; i < count; i++)
-		slots[i] = first_sequence + i;
+		slots[i] = sequence;
 	columns[layout->sequence_column] = numbers;
 	columns[layout->kind_column] = take_rows(buffer->kinds, origins, rows[0], count);
 	return columns;

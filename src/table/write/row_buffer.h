@@ -7,6 +7,7 @@
 
 #include "base/slab.h"
 #include "spec/row_kind.h"
+#include "table/commit/read_set.h"
 #include "table/write/write_layout.h"
 
 typedef struct RowBuffer
@@ -26,6 +27,7 @@ typedef struct BucketRows
 	int bucket;
 	int32_t *rows;
 	int nrows;
+	ReadPoint read; /* the earliest on which one of them depends */
 } BucketRows;
 
 typedef struct BucketRowsList
@@ -41,8 +43,11 @@ extern void row_buffer_clear(RowBuffer *buffer);
 /* Copies a value for each of the table's columns.  After an error, it can only be cleared. */
 extern void row_buffer_add(RowBuffer *buffer, RowKind kind, const Value *values);
 
+/* The same, but the row's strings stay the caller's, and must last until the rows are written. */
+extern void row_buffer_borrow(RowBuffer *buffer, RowKind kind, const Value *values);
+
 /* Adds the rows from start to before end to a list, which began zeroed. */
-extern void row_buffer_distribute(const RowBuffer *buffer, int start, int end,
+extern void row_buffer_distribute(const RowBuffer *buffer, int start, int end, ReadPoint read,
 								  BucketRowsList *buckets);
 
 /* Puts the rows in key order, and keeps only the last to arrive for each key. */
@@ -53,8 +58,8 @@ extern RowKind row_buffer_kind(const RowBuffer *buffer, int row);
 /* As a binary row. */
 extern Bytes row_buffer_key(const RowBuffer *buffer, int row);
 
-/* At most BATCH_ROWS rows as columns of the file type, numbered from that sequence number. */
+/* At most BATCH_ROWS rows as columns of the file type, which all get that sequence number. */
 extern const Vector *const *row_buffer_batch(const RowBuffer *buffer, const int32_t *rows,
-											 int count, int64_t first_sequence);
+											 int count, int64_t sequence);
 
 #endif /* PAIMON_ROW_BUFFER_H */

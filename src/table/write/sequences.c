@@ -1,33 +1,62 @@
 /*
  * sequences.c
- *	  The next free sequence number of each bucket.
+ *	  The sequence numbers of new files.
  */
 #include "table/write/sequences.h"
 
 #include "base/error.h"
+#include "spec/binary_row.h"
 #include "table/live_files.h"
+#include "table/write/placement.h"
+
+/* Files may share a number, but each new one must then be compared with them all. */
+#define MAX_SHARERS 16
+
+/* A bucket's highest number, and the files that have it. */
+typedef struct Summit
+{
+	int64_t number; /* -1 if there is no file */
+	const DataFile *files[MAX_SHARERS];
+	int nfiles;
+} Summit;
+
+typedef struct CommittedBucket
+{
+	DataFileList files;
+	Summit summit;
+	struct CommittedBucket *next; /* of its partition */
+} CommittedBucket;
+
+typedef struct CommittedPartition
+{
+	CommittedBucket *buckets;
+	bool is_checked;
+} CommittedPartition;
 
 struct Sequences
 {
 	const WriteLayout *layout;
-	Arena *arena;
-	HashMap *counters;
-	HashMap *misfits; /* for a partition with another bucket count, a file that says so */
+	HashMap *buckets;
+	HashMap *partitions;
 };
 
-static int64_t *
-counter_of(Sequences *sequences, Bytes partition, int bucket)
+static void
+climb(Summit *summit, DataFileList files)
 {
-	void **slot = hash_map_slot(sequences->counters, bucket_identity(partition, bucket));
-
-	if (!*slot)
+	for (int i = 0; i < files.count; i++)
 	{
-		Arena *caller = arena_switch(sequences->arena);
+		const DataFile *file = files.items[i];
 
-		*slot = mem_new(int64_t);
-		arena_switch(caller);
+		if (file->max_sequence >= PENDING_SEQUENCE_BASE)
+			fail(FAIL_LIMIT, "data file \"%s\" leaves too few sequence numbers", file->name);
+		if (file->max_sequence > summit->number)
+		{
+			summit->number = file->max_sequence;
+			summit->nfiles = 0;
+		}
+		if (file->max_sequence == summit->number && summit->nfiles < MAX_SHARERS)
+			summit->files[summit->nfiles++] = file;
 	}
-	return *slot;
 }
 
 Sequences *
@@ -35,45 +64,115 @@ sequences_load(const WriteLayout *layout, const TableVersion *version)
 {
 	Sequences *sequences = mem_new(Sequences);
 
-	*sequences = (Sequences){layout, arena_current(), hash_map_create(), hash_map_create()};
+	*sequences = (Sequences){layout, hash_map_create(), hash_map_create()};
 
 	/* Without buckets the numbers mean nothing, and every writer starts at 0. */
 	if (!layout->bucket_function)
 		return sequences;
 
-	BucketList buckets = version_live_files(version, NULL, NULL);
+	BucketList live = version_live_files(version, NULL, NULL);
 
-	for (int i = 0; i < buckets.count; i++)
+	for (int i = 0; i < live.count; i++)
 	{
-		const BucketFiles *bucket = buckets.items[i];
-		int64_t *counter = counter_of(sequences, bucket->partition, bucket->bucket);
+		const BucketFiles *files = live.items[i];
+		void **slot = hash_map_slot(sequences->partitions, files->partition);
+		CommittedPartition *partition = *slot ? *slot : mem_new(CommittedPartition);
+		CommittedBucket *bucket = mem_new(CommittedBucket);
 
 		check_interrupts();
-		for (int j = 0; j < bucket->nfiles; j++)
-		{
-			const DataFile *file = bucket->files[j];
-
-			if (file->max_sequence >= PENDING_SEQUENCE_BASE)
-				fail(FAIL_LIMIT, "data file \"%s\" leaves too few sequence numbers", file->name);
-			*counter = GREATER(*counter, file->max_sequence + 1);
-			if (file->total_buckets > 0 && file->total_buckets != layout->total_buckets)
-				*hash_map_slot(sequences->misfits, file->partition) = (void *) file;
-		}
+		*bucket =
+			(CommittedBucket){{files->files, files->nfiles}, {.number = -1}, partition->buckets};
+		climb(&bucket->summit, bucket->files);
+		partition->buckets = bucket;
+		*slot = partition;
+		*hash_map_slot(sequences->buckets, bucket_identity(files->partition, files->bucket)) =
+			bucket;
 	}
 	return sequences;
 }
 
-int64_t *
-sequences_counter(Sequences *sequences, const DataFile *file)
+static void
+require_same_buckets(const WriteLayout *layout, DataFileList files)
 {
-	const DataFile *misfit = hash_map_get(sequences->misfits, file->partition);
+	for (int i = 0; i < files.count; i++)
+	{
+		const DataFile *file = files.items[i];
 
-	if (misfit)
-		fail_with(FAIL_UNSUPPORTED,
-				  string_format("The option is %d, but the partition was written with %d.",
-								file->total_buckets, misfit->total_buckets),
-				  "Rescale the partition with INSERT OVERWRITE in Flink or Spark.",
-				  "cannot write to Paimon table \"%s\", whose option \"bucket\" has changed",
-				  version_label(sequences->layout->version));
-	return counter_of(sequences, file->partition, file->bucket);
+		if (file->total_buckets > 0 && file->total_buckets != layout->total_buckets)
+			fail_with(FAIL_UNSUPPORTED,
+					  string_format("The option is %d, but the partition was written with %d.",
+									layout->total_buckets, file->total_buckets),
+					  "Rescale the partition with INSERT OVERWRITE in Flink or Spark.",
+					  "cannot write to Paimon table \"%s\", whose option \"bucket\" has changed",
+					  version_label(layout->version));
+
+		/* A writer with another hash gets most keys wrong, so a sample will show it. */
+		if ((i == 0 || i == files.count - 1) && !file_seems_in_place(layout->version, file))
+			fail_misplaced(layout->version, file);
+	}
+}
+
+static const CommittedBucket *
+bucket_of(Sequences *sequences, const DataFile *file)
+{
+	static const CommittedBucket empty = {.summit.number = -1};
+	CommittedPartition *partition = hash_map_get(sequences->partitions, file->partition);
+	const CommittedBucket *found =
+		hash_map_get(sequences->buckets, bucket_identity(file->partition, file->bucket));
+
+	if (partition && !partition->is_checked)
+	{
+		for (const CommittedBucket *bucket = partition->buckets; bucket; bucket = bucket->next)
+			require_same_buckets(sequences->layout, bucket->files);
+		partition->is_checked = true;
+	}
+	return found ? found : &empty;
+}
+
+static bool
+key_precedes(const DataType *key_type, Bytes a, Bytes b)
+{
+	return value_compare(key_type, binary_row_decode(a, key_type), binary_row_decode(b, key_type)) <
+		   0;
+}
+
+/* Whether one of the others has that number or a higher one, and must come before the file. */
+static bool
+has_rival(const WriteLayout *layout, const DataFile *file, int64_t number, DataFileList others)
+{
+	const DataType *key_type = layout->version->schema->key_type;
+
+	for (int i = 0; i < others.count; i++)
+	{
+		const DataFile *other = others.items[i];
+
+		if (other->max_sequence >= number &&
+			!(layout->is_keyed && (key_precedes(key_type, other->max_key, file->min_key) ||
+								   key_precedes(key_type, file->max_key, other->min_key))))
+			return true;
+	}
+	return false;
+}
+
+int64_t
+sequences_next(Sequences *sequences, const DataFile *file, DataFileList earlier)
+{
+	Summit summit = bucket_of(sequences, file)->summit;
+
+	climb(&summit, earlier);
+
+	bool may_share = summit.number >= 0 && summit.nfiles < MAX_SHARERS &&
+					 !has_rival(sequences->layout, file, summit.number,
+								(DataFileList){summit.files, summit.nfiles});
+
+	return may_share ? summit.number : summit.number + 1;
+}
+
+bool
+sequences_allow(Sequences *sequences, const DataFile *file, DataFileList earlier)
+{
+	const WriteLayout *layout = sequences->layout;
+
+	return !has_rival(layout, file, file->min_sequence, bucket_of(sequences, file)->files) &&
+		   !has_rival(layout, file, file->min_sequence, earlier);
 }

@@ -1,6 +1,10 @@
 /*
  * sequences.h
- *	  The next free sequence number of each bucket.
+ *	  The sequence numbers of new files.
+ *
+ * A running Java writer counts on from the numbers that it found when it began.
+ * Its records lose to any that we number ahead of its counter, so we use as few
+ * numbers as we can.  A keyed file holds a key once, so all its records share one.
  */
 #ifndef PAIMON_SEQUENCES_H
 #define PAIMON_SEQUENCES_H
@@ -14,9 +18,15 @@ typedef struct Sequences Sequences;
 extern Sequences *sequences_load(const WriteLayout *layout, const TableVersion *version);
 
 /*
- * The counter of the file's bucket, for the caller to advance.  Raises if the
- * partition's files were hashed into another number of buckets.
+ * Both take a new file, with its range of keys, and the transaction's earlier
+ * files in its bucket.  They raise if the partition's rows were put in buckets
+ * in another way than ours are.
  */
-extern int64_t *sequences_counter(Sequences *sequences, const DataFile *file);
+
+/* The least number for its first record. */
+extern int64_t sequences_next(Sequences *sequences, const DataFile *file, DataFileList earlier);
+
+/* Whether, with the numbers that it has, it comes after every record that it must. */
+extern bool sequences_allow(Sequences *sequences, const DataFile *file, DataFileList earlier);
 
 #endif /* PAIMON_SEQUENCES_H */

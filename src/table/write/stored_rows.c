@@ -1,99 +1,120 @@
 /*
  * stored_rows.c
- *	  Completing changed rows with the values that the table holds for their keys.
+ *	  Finding the rows that a table holds for some keys.
  */
 #include "table/write/stored_rows.h"
 
-#include "base/error.h"
 #include "spec/binary_row.h"
 #include "table/read/scan.h"
 
-Bytes
-row_identity(const TableSchema *schema, const Value *values)
+KeyShape
+key_shape_of(const TableSchema *schema, const DataType *row_type)
 {
-	const DataType *key_type = schema_project(schema, schema->primary_keys);
-	const int *positions = type_positions(key_type, schema->row_type);
-	Value *key = mem_new_array(Value, key_type->nfields);
+	const DataType *type = schema_project(schema, schema->primary_keys);
 
+	return (KeyShape){type, type_positions(type, row_type)};
+}
+
+Bytes
+row_key(KeyShape shape, const Value *values)
+{
+	Value *key = mem_new_array(Value, shape.type->nfields);
+
+	for (int i = 0; i < shape.type->nfields; i++)
+		key[i] = values[shape.positions[i]];
+	return binary_row_encode(shape.type, key);
+}
+
+static const DataType *
+with_key(const DataType *columns, const DataType *key_type)
+{
+	Field *fields = NULL;
+	int count = 0;
+
+	for (int i = 0; i < columns->nfields; i++)
+		*array_push(fields, count) = columns->fields[i];
 	for (int i = 0; i < key_type->nfields; i++)
-		key[i] = values[positions[i]];
-	return binary_row_encode(key_type, key);
+	{
+		if (type_find_field_id(columns, key_type->fields[i].id) < 0)
+			*array_push(fields, count) = key_type->fields[i];
+	}
+	return type_row(fields, count);
 }
 
 /* With a key of several columns, it also accepts other combinations of their values. */
 static const Predicate *
-predicate_of_keys(const TableSchema *schema, const PartialRow *rows, int count)
+predicate_of_keys(HeldRows rows, KeyShape in_rows, KeyShape in_scan)
 {
 	const Predicate *predicate = NULL;
 
-	for (int i = 0; i < schema->primary_keys.count; i++)
+	for (int i = 0; i < in_rows.type->nfields; i++)
 	{
-		int column = type_find_field(schema->row_type, schema->primary_keys.items[i]);
-		Value *literals = mem_new_array(Value, count);
+		Value *literals = mem_new_array(Value, rows.count);
 		bool has_null = false;
 
-		for (int j = 0; j < count; j++)
+		for (int j = 0; j < rows.count; j++)
 		{
-			literals[j] = rows[j].values[column];
+			literals[j] = rows.items[j]->values[in_rows.positions[i]];
 			has_null |= literals[j].is_null;
 		}
 		if (!has_null)
 			predicate = predicate_combine(PREDICATE_AND, predicate,
-										  predicate_leaf(PREDICATE_IN, column,
-														 schema->row_type->fields[column].type,
-														 literals, count));
+										  predicate_leaf(PREDICATE_IN, in_scan.positions[i],
+														 in_rows.type->fields[i].type, literals,
+														 rows.count));
 	}
 	return predicate;
 }
 
-static BatchReader *
-open_keys(const TableVersion *version, const PartialRow *rows, int count)
+/* Narrows the reader's selection to the rows that have a held one's key. */
+static HeldRow **
+match_rows(BatchReader *reader, KeyShape shape, HeldRows rows)
 {
-	ScanRequest request = {
-		.version = version,
-		.row_type = version->schema->row_type,
-		.predicate = predicate_of_keys(version->schema, rows, count),
-		.counters = mem_new(ScanCounters),
-	};
-	TableScan *scan = table_scan_create(&request);
-	SplitList splits = table_scan_plan(scan);
+	HeldRow **matches = mem_new_array(HeldRow *, reader->selection.count);
+	uint16_t *selected = mem_new_array(uint16_t, reader->selection.count);
+	Value *key = mem_new_array(Value, shape.type->nfields);
+	int count = 0;
 
-	return table_scan_open(scan, split_list_next, mem_copy(&splits, sizeof(splits)));
+	for (int i = 0; i < reader->selection.count; i++)
+	{
+		int row = selection_row(reader->selection, i);
+
+		for (int field = 0; field < shape.type->nfields; field++)
+			key[field] = vector_get(batch_column(reader, shape.positions[field]), row);
+		matches[count] = hash_map_get(rows.by_key, binary_row_encode(shape.type, key));
+		selected[count] = (uint16_t) row;
+		count += matches[count] != NULL;
+	}
+	reader->selection = (Selection){selected, count};
+	return matches;
 }
 
-void
-stored_rows_complete(const TableVersion *version, PartialRow *rows, int count)
+int
+stored_rows_visit(const TableVersion *version, const DataType *columns, HeldRows rows,
+				  StoredRowVisitor visitor, void *arg)
 {
-	const TableSchema *schema = version->schema;
-	const DataType *row_type = schema->row_type;
-	Arena *caller = arena_current();
-	HashMap *by_identity = hash_map_create();
-	BatchReader *reader = open_keys(version, rows, count);
-	Value *stored = mem_new_array(Value, row_type->nfields);
-	int completed = 0;
+	KeyShape in_rows = key_shape_of(version->schema, version->schema->row_type);
+	const DataType *row_type = with_key(columns, in_rows.type);
+	KeyShape in_scan = key_shape_of(version->schema, row_type);
+	TableScan *scan = table_scan_create(&(ScanRequest){
+		.version = version,
+		.row_type = row_type,
+		.predicate = predicate_of_keys(rows, in_rows, in_scan),
+		.counters = mem_new(ScanCounters),
+	});
+	SplitList splits = table_scan_plan(scan);
+	BatchReader *reader = table_scan_open(scan, split_list_next, &splits);
+	int found = 0;
 
-	for (int i = 0; i < count; i++)
-		*hash_map_slot(by_identity, row_identity(schema, rows[i].values)) = &rows[i];
-	while (completed < count && batch_next(reader))
+	while (found < rows.count && batch_next(reader))
 	{
-		for (int i = 0; i < reader->selection.count; i++)
-		{
-			arena_switch(reader->batch_arena);
-			for (int column = 0; column < row_type->nfields; column++)
-				stored[column] =
-					vector_get(batch_column(reader, column), selection_row(reader->selection, i));
+		Arena *caller = arena_switch(reader->batch_arena);
+		HeldRow **matches = match_rows(reader, in_scan, rows);
 
-			PartialRow *row = hash_map_get(by_identity, row_identity(schema, stored));
-
-			arena_switch(caller);
-			for (int column = 0; row && column < row_type->nfields; column++)
-			{
-				if (row->is_missing[column])
-					row->values[column] = value_copy(row_type->fields[column].type, stored[column]);
-			}
-			completed += row != NULL;
-		}
+		found += reader->selection.count;
+		if (reader->selection.count > 0)
+			visitor(arg, reader, matches);
+		arena_switch(caller);
 	}
-	if (completed < count)
-		fail(FAIL_BAD_VALUE, "a row to be changed was not found again by its primary key");
+	return found;
 }

@@ -1,23 +1,47 @@
 /*
  * stored_rows.h
- *	  Completing changed rows with the values that the table holds for their keys.
+ *	  Finding the rows that a table holds for some keys.
  */
 #ifndef PAIMON_STORED_ROWS_H
 #define PAIMON_STORED_ROWS_H
 
 #include "table/version.h"
+#include "vector/batch.h"
+
+/* Where the primary key is in some row type. */
+typedef struct KeyShape
+{
+	const DataType *type;
+	const int *positions;
+} KeyShape;
 
 /* Both arrays have an element for each of the table's columns.  No key column is missing. */
-typedef struct PartialRow
+typedef struct HeldRow
 {
 	Value *values;
-	const bool *is_missing;
-} PartialRow;
+	const bool *is_missing; /* NULL if none is */
+} HeldRow;
+
+typedef struct HeldRows
+{
+	HeldRow **items;
+	int count;
+	HashMap *by_key; /* the last of each key; NULL if there are none */
+} HeldRows;
+
+extern KeyShape key_shape_of(const TableSchema *schema, const DataType *row_type);
 
 /* Bytes that tell the row's primary key from all others. */
-extern Bytes row_identity(const TableSchema *schema, const Value *values);
+extern Bytes row_key(KeyShape shape, const Value *values);
 
-/* The rows have distinct keys, and the version has them all.  One scan serves the lot. */
-extern void stored_rows_complete(const TableVersion *version, PartialRow *rows, int count);
+/* Runs in the reader's batch arena.  For each of its selected rows, the held one with its key. */
+typedef void (*StoredRowVisitor)(void *arg, BatchReader *stored, HeldRow *const *held);
+
+/*
+ * Shows the visitor the stored rows that have the held ones' keys, and returns
+ * their number.  Its reader has those columns, and then the rest of the key.
+ */
+extern int stored_rows_visit(const TableVersion *version, const DataType *columns, HeldRows rows,
+							 StoredRowVisitor visitor, void *arg);
 
 #endif /* PAIMON_STORED_ROWS_H */

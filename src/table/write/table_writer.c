@@ -14,10 +14,10 @@
 
 #include "base/bounds.h"
 #include "base/error.h"
+#include "format/row_size.h"
 #include "table/live_files.h"
 #include "table/write/data_file.h"
-#include "table/write/row_buffer.h"
-#include "table/write/sequences.h"
+#include "table/write/small_files.h"
 
 #define MAX_OPEN_FILES 32
 #define MIN_BUDGET ((size_t) MIB)
@@ -34,7 +34,7 @@ typedef struct Span
 /* The rows of consecutive spans that may share files. */
 typedef struct Run
 {
-	WriteStamp stamp;
+	WriteStamp stamp; /* but each bucket says what its rows depend on */
 	uint32_t last_command;
 	BucketRowsList buckets;
 } Run;
@@ -59,8 +59,8 @@ struct TableWriter
 
 	OpenFile open[MAX_OPEN_FILES + 1];
 	int nopen;
-	PendingFileList files; /* the open ones too */
-	Sequences *sequences;  /* NULL until the first file */
+	PendingFiles *files;  /* the open ones too */
+	Sequences *sequences; /* NULL until the first file */
 
 	/* Set while rows are on the move.  An error leaves it so, until they are all rolled back. */
 	bool is_torn;
@@ -76,6 +76,7 @@ table_writer_create(const WriteLayout *layout)
 	writer->scratch = arena_create("paimon drain");
 	writer->budget = MIN_BUDGET;
 	writer->buffer = row_buffer_create(layout);
+	writer->files = pending_files_create();
 	return writer;
 }
 
@@ -106,8 +107,8 @@ clear_buffer(TableWriter *writer)
 	writer->nspans = 0;
 }
 
-static int64_t *
-counter_of(TableWriter *writer, const DataFile *file)
+static Sequences *
+sequences_of(TableWriter *writer)
 {
 	if (!writer->sequences)
 	{
@@ -122,25 +123,31 @@ counter_of(TableWriter *writer, const DataFile *file)
 							   : start);
 		arena_switch(caller);
 	}
-	return sequences_counter(writer->sequences, file);
+	return writer->sequences;
 }
 
+/* For the bucket's rows from that one on. */
 static OpenFile *
-open_file(TableWriter *writer, const Run *run, const BucketRows *bucket)
+open_file(TableWriter *writer, const Run *run, const BucketRows *bucket, int first_row)
 {
-	Arena *caller = arena_switch(writer->arena);
-	PendingFile *pending = mem_new(PendingFile);
+	DataFile *file =
+		data_file_create(writer->layout, bucket->partition, bucket->bucket, writer->arena);
+	PendingFile *pending = pending_files_add(writer->files, file, run->stamp);
 
-	pending->file = data_file_create(writer->layout, bytes_copy(bucket->partition), bucket->bucket);
-	pending->stamp = run->stamp;
-	*array_push(writer->files.items, writer->files.count) = pending;
+	pending_file_link(pending, 0);
+
+	Arena *caller = arena_switch(writer->arena);
+
 	writer->open[writer->nopen] = (OpenFile){pending, arena_create("paimon data file"), NULL};
 
 	OpenFile *open = &writer->open[writer->nopen++];
 
 	arena_switch(open->arena);
-	pending->file->min_sequence = *counter_of(writer, pending->file);
-	open->encoder = data_file_open(writer->layout, pending->file);
+	data_file_set_keys(file, writer->buffer, first_row, bucket->rows[bucket->nrows - 1],
+					   writer->arena);
+	file->min_sequence =
+		sequences_next(sequences_of(writer), file, pending_chain_records(pending->previous));
+	open->encoder = data_file_open(writer->layout, file);
 	arena_switch(caller);
 	return open;
 }
@@ -155,15 +162,13 @@ forget_file(TableWriter *writer, OpenFile *open)
 static void
 close_file(TableWriter *writer, OpenFile *open)
 {
-	Arena *caller = arena_switch(writer->arena);
-
-	data_file_finish(writer->layout, open->pending->file, open->encoder);
-	arena_switch(caller);
+	open->pending->plain_size = open->encoder->plain_size;
+	data_file_finish(writer->layout, open->pending->file, open->encoder, writer->arena);
 	forget_file(writer, open);
 }
 
 static OpenFile *
-file_for(TableWriter *writer, const Run *run, const BucketRows *bucket)
+file_for(TableWriter *writer, const Run *run, const BucketRows *bucket, int first_row)
 {
 	for (int i = 0; i < writer->nopen; i++)
 	{
@@ -172,38 +177,7 @@ file_for(TableWriter *writer, const Run *run, const BucketRows *bucket)
 		if (file->bucket == bucket->bucket && bytes_equal(file->partition, bucket->partition))
 			return &writer->open[i];
 	}
-	return open_file(writer, run, bucket);
-}
-
-static void
-append_batch(TableWriter *writer, OpenFile *open, const int32_t *rows, int count)
-{
-	Arena *scratch = arena_create("paimon write batch");
-	Arena *caller = arena_switch(scratch);
-	DataFile *file = open->pending->file;
-	int64_t *counter = counter_of(writer, file);
-
-	check_interrupts();
-	writer_append(open->encoder, row_buffer_batch(writer->buffer, rows, count, *counter),
-				  (Selection){NULL, count});
-	*counter += count;
-	file->max_sequence = *counter - 1;
-	for (int i = 0; writer->layout->is_keyed && i < count; i++)
-		file->retraction_count += row_kind_retracts(row_buffer_kind(writer->buffer, rows[i]));
-	arena_switch(caller);
-	arena_delete(scratch);
-}
-
-static void
-set_key_range(TableWriter *writer, DataFile *file, int first_row, int last_row)
-{
-	Bytes least = row_buffer_key(writer->buffer, first_row);
-	Bytes greatest = row_buffer_key(writer->buffer, last_row);
-	Arena *caller = arena_switch(writer->arena);
-
-	file->min_key = bytes_copy(least);
-	file->max_key = bytes_copy(greatest);
-	arena_switch(caller);
+	return open_file(writer, run, bucket, first_row);
 }
 
 /* Ends row groups early, the largest first, while the open files hold too much. */
@@ -227,46 +201,35 @@ relieve_memory(TableWriter *writer)
 	}
 }
 
-static bool
-has_only_inserts(const RowBuffer *buffer, const BucketRows *bucket)
-{
-	for (int i = 0; i < bucket->nrows; i++)
-	{
-		if (row_buffer_kind(buffer, bucket->rows[i]) != ROW_INSERT)
-			return false;
-	}
-	return true;
-}
-
 static void
 write_bucket(TableWriter *writer, const Run *run, BucketRows *bucket, bool may_stay_open)
 {
 	const WriteLayout *layout = writer->layout;
-	bool is_blind = !layout->is_keyed || has_only_inserts(writer->buffer, bucket);
 
 	if (layout->is_keyed)
 		row_buffer_sort(writer->buffer, bucket);
 	for (int done = 0; done < bucket->nrows;)
 	{
-		OpenFile *open = file_for(writer, run, bucket);
-		PendingFile *pending = open->pending;
 		int first_row = bucket->rows[done];
+		OpenFile *open = file_for(writer, run, bucket, first_row);
+		PendingFile *pending = open->pending;
 		bool is_full = false;
 
 		pending->stamp.command = LESSER(pending->stamp.command, run->stamp.command);
 		pending->last_command = GREATER(pending->last_command, run->last_command);
-		if (is_blind)
-			pending->stamp.read = NOTHING_READ;
+		pending->stamp.read = bucket->read;
 		while (done < bucket->nrows && !is_full)
 		{
 			int count = LESSER(bucket->nrows - done, BATCH_ROWS);
 
-			append_batch(writer, open, bucket->rows + done, count);
+			data_file_append(pending->file, open->encoder, writer->buffer, bucket->rows + done,
+							 count);
 			done += count;
 			is_full = writer_size(open->encoder) >= layout->target_file_size;
 		}
-		if (layout->is_keyed)
-			set_key_range(writer, pending->file, first_row, bucket->rows[done - 1]);
+		if (is_full)
+			data_file_set_keys(pending->file, writer->buffer, first_row, bucket->rows[done - 1],
+							   writer->arena);
 		if (is_full || !may_stay_open || writer->nopen > MAX_OPEN_FILES)
 			close_file(writer, open);
 	}
@@ -292,9 +255,9 @@ take_run(const TableWriter *writer, int start, uint32_t command, Run *run)
 		const Span *span = &writer->spans[end];
 
 		run->stamp.command = LESSER(run->stamp.command, span->stamp.command);
-		run->stamp.read = read_point_earlier(run->stamp.read, span->stamp.read);
 		run->last_command = GREATER(run->last_command, span->stamp.command);
-		row_buffer_distribute(writer->buffer, span->start, span->end, &run->buckets);
+		row_buffer_distribute(writer->buffer, span->start, span->end, span->stamp.read,
+							  &run->buckets);
 	}
 	return end;
 }
@@ -374,15 +337,22 @@ table_writer_add(TableWriter *writer, WriteStamp stamp, RowKind kind, const Valu
 {
 	RowBuffer *buffer = writer->buffer;
 
+	/* A row that fills the buffer by itself is written before we return, so it needs no copy. */
+	bool fills_buffer =
+		row_size_checked(writer->layout->version->schema->row_type, values) > writer->budget;
+
 	begin_move(writer);
 
 	Span *span = span_for(writer, stamp);
 
-	row_buffer_add(buffer, kind, values);
+	if (fills_buffer)
+		row_buffer_borrow(buffer, kind, values);
+	else
+		row_buffer_add(buffer, kind, values);
 	span->end++;
 	writer->is_torn = false;
 
-	if (arena_size(buffer->arena) > writer->budget ||
+	if (fills_buffer || arena_size(buffer->arena) > writer->budget ||
 		(buffer->nrows >= BATCH_ROWS && is_streaming(writer)))
 		drain(writer, stamp.command, true);
 }
@@ -394,52 +364,55 @@ table_writer_end_statement(TableWriter *writer, uint32_t command)
 		drain(writer, command, false);
 }
 
+/* The files of the commands before the limit.  A drain keeps apart those from the other on. */
+static DataFileList
+files_before(TableWriter *writer, uint32_t limit, uint32_t command)
+{
+	bool needs_drain = writer->is_torn;
+	DataFileList visible;
+
+	for (int i = 0; i < writer->nspans; i++)
+		needs_drain |= writer->spans[i].stamp.command < limit;
+	for (int i = 0; i < writer->nopen; i++)
+		needs_drain |= writer->open[i].pending->stamp.command < limit;
+	if (needs_drain)
+	{
+		drain(writer, command, false);
+		small_files_merge(writer->layout, writer->files, writer->sequences);
+	}
+	if (!pending_files_visible(writer->files, limit, &visible))
+		fail_with(FAIL_UNSUPPORTED,
+				  "Rows from before and after the start of this query share a file by now.",
+				  "Read the table in the query itself, not in a function that it calls later.",
+				  "cannot read Paimon table \"%s\" as it was earlier in this transaction",
+				  version_label(writer->layout->version));
+	return visible;
+}
+
 DataFileList
 table_writer_visible_files(TableWriter *writer, uint32_t command)
 {
-	bool needs_drain = writer->is_torn;
-	DataFileList visible = {0};
+	return files_before(writer, command, command);
+}
 
-	for (int i = 0; i < writer->nspans; i++)
-		needs_drain |= writer->spans[i].stamp.command < command;
-	for (int i = 0; i < writer->nopen; i++)
-		needs_drain |= writer->open[i].pending->stamp.command < command;
-	if (needs_drain)
-		drain(writer, command, false);
-
-	for (int i = 0; i < writer->files.count; i++)
-	{
-		const PendingFile *pending = writer->files.items[i];
-
-		if (pending->stamp.command >= command)
-			continue;
-		if (pending->last_command >= command)
-			fail_with(FAIL_UNSUPPORTED,
-					  "Rows from before and after the start of this query share a file by now.",
-					  "Read the table in the query itself, not in a function that it calls later.",
-					  "cannot read Paimon table \"%s\" as it was earlier in this transaction",
-					  version_label(writer->layout->version));
-
-		DataFile *file = mem_copy(pending->file, sizeof(DataFile));
-
-		file->is_pending = true;
-		file->min_sequence = file->max_sequence = PENDING_SEQUENCE_BASE + i;
-		*array_push(visible.items, visible.count) = file;
-	}
-	return visible;
+DataFileList
+table_writer_all_files(TableWriter *writer, uint32_t command)
+{
+	return files_before(writer, UINT32_MAX, command);
 }
 
 bool
 table_writer_is_empty(const TableWriter *writer)
 {
-	return writer->nspans == 0 && writer->files.count == 0;
+	return writer->nspans == 0 && writer->files->all.count == 0;
 }
 
 PendingFileList
 table_writer_finish(TableWriter *writer)
 {
 	drain(writer, UINT32_MAX, false);
-	return writer->files;
+	small_files_remove_parts(writer->layout, writer->files);
+	return pending_files_current(writer->files);
 }
 
 void
@@ -447,30 +420,22 @@ table_writer_release(TableWriter *writer, int level)
 {
 	for (int i = writer->nspans - 1; i >= 0 && writer->spans[i].stamp.level >= level; i--)
 		writer->spans[i].stamp.level = level - 1;
-	for (int i = writer->files.count - 1; i >= 0 && writer->files.items[i]->stamp.level >= level;
-		 i--)
-		writer->files.items[i]->stamp.level = level - 1;
+	pending_files_release(writer->files, level);
 }
 
 PendingFileList
 table_writer_roll_back(TableWriter *writer, int level)
 {
-	PendingFileList *files = &writer->files;
-	int old_count = files->count;
-
 	for (int i = writer->nopen - 1; i >= 0; i--)
 	{
 		if (writer->open[i].pending->stamp.level >= level)
 			forget_file(writer, &writer->open[i]);
 	}
-	while (files->count > 0 && files->items[files->count - 1]->stamp.level >= level)
-		files->count--;
 	while (writer->nspans > 0 && writer->spans[writer->nspans - 1].stamp.level >= level)
 		writer->nspans--;
 	if (writer->nspans == 0)
 		clear_buffer(writer);
 	if (writer->nspans == 0 && writer->nopen == 0)
 		writer->is_torn = false;
-	return (PendingFileList){old_count > 0 ? files->items + files->count : NULL,
-							 old_count - files->count};
+	return pending_files_roll_back(writer->files, level);
 }

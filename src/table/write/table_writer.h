@@ -10,28 +10,8 @@
 
 #include "spec/manifest_write.h"
 #include "spec/row_kind.h"
-#include "table/commit/read_set.h"
+#include "table/write/pending_files.h"
 #include "table/write/write_layout.h"
-
-typedef struct WriteStamp
-{
-	uint32_t command; /* rises from statement to statement */
-	int level;		  /* of subtransaction nesting */
-	ReadPoint read;	  /* where an UPDATE or DELETE took its rows from */
-} WriteStamp;
-
-typedef struct PendingFile
-{
-	DataFile *file;
-	WriteStamp stamp; /* the least of each member among its rows */
-	uint32_t last_command;
-} PendingFile;
-
-typedef struct PendingFileList
-{
-	PendingFile **items; /* oldest first */
-	int count;
-} PendingFileList;
 
 typedef struct TableWriter TableWriter;
 
@@ -45,15 +25,18 @@ extern void table_writer_set_budget(TableWriter *writer, size_t bytes);
 extern void table_writer_add(TableWriter *writer, WriteStamp stamp, RowKind kind,
 							 const Value *values);
 
-/* Finishes the files of a large statement.  A small one's rows wait for company. */
+/* Finishes the files of a large statement.  Small ones stay buffered, to share a file. */
 extern void table_writer_end_statement(TableWriter *writer, uint32_t command);
 
 /* The files of the commands before that one, with records fit for TableVersion.pending. */
 extern DataFileList table_writer_visible_files(TableWriter *writer, uint32_t command);
 
+/* The files of every command.  That one's rows are kept apart from those of earlier ones. */
+extern DataFileList table_writer_all_files(TableWriter *writer, uint32_t command);
+
 extern bool table_writer_is_empty(const TableWriter *writer);
 
-/* Makes every row durable. */
+/* Makes every row durable.  The files come bucket by bucket. */
 extern PendingFileList table_writer_finish(TableWriter *writer);
 
 /*

@@ -52,3 +52,31 @@ def test_history_through_a_plain_view_needs_no_more(lake, ann):
     lake.run(f"CREATE VIEW plain AS {SHOWN}; {BARRIER} SELECT 1; GRANT SELECT ON plain, v TO ann")
     ann.run("SET paimon_fdw.as_of = %s", ann.earlier)
     assert ann.column("SELECT id FROM plain, v ORDER BY 1") == [1, 2]
+
+
+@pytest.mark.parametrize("guard", ["barrier", "under a view", "row security"])
+def test_an_insert_through_a_guard_replaces_no_row(lake, ann, guard):
+    lake.run(GUARDS[guard] + "; GRANT ALL ON v TO ann")
+    ann.fails("42501", "replace a row", "INSERT INTO v VALUES (3, true), (2, true)")
+    ann.run("BEGIN; INSERT INTO v VALUES (4, true)")
+    lake.run("INSERT INTO k VALUES (4, false)")
+    ann.fails("40001", "changed a bucket", "COMMIT")
+    ann.run("INSERT INTO v VALUES (5, true)")
+    assert lake.rows("TABLE k ORDER BY 1") == [(1, True), (2, False), (4, False), (5, True)]
+    assert lake.run("INSERT INTO v VALUES (2, true)").rowcount == 1
+
+
+def test_a_row_that_moves_into_the_partition_replaces_none(lake, ann):
+    lake.run(POLICY + "; GRANT ALL ON v TO ann")
+    lake.run("CREATE TABLE local PARTITION OF v DEFAULT; INSERT INTO v VALUES (-2, true)")
+    ann.fails("42501", "replace a row", "UPDATE v SET id = 2 WHERE id = -2")
+
+
+def test_a_caught_refusal_does_not_let_the_row_through(lake, ann):
+    lake.run(POLICY + "; GRANT ALL ON v TO ann")
+    ann.run(
+        "CREATE FUNCTION pg_temp.peek() RETURNS bool LANGUAGE plpgsql AS"
+        " 'BEGIN PERFORM FROM v; RETURN true; EXCEPTION WHEN OTHERS THEN RETURN true; END'"
+    )
+    ann.fails("58030", "were lost", "INSERT INTO v VALUES (2, true) RETURNING pg_temp.peek()")
+    assert lake.rows("TABLE k ORDER BY 1") == [(1, True), (2, False)]

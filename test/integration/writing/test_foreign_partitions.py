@@ -1,5 +1,6 @@
 """A foreign partition shows, and changes, only the rows within its bounds."""
 
+import psycopg
 import pytest
 
 COLUMNS = [("id", "int32"), ("p", "int32"), ("x", "int32")]
@@ -90,3 +91,31 @@ def test_updates_and_deletes_reach_only_its_rows(lake, divide):
     assert lake.run("UPDATE parent SET x = x + 1").rowcount == 2
     assert lake.rows("DELETE FROM a RETURNING *") == [(1, 1, 11)]
     assert lake.rows(ROWS) == [(2, 2, 21), (3, 3, 30)]
+
+
+def test_no_row_is_written_outside_the_bounds(lake, divide):
+    divide(LISTS, ["id"])
+    lake.run("INSERT INTO a VALUES (1, 1, 10)")
+    refusal = "23514", "violates partition constraint"
+    lake.fails(*refusal, "INSERT INTO a VALUES (2, 2, 20)")
+    lake.fails(*refusal, "UPDATE a SET p = 3")
+    lake.fails(*refusal, "UPDATE parent SET p = 3 WHERE p = 1")
+    with pytest.raises(psycopg.errors.CheckViolation), lake.cursor().copy("COPY a FROM STDIN") as c:
+        c.write_row((2, 2, 20))
+    lake.run("""
+        CREATE FUNCTION move() RETURNS trigger LANGUAGE plpgsql AS
+            'BEGIN NEW.p = 2; RETURN NEW; END';
+        CREATE TRIGGER move BEFORE INSERT ON a FOR EACH ROW EXECUTE FUNCTION move()
+    """)
+    lake.fails(*refusal, "INSERT INTO parent VALUES (2, 1, 20)")
+    assert lake.rows(ROWS) == [(1, 1, 10)]
+
+
+def test_an_insert_replaces_only_rows_within_the_bounds(lake, divide):
+    divide(LISTS, ["id"])
+    lake.run("INSERT INTO parent VALUES (1, 1, 10), (2, 2, 20)")
+    for rows in "(1, 2, 11)", "(3, 1, 30), (3, 2, 31)", "(3, 1, 0), (4, 2, 0), (4, 1, 0)":
+        lake.fails("23514", "outside the bounds", f"INSERT INTO parent VALUES {rows}")
+    lake.run("INSERT INTO parent VALUES (1, 1, 12), (1, 1, 13)")
+    lake.run("WITH d AS (DELETE FROM b RETURNING *) INSERT INTO a SELECT id, 1, x FROM d")
+    assert lake.rows(ROWS) == [(1, 1, 13), (2, 1, 20)]

@@ -27,3 +27,10 @@ def test_a_partition_in_other_bytes_is_not_changed(build):
     table.commit(entry | {"_PARTITION": entry["_PARTITION"][:-4] + b"\xff" * 4})
     table.db.fails(*REFUSAL, f"UPDATE {attach(table)} SET v = 1")
     assert table.rows() == [(1, 0, -1)]
+
+
+def test_an_insert_makes_no_second_row_for_a_misplaced_key(build):
+    table = build(COLUMNS, ["id"], options=OPTIONS)
+    table.write((1, 0), (2, 0), bucket=3)
+    table.db.fails(*REFUSAL, f"INSERT INTO {attach(table)} VALUES (1, 1)")
+    assert table.rows() == [(1, 0), (2, 0)]

@@ -200,7 +200,8 @@ def test_update_keeps_what_the_foreign_table_cannot_show(db, create, warehouse):
         stored = stored.set_column(
             stored.column_names.index("at"), "at", stored["at"].cast("int64")
         )
-        records |= {row["_SEQUENCE_NUMBER"]: list(row.values())[2:] for row in stored.to_pylist()}
+        for row in stored.to_pylist():
+            records[row["_SEQUENCE_NUMBER"], row["id"]] = list(row.values())[2:]
     assert {row[1]: row for _, row in sorted(records.items())} == {
         0: [2, 0, "new", 0, 1_000_000_123, 1.25],
         1: [2, 1, "new", 10, 1_000_000_000, 1.25],

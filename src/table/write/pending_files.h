@@ -1,0 +1,81 @@
+/*
+ * pending_files.h
+ *	  The data files that a transaction has written to a table and not yet committed.
+ *
+ * A bucket's files form a chain from the newest to the oldest.  A file that was
+ * merged from several takes their place in it, but they stay until the commit:
+ * a query that began earlier may be reading them, or may see only some of them.
+ */
+#ifndef PAIMON_PENDING_FILES_H
+#define PAIMON_PENDING_FILES_H
+
+#include "table/commit/read_set.h"
+
+typedef struct WriteStamp
+{
+	uint32_t command; /* rises from statement to statement */
+	int level;		  /* of subtransaction nesting */
+	ReadPoint read;	  /* the snapshot on which the change depends */
+} WriteStamp;
+
+typedef struct PendingFile
+{
+	DataFile *file;
+	WriteStamp stamp; /* the least of each member among its rows */
+	uint32_t last_command;
+	int64_t plain_size; /* of its rows, in memory */
+
+	struct PendingBucket *bucket;
+	struct PendingFile *previous;	 /* in the chain */
+	struct PendingFile *newest_part; /* of a merged file; the chain from there has the others */
+	bool is_superseded;
+} PendingFile;
+
+typedef struct PendingFileList
+{
+	PendingFile **items; /* oldest first */
+	int count;
+} PendingFileList;
+
+typedef struct PendingBucket
+{
+	PendingFile *newest; /* NULL if all were rolled back */
+} PendingBucket;
+
+/* Levels never fall along the list of all files, so a subtransaction's are at its end. */
+typedef struct PendingFiles
+{
+	Arena *arena;
+	PendingFileList all;
+	PendingBucket **buckets;
+	int nbuckets;
+	HashMap *by_identity;
+} PendingFiles;
+
+/* It lives in the arena that is current now. */
+extern PendingFiles *pending_files_create(void);
+
+/* Adds a file to be written, whose record must last as long.  It is in no chain yet. */
+extern PendingFile *pending_files_add(PendingFiles *files, DataFile *file, WriteStamp stamp);
+
+/* Makes it its bucket's newest, in the place of so many of those that were. */
+extern void pending_file_link(PendingFile *pending, int nparts);
+
+/* The records of a chain, oldest first.  It may be NULL. */
+extern DataFileList pending_chain_records(const PendingFile *newest);
+
+/*
+ * The files of the commands before that one, with records fit for
+ * TableVersion.pending.  False if one has rows of later commands too.
+ */
+extern bool pending_files_visible(const PendingFiles *files, uint32_t command,
+								  DataFileList *visible);
+
+/* Those to be committed, bucket by bucket. */
+extern PendingFileList pending_files_current(const PendingFiles *files);
+
+/* As table_writer_release() and table_writer_roll_back(). */
+extern void pending_files_release(PendingFiles *files, int level);
+extern PendingFileList pending_files_roll_back(PendingFiles *files, int level);
+
+#endif /* PAIMON_PENDING_FILES_H */

@@ -1,0 +1,172 @@
+/*
+ * small_files.c
+ *	  Merging the small files of a transaction that reads between its writes.
+ *
+ * Each read ends a file, and every later read must look at it.  So a bucket's
+ * newest files are merged whenever none of them outweighs those after it.  Their
+ * number then grows with the logarithm of the rows, as does the number of times
+ * that a row is written.
+ */
+#include "table/write/small_files.h"
+
+#include "base/bounds.h"
+#include "base/error.h"
+#include "table/write/data_file.h"
+
+#define MIN_PARTS 4
+
+/* What it costs to open a file at all, in bytes of rows. */
+#define MIN_WEIGHT (2 * KIB)
+
+/* The rows are merged in memory. */
+#define MAX_MERGED_WEIGHT (8 * MIB)
+
+typedef struct Removal
+{
+	const WriteLayout *layout;
+	PendingFileList files;
+} Removal;
+
+/* How many of the newest files of a chain to merge. */
+static int
+count_parts(const PendingFile *pending, int level)
+{
+	int64_t total = 0;
+	int count = 0;
+
+	for (; pending && pending->stamp.level == level; pending = pending->previous)
+	{
+		int64_t weight = GREATER(pending->plain_size, MIN_WEIGHT);
+
+		/* The second may be a little larger than the first, or equal files would never merge. */
+		if (total + weight > MAX_MERGED_WEIGHT || (count > 0 && weight > total + total / 4))
+			break;
+		total += weight;
+		count++;
+	}
+	return count;
+}
+
+static void
+load_rows(RowBuffer *buffer, const DataFile *file)
+{
+	const WriteLayout *layout = buffer->layout;
+	int ncolumns = layout->version->schema->row_type->nfields;
+	Arena *scratch = arena_create("paimon small file");
+	Arena *caller = arena_switch(scratch);
+	BatchReader *reader = data_file_read(layout, file);
+	Value *values = mem_new_array(Value, ncolumns);
+
+	while (batch_next(reader))
+	{
+		for (int row = 0; row < reader->nrows; row++)
+		{
+			RowKind kind = layout->is_keyed
+							   ? VECTOR_AT(int32_t, batch_column(reader, layout->kind_column), row)
+							   : ROW_INSERT;
+
+			for (int i = 0; i < ncolumns; i++)
+				values[i] = vector_get(batch_column(reader, layout->first_value_column + i), row);
+			row_buffer_add(buffer, kind, values);
+		}
+	}
+	arena_switch(caller);
+	arena_delete(scratch);
+}
+
+static void
+merge_newest(const WriteLayout *layout, PendingFiles *files, Sequences *sequences,
+			 const PendingFile *newest, int nparts)
+{
+	DataFileList chain = pending_chain_records(newest);
+	DataFileList older = {chain.items, chain.count - nparts};
+	RowBuffer *buffer = row_buffer_create(layout);
+
+	for (int i = older.count; i < chain.count; i++)
+		load_rows(buffer, chain.items[i]);
+
+	BucketRows bucket = {.rows = mem_new_array(int32_t, buffer->nrows), .nrows = buffer->nrows};
+
+	for (int i = 0; i < bucket.nrows; i++)
+		bucket.rows[i] = i;
+	if (layout->is_keyed)
+		row_buffer_sort(buffer, &bucket);
+
+	DataFile *file =
+		data_file_create(layout, newest->file->partition, newest->file->bucket, files->arena);
+	PendingFile *merged = pending_files_add(files, file, newest->stamp);
+
+	data_file_set_keys(file, buffer, bucket.rows[0], bucket.rows[bucket.nrows - 1], files->arena);
+	file->min_sequence = sequences_next(sequences, file, older);
+
+	FileWriter *encoder = data_file_open(layout, file);
+
+	for (int done = 0; done < bucket.nrows; done += BATCH_ROWS)
+		data_file_append(file, encoder, buffer, bucket.rows + done,
+						 LESSER(bucket.nrows - done, BATCH_ROWS));
+	merged->plain_size = encoder->plain_size;
+	data_file_finish(layout, file, encoder, files->arena);
+
+	const PendingFile *part = newest;
+
+	for (int i = 0; i < nparts; i++, part = part->previous)
+	{
+		merged->stamp.command = LESSER(merged->stamp.command, part->stamp.command);
+		merged->stamp.read = read_point_earlier(merged->stamp.read, part->stamp.read);
+		merged->last_command = GREATER(merged->last_command, part->last_command);
+	}
+	pending_file_link(merged, nparts);
+}
+
+void
+small_files_merge(const WriteLayout *layout, PendingFiles *files, Sequences *sequences)
+{
+	for (int i = 0; i < files->nbuckets && files->all.count > 0; i++)
+	{
+		const PendingFile *newest = files->buckets[i]->newest;
+
+		/* The merged file goes at the end of the list, so it cannot be of an outer level. */
+		int nparts = count_parts(newest, files->all.items[files->all.count - 1]->stamp.level);
+
+		if (nparts < MIN_PARTS)
+			continue;
+
+		Arena *caller = arena_switch(arena_create("paimon file merge"));
+
+		merge_newest(layout, files, sequences, newest, nparts);
+		arena_delete(arena_switch(caller));
+	}
+}
+
+static void
+delete_superseded(void *arg)
+{
+	const Removal *removal = arg;
+
+	for (int next = 0; next < removal->files.count;)
+	{
+		Arena *caller = arena_switch(arena_create("paimon file removal"));
+		const char *uris[DELETIONS_AT_ONCE];
+		int count = 0;
+
+		for (; next < removal->files.count && count < DELETIONS_AT_ONCE; next++)
+		{
+			if (removal->files.items[next]->is_superseded)
+				uris[count++] = data_file_uri(removal->layout, removal->files.items[next]->file);
+		}
+		check_interrupts();
+		if (count > 0)
+			file_delete_group(removal->layout->version->table->dir.io, uris, count);
+		arena_delete(arena_switch(caller));
+	}
+}
+
+void
+small_files_remove_parts(const WriteLayout *layout, const PendingFiles *files)
+{
+	Failure failure;
+
+	if (!failure_catch(delete_superseded, &(Removal){layout, files->all}, &failure))
+		warn_with("No snapshot refers to them.", "could not remove files that were merged: %s",
+				  failure.message);
+}
