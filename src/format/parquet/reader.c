@@ -9,10 +9,17 @@
 #include "base/error.h"
 #include "format/format.h"
 #include "format/parquet/fetching.h"
+#include "format/parquet/page_bounds.h"
 
 /* Batches get shorter where rows average more than this allows, in any one column. */
 #define BATCH_BYTES (2 * MIB)
 #define BATCH_ENTRIES (128 * KIB)
+
+/*
+ * An average says nothing of a few adjacent rows, which may hold most of a chunk.
+ * So in a large chunk of strings or lists, a batch also ends with its page.
+ */
+#define LARGE_CHUNK_BYTES (32 * MIB)
 
 typedef struct ParquetReader
 {
@@ -30,6 +37,8 @@ typedef struct ParquetReader
 	Arena *group_arena;
 	RowRanges ranges; /* what is left of the group */
 	int batch_rows;
+	PageBounds **large; /* of its chunks above LARGE_CHUNK_BYTES */
+	int nlarge;
 
 	bool is_narrowed;  /* the predicate has changed since the ranges were found */
 	int64_t retest_at; /* the row of the group before which they are not found again */
@@ -152,6 +161,15 @@ rows_that_fit(const ColumnChunk *chunk, int64_t nrows)
 	return (int) GREATER(LESSER(by_bytes, by_entries), 1);
 }
 
+static bool
+is_large(const ColumnReader *column, const ColumnChunk *chunk, int64_t nrows)
+{
+	if (chunk->nvalues > nrows && chunk->nvalues > LARGE_CHUNK_BYTES / (int64_t) sizeof(Bytes))
+		return true;
+	return column_reader_converter(column)->type->storage == STORAGE_BYTES &&
+		   GREATER(chunk->uncompressed_size, chunk->string_bytes) > LARGE_CHUNK_BYTES;
+}
+
 static void
 enter_group(ParquetReader *reader, const RowGroup *group)
 {
@@ -160,6 +178,8 @@ enter_group(ParquetReader *reader, const RowGroup *group)
 	reader->group = group;
 	reader->is_narrowed = false;
 	reader->retest_at = 0;
+	reader->large = NULL;
+	reader->nlarge = 0;
 	reader->batch_rows = request_batch_rows(&reader->request);
 	for (int i = 0; i < reader->row.ncolumns; i++)
 	{
@@ -168,6 +188,9 @@ enter_group(ParquetReader *reader, const RowGroup *group)
 
 		column_reader_start(reader->row.columns[i], &chunk, group->nrows);
 		reader->batch_rows = LESSER(reader->batch_rows, rows_that_fit(&chunk, group->nrows));
+		if (is_large(reader->row.columns[i], &chunk, group->nrows))
+			*array_push(reader->large, reader->nlarge) =
+				page_bounds_create(reader->footer->file, &chunk, group->nrows);
 	}
 
 	file_discard(reader->footer->file, group_offset(reader, group));
@@ -226,6 +249,23 @@ parquet_narrow(BatchReader *batch, const Predicate *predicate)
 	reader->is_narrowed = true;
 }
 
+static void
+end_batch_with_large_pages(ParquetReader *reader, int64_t first_row)
+{
+	Arena *caller = arena_switch(reader->group_arena);
+	ErrorScope scope;
+
+	enter_file_scope(&scope, reader->footer->file);
+	for (int i = 0; i < reader->nlarge; i++)
+	{
+		int64_t end = page_bounds_end(reader->large[i], first_row);
+
+		reader->batch.nrows = (int) LESSER(reader->batch.nrows, end - first_row);
+	}
+	error_scope_leave(&scope);
+	arena_switch(caller);
+}
+
 static bool
 parquet_advance(BatchReader *batch)
 {
@@ -241,6 +281,8 @@ parquet_advance(BatchReader *batch)
 
 	batch->position = reader->group->first_row + range->start;
 	batch->nrows = (int) LESSER(range->end - range->start, reader->batch_rows);
+	if (reader->nlarge > 0)
+		end_batch_with_large_pages(reader, range->start);
 	range->start += batch->nrows;
 	if (range->start == range->end)
 		reader->ranges = (RowRanges){range + 1, reader->ranges.count - 1};
