@@ -4,15 +4,22 @@
  *
  * Sampling has two stages, as for a heap: some of the splits, then some of their
  * rows.  Only the chosen rows of a batch are decoded.
+ *
+ * A heap's sample holds only pointers to its wide values, which are TOASTed, and
+ * most statistics just count such values.  Ours has nothing to point to.  So once
+ * the sample is large, a few wide values of each column stand in for the rest.
  */
 #include "postgres.h"
 
 #include <math.h>
 
+#include "access/detoast.h"
 #include "access/htup_details.h"
+#include "utils/datum.h"
 #include "utils/rel.h"
 #include "utils/sampling.h"
 
+#include "base/bounds.h"
 #include "bridge/binding.h"
 #include "bridge/partition_bounds.h"
 #include "bridge/pin_scope.h"
@@ -22,8 +29,16 @@
 /* Splits are sampled only beyond this many, since the rows of one tend to be alike. */
 #define SAMPLED_SPLITS 300
 
+#define WIDE_VALUE_BYTES 1024 /* the server's WIDTH_THRESHOLD */
+#define LARGE_SAMPLE_BYTES ((size_t) (32 * MIB))
+#define STAND_IN_BYTES ((size_t) (8 * MIB))
+
 typedef struct Sample
 {
+	size_t bytes;	  /* of the rows */
+	List **stand_ins; /* for each attribute: TOAST pointers to wide values in memory */
+	size_t stand_in_bytes;
+
 	HeapTuple *rows;
 	int capacity;
 	int count;
@@ -91,9 +106,42 @@ choose_rows(Sample *sample, BatchReader *reader, uint16_t *rows)
 	reader->selection = (Selection){rows, count};
 }
 
+static Datum
+stand_in_for(Sample *sample, int attribute, Datum value)
+{
+	List **known = &sample->stand_ins[attribute];
+
+	if (*known != NIL && sample->stand_in_bytes >= STAND_IN_BYTES)
+		return PointerGetDatum(list_nth(
+			*known,
+			(int) (list_length(*known) * sampler_random_fract(&sample->reservoir.randstate))));
+
+	varatt_indirect target = {(struct varlena *) DatumGetPointer(datumCopy(value, false, -1))};
+	char *pointer = palloc0(INDIRECT_POINTER_SIZE);
+
+	SET_VARTAG_EXTERNAL(pointer, VARTAG_INDIRECT);
+	memcpy(VARDATA_EXTERNAL(pointer), &target, sizeof(target));
+	sample->stand_in_bytes += VARSIZE_ANY(target.pointer);
+	*known = lappend(*known, pointer);
+	return PointerGetDatum(pointer);
+}
+
+static HeapTuple
+form_row(Sample *sample, TupleDesc desc, Datum *values, bool *nulls)
+{
+	for (int i = 0; sample->bytes >= LARGE_SAMPLE_BYTES && i < desc->natts; i++)
+	{
+		if (!nulls[i] && TupleDescAttr(desc, i)->attlen == -1 &&
+			VARSIZE_ANY(DatumGetPointer(values[i])) > WIDE_VALUE_BYTES)
+			values[i] = stand_in_for(sample, i, values[i]);
+	}
+	return heap_form_tuple(desc, values, nulls);
+}
+
 static void
 keep_row(Sample *sample, HeapTuple row)
 {
+	sample->bytes += row->t_len;
 	if (sample->count < sample->capacity)
 	{
 		sample->rows[sample->count++] = row;
@@ -102,6 +150,7 @@ keep_row(Sample *sample, HeapTuple row)
 
 	int victim = (int) (sample->capacity * sampler_random_fract(&sample->reservoir.randstate));
 
+	sample->bytes -= sample->rows[victim]->t_len;
 	heap_freetuple(sample->rows[victim]);
 	sample->rows[victim] = row;
 }
@@ -127,6 +176,7 @@ acquire_sample(Relation relation, int elevel, HeapTuple *rows, int capacity, dou
 		partition_bounds_apply(bounds, binding, table_scan_open(scan, split_list_next, &chosen));
 
 	arena_switch(caller);
+	sample.stand_ins = mem_new_array(List *, desc->natts);
 	reservoir_init_selection_state(&sample.reservoir, capacity);
 	while (batch_next(reader))
 	{
@@ -136,7 +186,7 @@ acquire_sample(Relation relation, int elevel, HeapTuple *rows, int capacity, dou
 		for (int i = 0; i < reader->selection.count; i++)
 		{
 			binding_get_row(binding, i, values, nulls);
-			keep_row(&sample, heap_form_tuple(desc, values, nulls));
+			keep_row(&sample, form_row(&sample, desc, values, nulls));
 		}
 	}
 	arena_delete(scratch);
