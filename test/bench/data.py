@@ -9,6 +9,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -77,6 +78,43 @@ def write_merged(warehouse, name):
         )
 
 
+def integer_pair(keys):
+    return {"id": pa.array(keys // 8, pa.int32()), "line": pa.array(keys % 8, pa.int32())}
+
+
+def text_key(keys):
+    return {"id": pa.array(np.char.add("customer-", np.char.zfill(keys.astype(str), 9)))}
+
+
+def write_merge_shape(warehouse, name, key=None, commits=5, share=0.5, options=None):
+    """A million keys, and then commits that each rewrite a random share of them."""
+    rng = np.random.default_rng(1)
+    table = None
+    for commit in range(commits):
+        keys = np.flatnonzero(rng.random(1_000_000) < (share if commit else 1))
+        key_columns = key(keys) if key else {"id": keys}
+        rows = pa.table(key_columns | {"amount": rng.integers(0, 1_000_000, len(keys))})
+        fields = PyarrowFieldParser.to_paimon_schema(rows.schema)
+        columns = {field.name: str(field.type) for field in fields}
+        table = table or TableBuilder(
+            warehouse.path, name.partition(".")[2], columns, key_columns, options=options
+        )
+        table.commit(table.bulk_file(rows))
+
+
+def write_small_commits(warehouse, name, commits, nrows, ncolumns):
+    """Commits of a few keys each, spread over the whole range, so that all the files overlap."""
+    columns = {"id": "BIGINT NOT NULL"}
+    columns |= {f"c{i}": "STRING" if i % 2 else "BIGINT" for i in range(1, ncolumns)}
+    table = TableBuilder(warehouse.path, name.partition(".")[2], columns, primary_key=["id"])
+    entries = []
+    for commit in range(commits):
+        keys = np.arange(commit, nrows, commits)
+        values = {c: keys.astype(str) if t == "STRING" else keys for c, t in columns.items()}
+        entries.append(table.bulk_file(pa.table(values)))
+    table.commit(*entries)
+
+
 def write_partitioned(warehouse, name, partitions):
     """A hundred commits that each add a file to every partition.
 
@@ -101,6 +139,19 @@ WRITERS = {
     "lineitem_x10": lambda warehouse, name: write_lineitem(warehouse, name, copies=10),
     "lineitem_skewed": write_skewed,
     "merged": write_merged,
+    "merge_bigint": write_merge_shape,
+    "merge_pair": partial(write_merge_shape, key=integer_pair),
+    "merge_text": partial(write_merge_shape, key=text_key),
+    "merge_41_commits": partial(write_merge_shape, commits=41, share=0.05),
+    "merge_partial_update": partial(write_merge_shape, options={"merge-engine": "partial-update"}),
+    "merge_aggregation": partial(
+        write_merge_shape,
+        options={"merge-engine": "aggregation", "fields.amount.aggregate-function": "sum"},
+    ),
+    "commits_1000": partial(write_small_commits, commits=1000, nrows=2000, ncolumns=2),
+    "commits_10000": partial(write_small_commits, commits=10000, nrows=20000, ncolumns=2),
+    "wide_300": partial(write_small_commits, commits=300, nrows=5000, ncolumns=31),
+    "wide_3000": partial(write_small_commits, commits=3000, nrows=50000, ncolumns=31),
     "one_partition": lambda warehouse, name: write_partitioned(warehouse, name, 1),
     "many_partitions": lambda warehouse, name: write_partitioned(warehouse, name, 1000),
 }

@@ -74,6 +74,12 @@ def median_times(runners, rounds=ROUNDS, same_answers=True):
     return medians
 
 
+def backend_seconds(pid):
+    """The CPU time of an idle backend so far."""
+    time.sleep(0.002)  # the kernel adds the last time slice when the backend sleeps
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+
+
 def report(label, value, at_most=None, at_least=None):
     met = value <= at_most if at_most else value >= at_least
     target = f"<= {at_most}" if at_most else f">= {at_least}"
@@ -100,7 +106,7 @@ class Bench:
         def run():
             return connection.rows(query.format(table))
 
-        run.pid = connection.info.backend_pid
+        run.connection, run.pid = connection, connection.info.backend_pid
         return run
 
     def heap(self, query):

@@ -18,7 +18,7 @@ NOTHING = "v BETWEEN 3 AND 4"
 
 # Each would run for a minute or more.
 ENDLESS = {
-    "planning": "EXPLAIN TABLE overlapping",
+    "planning": "EXPLAIN " + " UNION ALL ".join(["TABLE overlapping"] * 1000),
     "decoding": f"SELECT k FROM long WHERE {NOTHING}",
     "deletion vectors": "TABLE emptied",
     "merging": f"SELECT k FROM runs WHERE {NOTHING}",

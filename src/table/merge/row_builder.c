@@ -2,18 +2,17 @@
  * row_builder.c
  *	  The rows of a batch that a merge engine builds out of several records.
  *
- * Engines work on values, so each key's records are taken out of their vectors,
- * and the result is put back into vectors.
+ * Unless there are retractions or sequence groups, every key has a row and each
+ * column is folded on its own, so that waits until the column is asked for.
+ * Otherwise the engine is given all the values of one key after another.
  */
 #include "table/merge/row_builder.h"
 
 #include "table/merge/engine/engine.h"
-
-#define FIRST_CAPACITY 128
+#include "table/merge/engine/field_aggregator.h"
 
 struct RowBuilder
 {
-	const RunLayout *layout;
 	const DataType *row_type; /* of the built rows */
 	bool keeps_retractions;
 
@@ -23,8 +22,9 @@ struct RowBuilder
 	int *results;				 /* where each column of the row type is among them, or -1 */
 	Arena *key_arena;			 /* for the records of one key */
 
-	Vector **columns;
-	int nrows;
+	KeyGroups groups;
+	bool is_by_column;
+	Vector **columns; /* if it is not */
 };
 
 RowBuilder *
@@ -43,7 +43,6 @@ row_builder_create(const RunLayout *layout)
 		if (type_find_field_id(read_type, schema->row_type->fields[i].id) >= 0)
 			*array_push(fields, count) = schema->row_type->fields[i];
 	}
-	builder->layout = layout;
 	builder->row_type = scan->request.row_type;
 	builder->keeps_retractions = scan->request.view == VIEW_AUDIT_LOG;
 	builder->engine_type = type_row(fields, count);
@@ -58,12 +57,6 @@ row_builder_create(const RunLayout *layout)
 	return builder;
 }
 
-void
-row_builder_clear(RowBuilder *builder)
-{
-	builder->nrows = 0;
-}
-
 static const KeyRecord *
 take_apart(const RowBuilder *builder, const Record *records, int count)
 {
@@ -73,7 +66,7 @@ take_apart(const RowBuilder *builder, const Record *records, int count)
 
 	for (int i = 0; i < count; i++)
 	{
-		inputs[i] = (KeyRecord){records[i].kind, values + i * width};
+		inputs[i] = (KeyRecord){record_kind(&records[i]), values + i * width};
 		for (size_t j = 0; j < width; j++)
 			values[i * width + j] =
 				vector_get(record_column(&records[i], builder->engine_columns[j]), records[i].row);
@@ -82,12 +75,12 @@ take_apart(const RowBuilder *builder, const Record *records, int count)
 }
 
 static Value
-system_value(const RowBuilder *builder, const Field *field, const Record *newest, RowKind kind)
+system_value(const Field *field, const Record *newest, RowKind kind)
 {
 	switch (field->id)
 	{
 		case FIELD_ID_SEQUENCE_NUMBER:
-			return value_of_integer(record_sequence(builder->layout, newest));
+			return value_of_integer(record_sequence(newest));
 		case FIELD_ID_ROW_KIND:
 			return value_of_string(row_kind_name(kind));
 		case FIELD_ID_VALUE_KIND:
@@ -113,8 +106,9 @@ lasting_value(const RowBuilder *builder, const KeyRecord *inputs, int count, int
 	return value_of_bytes(bytes_copy(value.bytes));
 }
 
-int
-row_builder_add(RowBuilder *builder, const Record *records, int count)
+/* Returns whether the key has a row. */
+static bool
+build_whole_row(RowBuilder *builder, const Record *records, int count)
 {
 	arena_reset(builder->key_arena);
 
@@ -125,23 +119,92 @@ row_builder_add(RowBuilder *builder, const Record *records, int count)
 
 	arena_switch(caller);
 	if (row_kind_retracts(kind) && !builder->keeps_retractions)
-		return -1;
+		return false;
 	for (int i = 0; i < builder->row_type->nfields; i++)
 	{
 		const Field *field = &builder->row_type->fields[i];
 		int column = builder->results[i];
 
-		if (builder->nrows == 0)
-			builder->columns[i] = vector_create(field->type, FIRST_CAPACITY);
 		vector_append(builder->columns[i],
 					  column >= 0 ? lasting_value(builder, inputs, count, column, result[column])
-								  : system_value(builder, field, &records[count - 1], kind));
+								  : system_value(field, &records[count - 1], kind));
 	}
-	return builder->nrows++;
+	return true;
+}
+
+int
+row_builder_start(RowBuilder *builder, KeyGroups groups)
+{
+	int nrows = 0;
+
+	builder->groups = groups;
+	builder->is_by_column = builder->engine->column_functions && !groups.may_retract;
+	if (builder->is_by_column)
+		return groups.count;
+
+	for (int i = 0; i < builder->row_type->nfields; i++)
+		builder->columns[i] = vector_create(builder->row_type->fields[i].type, groups.count);
+	for (int i = 0; i < groups.count; i++)
+	{
+		check_interrupts();
+		nrows += build_whole_row(builder, groups.records + groups.starts[i],
+								 groups.starts[i + 1] - groups.starts[i]);
+	}
+	return nrows;
+}
+
+/* The column is one of the engine's.  Strings in the result last as long as the batch. */
+static Value
+fold_key(RowBuilder *builder, int column, int key)
+{
+	FieldAggregator *aggregator = builder->engine->column_functions[column];
+	const KeyGroups *groups = &builder->groups;
+	const DataType *type = aggregator->column->type;
+	bool allocates = aggregator->function->allocates || type_is_nested(type);
+	Arena *caller = NULL;
+	Value value = NULL_VALUE;
+
+	if (allocates)
+	{
+		check_interrupts();
+		arena_reset(builder->key_arena);
+		caller = arena_switch(builder->key_arena);
+	}
+	field_aggregator_reset(aggregator);
+	for (int i = groups->starts[key]; i < groups->starts[key + 1]; i++)
+	{
+		const Record *record = &groups->records[i];
+		const Vector *vector = record_column(record, builder->engine_columns[column]);
+
+		value = field_aggregator_add(aggregator, value, vector_get(vector, record->row));
+	}
+	if (!allocates)
+		return value;
+	arena_switch(caller);
+	return type->storage == STORAGE_BYTES ? value_copy(type, value) : value;
 }
 
 const Vector *
-row_builder_column(const RowBuilder *builder, int column)
+row_builder_column(RowBuilder *builder, int column, Selection selection)
 {
-	return builder->nrows > 0 ? builder->columns[column] : NULL;
+	if (!builder->is_by_column)
+		return builder->columns[column];
+
+	const KeyGroups *groups = &builder->groups;
+	const Field *field = &builder->row_type->fields[column];
+	Vector *vector = vector_create(field->type, groups->count);
+
+	for (int i = 0; i < selection.count; i++)
+	{
+		int key = selection_row(selection, i);
+		const Record *newest = &groups->records[groups->starts[key + 1] - 1];
+
+		if (vector->length < key)
+			vector_pad(vector, key);
+		vector_append(vector, builder->results[column] >= 0
+								  ? fold_key(builder, builder->results[column], key)
+								  : system_value(field, newest, ROW_INSERT));
+	}
+	vector_pad(vector, groups->count);
+	return vector;
 }

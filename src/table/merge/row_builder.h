@@ -5,20 +5,16 @@
 #ifndef PAIMON_ROW_BUILDER_H
 #define PAIMON_ROW_BUILDER_H
 
-#include "table/merge/sorted_run.h"
+#include "table/merge/record_order.h"
 
 typedef struct RowBuilder RowBuilder;
 
 /* Its rows have the columns of the layout's scan. */
 extern RowBuilder *row_builder_create(const RunLayout *layout);
 
-/* To be called for each batch, in whose arena the rows are then kept. */
-extern void row_builder_clear(RowBuilder *builder);
+/* Begins a batch, in the current arena.  Returns its number of rows: at most one for each key. */
+extern int row_builder_start(RowBuilder *builder, KeyGroups groups);
 
-/* Merges a key's records, oldest first.  Returns the row's position, or -1 if the key has none. */
-extern int row_builder_add(RowBuilder *builder, const Record *records, int count);
-
-/* NULL if the batch has no built row. */
-extern const Vector *row_builder_column(const RowBuilder *builder, int column);
+extern const Vector *row_builder_column(RowBuilder *builder, int column, Selection selection);
 
 #endif /* PAIMON_ROW_BUILDER_H */

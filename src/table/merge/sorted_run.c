@@ -2,132 +2,127 @@
  * sorted_run.c
  *	  A cursor over files that are in key order and do not overlap.
  *
- * Only one file of a run is open at a time.  Most comparisons in a merge are
- * settled by 64-bit prefixes, which are computed here a batch at a time.
+ * Only one file of a run is open at a time, and of its batches only the keys
+ * and kinds are decoded here.
  */
 #include "table/merge/sorted_run.h"
 
-#include "base/cursor.h"
+#include "base/bounds.h"
+#include "table/read/copied_batch.h"
+#include "vector/selection.h"
 
-#define SIGN_BIT (UINT64_C(1) << 63)
+#define MAX_COPIED_FILE_SIZE (1 * MIB)
+#define MAX_COPIED_COLUMN_BYTES ((size_t) (128 * KIB))
 
 void
 sorted_run_init(SortedRun *run, const RunLayout *layout)
 {
-	int batch_rows = layout->request.batch_rows;
-
 	*run = (SortedRun){
 		.layout = layout,
 		.arena = arena_create("paimon sorted run"),
-		.keys = mem_new_array(const Vector *, layout->key_type->nfields),
-		.prefixes = mem_new_array(uint64_t, batch_rows),
+		.keys.columns = mem_new_array(KeyColumn, layout->nkey_columns),
+		.keys.ncolumns = layout->nkey_columns,
 	};
 }
 
-int
-sorted_run_compare_keys(const SortedRun *a, int a_index, const SortedRun *b, int b_index)
+/* NULL, with the run's arena emptied, if the file's rows turn out to be large. */
+static BatchReader *
+copy_small_file(SortedRun *run, FileHandle *handle, const FileRequest *request)
 {
-	const DataType *key_type = a->layout->key_type;
-	int a_row = selection_row(a->reader->selection, a_index);
-	int b_row = selection_row(b->reader->selection, b_index);
-	int order = 0;
+	BranchScan *scan = run->layout->scan;
+	ScanCounters uncounted = *scan->request.counters;
+	Arena *scratch = arena_create("paimon small file");
 
-	for (int i = 0; order == 0 && i < key_type->nfields; i++)
-		order = value_compare(key_type->fields[i].type, vector_get(a->keys[i], a_row),
-							  vector_get(b->keys[i], b_row));
-	return order;
-}
+	arena_switch(scratch);
 
-static ALWAYS_INLINE uint64_t
-prefix_at(const Vector *key, Storage storage, int row)
-{
-	uint8_t start[8] = {0};
-	Bytes bytes;
+	BatchReader *source = file_reader_open(scan, handle, request);
 
-	if (vector_is_null(key, row))
-		return 0;
-	switch (storage)
+	arena_switch(run->arena);
+
+	BatchReader *copy =
+		copied_batch_open(source, MAX_COPIED_COLUMN_BYTES * request->row_type->nfields);
+
+	arena_delete(scratch);
+	handle->input = NULL; /* it may have been opened in there */
+	if (!copy)
 	{
-		case STORAGE_INT32:
-			return (uint64_t) (int64_t) VECTOR_AT(int32_t, key, row) ^ SIGN_BIT;
-		case STORAGE_INT64:
-			return (uint64_t) VECTOR_AT(int64_t, key, row) ^ SIGN_BIT;
-		case STORAGE_BYTES:
-			bytes = VECTOR_AT(Bytes, key, row);
-			if (bytes.length >= sizeof(start))
-				return load_be64(bytes.data);
-			for (size_t i = 0; i < bytes.length; i++)
-				start[i] = bytes.data[i];
-			return load_be64(start);
-		default:
-			return 0;
+		arena_reset(run->arena);
+		*scan->request.counters = uncounted;
 	}
-}
-
-static ALWAYS_INLINE void
-fill_prefixes(SortedRun *run, Storage storage)
-{
-	const Vector key = *run->keys[0];
-	Selection selection = run->reader->selection;
-
-	for (int i = 0; i < selection.count; i++)
-		run->prefixes[i] = prefix_at(&key, storage, selection_row(selection, i));
+	return copy;
 }
 
 static void
-load_keys(SortedRun *run)
+open_next_file(SortedRun *run)
 {
 	const RunLayout *layout = run->layout;
-	Storage storage = layout->key_type->fields[0].type->storage;
+	FileHandle *handle = *run->files++;
+	Arena *caller = arena_switch(run->arena);
 
-	for (int i = 0; i < layout->key_type->nfields; i++)
-		run->keys[i] = batch_column(run->reader, layout->key_columns[i]);
-	run->index = 0;
-	run->count = run->reader->selection.count;
-	if (run->count > layout->request.batch_rows)
-		run->prefixes = mem_resize(run->prefixes, BATCH_ROWS * sizeof(uint64_t));
-	run->prefixes_exact = layout->key_type->nfields == 1 && !run->keys[0]->nulls &&
-						  (storage == STORAGE_INT32 || storage == STORAGE_INT64);
+	run->nfiles--;
+	run->file = handle->member->file;
 
-	if (storage == STORAGE_INT32)
-		fill_prefixes(run, STORAGE_INT32);
-	else if (storage == STORAGE_INT64)
-		fill_prefixes(run, STORAGE_INT64);
-	else
-		fill_prefixes(run, storage);
+	const FileRequest *request = run_layout_request(layout, run->file);
+
+	run->is_filtered = request == &layout->filtered_request;
+	if (layout->copies_small_files && run->file->row_count <= BATCH_ROWS &&
+		run->file->size <= MAX_COPIED_FILE_SIZE)
+		run->reader = copy_small_file(run, handle, request);
+	if (!run->reader)
+		run->reader = file_reader_open(layout->scan, handle, request);
+	arena_switch(caller);
+
+	/* Files of different commits seldom share sequence numbers, which then need not be read. */
+	bool range_tells_age = sequence_range_tells_age(&layout->scan->rules, run->file);
+
+	run->oldest = range_tells_age ? run->file->min_sequence : INT64_MIN;
+	run->newest = range_tells_age ? run->file->max_sequence : INT64_MAX;
 }
 
-/* The whole key of the index-th record, borrowing its strings. */
-static Value
-key_at(const SortedRun *run, int index)
+/* Also true if a kind is invalid, which is found when it is looked at. */
+static bool
+may_retract(const Vector *kinds, Selection rows)
 {
-	int count = run->layout->key_type->nfields;
-	Value *items = mem_new_array(Value, count);
+	const int32_t *values = kinds->values;
+	int32_t bits = kinds->nulls ? ROW_DELETE : 0;
 
-	for (int i = 0; i < count; i++)
-		items[i] = vector_get(run->keys[i], selection_row(run->reader->selection, index));
-	return value_of_items(items, count);
+	if (kinds->codes && kinds->dictionary_size <= rows.count)
+		rows = (Selection){NULL, kinds->dictionary_size};
+	else if (kinds->codes)
+		return true;
+	FOR_EACH_ROW(rows, bits |= values[row]);
+	return bits != ROW_INSERT && bits != ROW_UPDATE_AFTER;
 }
 
-/* Merging anything else would return superseded rows.  The previous key may be NULL. */
 static void
-require_ascending(const SortedRun *run, Value previous)
+load_batch(SortedRun *run)
 {
-	bool ascends = value_compare(run->layout->key_type, previous, key_at(run, 0)) < 0;
+	const RunLayout *layout = run->layout;
+	BatchReader *reader = run->reader;
+	Arena *caller = arena_switch(reader->batch_arena);
 
-	for (int i = 1; ascends && i < run->count; i++)
-		ascends = run->prefixes[i - 1] < run->prefixes[i] ||
-				  sorted_run_compare_keys(run, i - 1, run, i) < 0;
-	require_intact(ascends, "data file \"%s\" is not sorted by its primary key, or repeats a key",
-				   run->reader->origin);
+	/* A list of all the rows would only slow the loops down. */
+	run->rows = reader->selection;
+	if (run->rows.count == reader->nrows)
+		run->rows.rows = NULL;
+
+	for (int i = 0; i < layout->nkey_columns; i++)
+		run->keys.columns[i] =
+			key_column_of(batch_column(reader, layout->key_columns[i]), run->rows);
+	run->keys.count = run->rows.count;
+	run->has_retractions = may_retract(batch_column(reader, layout->kind_column), run->rows);
+	run->is_replaced = mem_alloc_zero(run->rows.count);
+	run->hashes = NULL;
+	run->links = NULL;
+	run->next = 0;
+	arena_switch(caller);
 }
 
 bool
 sorted_run_refill(SortedRun *run)
 {
-	const RunLayout *layout = run->layout;
-	Value previous =
-		run->reader ? value_copy(layout->key_type, key_at(run, run->count - 1)) : NULL_VALUE;
+	KeyBatch previous =
+		run->reader ? key_batch_copy_one(&run->keys, run->keys.count - 1) : (KeyBatch){0};
 
 	while (!run->reader || !batch_next(run->reader))
 	{
@@ -135,16 +130,52 @@ sorted_run_refill(SortedRun *run)
 		arena_reset(run->arena);
 		if (run->nfiles == 0)
 			return false;
-
-		FileHandle *handle = *run->files++;
-		Arena *caller = arena_switch(run->arena);
-
-		run->nfiles--;
-		run->file = handle->member->file;
-		run->reader = file_reader_open(layout->scan, handle, &layout->request);
-		arena_switch(caller);
+		open_next_file(run);
 	}
-	load_keys(run);
-	require_ascending(run, previous);
+	load_batch(run);
+
+	/* Merging anything else would return superseded rows. */
+	require_intact((previous.count == 0 || key_compare(&previous, 0, &run->keys, 0) < 0) &&
+					   key_batch_ascends(&run->keys),
+				   "data file \"%s\" is not sorted by its primary key, or repeats a key",
+				   run->reader->origin);
 	return true;
+}
+
+void
+sorted_run_hash(SortedRun *run)
+{
+	if (run->hashes)
+		return;
+
+	Arena *caller = arena_switch(run->reader->batch_arena);
+
+	run->hashes = key_batch_hashes(&run->keys);
+	run->links = mem_new_array(uint32_t, run->keys.count);
+	arena_switch(caller);
+}
+
+static Selection
+without_retractions(const Vector *kinds, Selection rows)
+{
+	RETURN_ROWS_WHERE(rows, !row_kind_retracts(row_kind_at(kinds, row)));
+}
+
+Selection
+sorted_run_survivors(const SortedRun *run, bool keeps_retractions)
+{
+	Selection rows = run->rows;
+
+	if (memchr(run->is_replaced, 1, rows.count))
+	{
+		Selection kept = selection_marked((Selection){NULL, rows.count}, run->is_replaced, 0);
+		uint16_t *positions = (uint16_t *) kept.rows;
+
+		for (int i = 0; rows.rows && i < kept.count; i++)
+			positions[i] = rows.rows[positions[i]];
+		rows = kept;
+	}
+	if (!run->has_retractions || keeps_retractions)
+		return rows;
+	return without_retractions(batch_column(run->reader, run->layout->kind_column), rows);
 }

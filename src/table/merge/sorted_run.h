@@ -5,15 +5,22 @@
 #ifndef PAIMON_SORTED_RUN_H
 #define PAIMON_SORTED_RUN_H
 
+#include "table/merge/key_batch.h"
 #include "table/read/file_reader.h"
 
 /* What the runs of one merge have in common. */
 typedef struct RunLayout
 {
 	BranchScan *scan;
-	FileRequest request;
-	const DataType *key_type;
-	const int *key_columns; /* these three are in the request's row type */
+	FileRequest request;		  /* with the conditions on the key */
+	FileRequest filtered_request; /* with all the scan's conditions */
+	int64_t filtered_below;		  /* which serves for files whose sequence numbers are less */
+	bool copies_small_files;	  /* and closes them at once, which takes less memory */
+
+	/* These are positions in the request's row type. */
+	const int *key_columns;
+	int nkey_columns;
+	const int *order_columns; /* those of sequence.field */
 	int sequence_column;
 	int kind_column;
 } RunLayout;
@@ -24,52 +31,65 @@ typedef struct SortedRun
 	FileHandle **files; /* those not yet opened */
 	int nfiles;
 
-	Arena *arena;		  /* of the open file */
-	const DataFile *file; /* the open one */
+	Arena *arena; /* of the open file */
+	const DataFile *file;
 	BatchReader *reader;
+	bool is_filtered; /* its rows have passed all the scan's conditions */
 
-	/* The current record is the index-th selected row of the reader's batch. */
-	int index;
-	int count;
-	const Vector **keys;
-	uint64_t *prefixes;	 /* for each selected row: a number that sorts as the start of its key */
-	bool prefixes_exact; /* equal prefixes mean equal keys */
+	/* Its records are newer than those of a file whose range is wholly below this one. */
+	int64_t oldest;
+	int64_t newest;
+
+	/* The records of the reader's batch.  Arrays have an element for each selected row. */
+	Selection rows;
+	KeyBatch keys;
+	bool has_retractions;
+	uint8_t *is_replaced;	/* by another record, or by a row built from several */
+	const uint32_t *hashes; /* NULL until they are needed */
+	uint32_t *links;		/* likewise; zeros, for the merge to use */
+
+	int next; /* the first record that no window has taken */
 } SortedRun;
 
-/* A row of a run's current batch. */
+/* The index-th record of a run's current batch. */
 typedef struct Record
 {
 	const SortedRun *run;
+	int index;
 	int row;
-	RowKind kind;
 } Record;
+
+/* Whether the manifest's range of sequence numbers is enough to compare the file's age by. */
+static inline bool
+sequence_range_tells_age(const ReadRules *rules, const DataFile *file)
+{
+	return rules->sequence_fields.count == 0 && !rules->sequence_by_snapshot &&
+		   file->min_sequence <= file->max_sequence;
+}
+
+static inline const FileRequest *
+run_layout_request(const RunLayout *layout, const DataFile *file)
+{
+	return file->max_sequence < layout->filtered_below ? &layout->filtered_request
+													   : &layout->request;
+}
 
 /* Its files are then to be added. */
 extern void sorted_run_init(SortedRun *run, const RunLayout *layout);
 
-/* Moves to the first record of the next batch; false at the end of the run. */
+/* Moves to the next batch; false at the end of the run. */
 extern bool sorted_run_refill(SortedRun *run);
 
-/* Compares the whole keys of the index-th records of two runs. */
-extern int sorted_run_compare_keys(const SortedRun *a, int a_index, const SortedRun *b,
-								   int b_index);
+/* Makes sure of the batch's hashes and links. */
+extern void sorted_run_hash(SortedRun *run);
 
-/* Compares the keys of the current records. */
-static inline int
-sorted_run_compare(const SortedRun *a, const SortedRun *b)
+/* The batch's rows that have not been replaced, with or without retractions. */
+extern Selection sorted_run_survivors(const SortedRun *run, bool keeps_retractions);
+
+static inline Record
+record_of(const SortedRun *run, int index)
 {
-	uint64_t x = a->prefixes[a->index];
-	uint64_t y = b->prefixes[b->index];
-
-	if (x != y || (a->prefixes_exact && b->prefixes_exact))
-		return THREE_WAY(x, y);
-	return sorted_run_compare_keys(a, a->index, b, b->index);
-}
-
-static inline int
-sorted_run_row(const SortedRun *run)
-{
-	return selection_row(run->reader->selection, run->index);
+	return (Record){run, index, selection_row(run->rows, index)};
 }
 
 static inline const Vector *
@@ -81,15 +101,21 @@ record_column(const Record *record, int column)
 }
 
 static inline RowKind
-record_kind(const RunLayout *layout, const Record *record)
+record_kind(const Record *record)
 {
-	return row_kind_at(record_column(record, layout->kind_column), record->row);
+	return row_kind_at(record_column(record, record->run->layout->kind_column), record->row);
+}
+
+static inline bool
+record_retracts(const Record *record)
+{
+	return record->run->has_retractions && row_kind_retracts(record_kind(record));
 }
 
 static inline int64_t
-record_sequence(const RunLayout *layout, const Record *record)
+record_sequence(const Record *record)
 {
-	const Vector *sequences = record_column(record, layout->sequence_column);
+	const Vector *sequences = record_column(record, record->run->layout->sequence_column);
 
 	require_intact(!vector_is_null(sequences, record->row), "a record has no _SEQUENCE_NUMBER");
 	return VECTOR_AT(int64_t, sequences, record->row);

@@ -153,28 +153,42 @@ compare_by_keys(const void *a, const void *b, void *key_type)
 	return order != 0 ? order : value_compare(key_type, x->max_key, y->max_key);
 }
 
-/* Packs files whose keys overlap, and which are in key order, into as few runs as can be. */
+static int
+compare_by_last_key(const void *a, const void *b, void *key_type)
+{
+	return value_compare(key_type, (*(const KeyedFile *const *) a)->max_key,
+						 (*(const KeyedFile *const *) b)->max_key);
+}
+
+/*
+ * Packs files whose keys overlap, and which are in key order, into as few runs as
+ * can be.  Each continues a run that has ended before its first key, if there is one.
+ */
 static void
 plan_section(const Planner *planner, const KeyedFile *files, int nfiles)
 {
 	const DataType *key_type = planner->scan->request.version->schema->key_type;
 	SplitFile *members = mem_new_array(SplitFile, nfiles);
-	Value *run_ends = mem_new_array(Value, nfiles);
+	const KeyedFile **by_last_key = mem_new_array(const KeyedFile *, nfiles);
+	int *free_runs = mem_new_array(int, nfiles);
+	int nfree = 0;
+	int nended = 0;
 	int nruns = 0;
 
 	for (int i = 0; i < nfiles; i++)
+		by_last_key[i] = &files[i];
+	sort_stably(by_last_key, nfiles, sizeof(KeyedFile *), compare_by_last_key, (void *) key_type);
+	for (int i = 0; i < nfiles; i++)
 	{
-		int run = 0;
-
 		check_interrupts();
-		while (run < nruns && value_compare(key_type, run_ends[run], files[i].min_key) >= 0)
-			run++;
-		nruns = GREATER(nruns, run + 1);
-		run_ends[run] = files[i].max_key;
+		while (nended < i &&
+			   value_compare(key_type, by_last_key[nended]->max_key, files[i].min_key) < 0)
+			free_runs[nfree++] = members[by_last_key[nended++] - files].run;
 		members[i] = files[i].member;
-		members[i].run = run;
+		members[i].run = nfree > 0 ? free_runs[--nfree] : nruns++;
 	}
-	mem_free(run_ends);
+	mem_free(free_runs);
+	mem_free(by_last_key);
 	add_split(planner, nfiles == 1 ? SPLIT_FILE : SPLIT_MERGE, members, nfiles, nruns);
 }
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from support.cluster import Cluster
@@ -112,3 +113,55 @@ def test_ten_thousand_snapshots(lake, connect, warehouse):
     with within(db := connect(), 50):
         db.run("CALL paimon.sync('t')")
         assert db.rows("TABLE t_copy ORDER BY k") == [(0, 5), (1, 1)]
+
+
+def test_many_small_commits_to_a_wide_table(lake, warehouse):
+    columns = dict.fromkeys(["k", *(f"c{i}" for i in range(30))], "BIGINT")
+    table = TableBuilder(warehouse.path, "t", columns, ["k"])
+    table.commit(table.bulk_file(pa.table(dict.fromkeys(columns, np.arange(16)))))
+    table.repeat_files(1000)
+    lake.import_schema("db")
+    with within(lake, 60):
+        assert sorted(lake.rows("TABLE t")) == [(k,) * 31 for k in range(16)]
+
+
+def create_with_text(lake, column_type, key=None):
+    lake.run(f"CREATE TABLE model (k int, v {column_type})")
+    lake.run("SELECT paimon.create_database('lake', 'db')")
+    lake.run("SELECT paimon.create_table('lake', 'db', 't', 'model', %s)", key)
+    lake.import_schema("db")
+
+
+@pytest.mark.parametrize(
+    ("column_type", "value", "text"), [("text", "{}", "v"), ("text[]", "ARRAY[{}]", "v[1]")]
+)
+def test_adjacent_huge_values(lake, connect, column_type, value, text):
+    create_with_text(lake, column_type)
+    length = "CASE WHEN g BETWEEN 100001 AND 100100 THEN 2000000 ELSE 1 END"
+    value = value.format(f"repeat('x', {length})")
+    lake.run(f"INSERT INTO t SELECT g, {value} FROM generate_series(1, 300000) g")
+    with within(reader := connect(), 60):
+        assert reader.value(f"SELECT sum(octet_length({text})) FROM t") == 200_000_000 + 299_900
+
+
+def test_adjacent_huge_values_without_a_page_index(lake, warehouse):
+    table = TableBuilder(warehouse.path, "t", {"v": "STRING"})
+    entry = table.data_file([("",)] * 2)
+    rows = pa.table({"v": ["x" * 2_000_000] * 100 + ["x"] * 200_000})
+    layout = {"use_dictionary": False, "write_batch_size": 1, "write_statistics": False}
+    pq.write_table(rows, table.path_of(entry), compression="zstd", **layout)
+    entry["_FILE"].update(_FILE_SIZE=table.path_of(entry).stat().st_size, _ROW_COUNT=len(rows))
+    table.commit(entry)
+    lake.import_schema("db")
+    with within(lake, 60):
+        assert lake.value("SELECT sum(octet_length(v)) FROM t") == 200_200_000
+
+
+def test_analyze_of_wide_rows(lake, connect):
+    create_with_text(lake, "text")
+    value = "CASE WHEN g % 2 = 0 THEN repeat(md5(g::text), 16384) ELSE 'short' END"
+    lake.run(f"INSERT INTO t SELECT g, {value} FROM generate_series(1, 1000) g")
+    with within(analyzer := connect(), 90):
+        analyzer.run("ANALYZE t")
+    statistics = "SELECT n_distinct, most_common_freqs FROM pg_stats WHERE tablename = 't'"
+    assert lake.rows(f"{statistics} ORDER BY attname") == [(-1, None), (-0.501, [0.5])]

@@ -78,5 +78,6 @@ aggregation_engine_create(const TableSchema *schema, const DataType *row_type)
 		engine->aggregators[i] = field_aggregator_create(
 			schema, column, function_of_column(schema, sequence_fields, column->name));
 	}
+	engine->base.column_functions = engine->aggregators;
 	return &engine->base;
 }

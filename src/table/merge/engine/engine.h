@@ -26,6 +26,12 @@ struct MergeEngine
 	 * result may last only until the next call.
 	 */
 	RowKind (*merge)(MergeEngine *engine, const KeyRecord *records, int count, Value *result);
+
+	/*
+	 * For each column, the function whose fold gives the same result, as long as
+	 * no record is a retraction.  NULL if columns depend on each other.
+	 */
+	struct FieldAggregator **column_functions;
 };
 
 /*

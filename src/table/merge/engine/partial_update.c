@@ -272,5 +272,12 @@ partial_update_engine_create(const TableSchema *schema, const DataType *row_type
 			string_list_find(schema->primary_keys, column->name) < 0)
 			engine->columns[i].aggregator = field_aggregator_create(schema, column, function);
 	}
+	if (engine->ngroups == 0)
+	{
+		engine->base.column_functions = mem_new_array(FieldAggregator *, row_type->nfields);
+		for (int i = 0; i < row_type->nfields; i++)
+			engine->base.column_functions[i] =
+				field_aggregator_create(schema, &row_type->fields[i], "last_non_null_value");
+	}
 	return &engine->base;
 }
