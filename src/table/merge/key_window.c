@@ -194,8 +194,9 @@ match_segment(KeyWindow *window, int number, int slot_bits, bool inserts)
 
 /* A run has no key twice, so the longest segment is only looked up, and not inserted. */
 static void
-find_matches(KeyWindow *window, size_t nrecords)
+find_matches(KeyWindow *window)
 {
+	size_t nrecords = window->nrecords;
 	int last = window->nsegments - 1;
 	size_t ninserted = nrecords - segment_length(window->segments[last]);
 	int slot_bits = 64 - __builtin_clzll(2 * (nrecords + ninserted) - 1);
@@ -225,11 +226,9 @@ key_window_advance(KeyWindow *window)
 	if (window->by_last_key.count == 0)
 		return false;
 	take_segments(window);
-
-	size_t nrecords = put_longest_last(window);
-
+	window->nrecords = put_longest_last(window);
 	window->nmatches = 0;
 	if (window->nsegments > 1)
-		find_matches(window, nrecords);
+		find_matches(window);
 	return true;
 }

@@ -35,6 +35,7 @@ typedef struct KeyWindow
 {
 	Segment *segments;
 	int nsegments;
+	size_t nrecords;
 	Match *matches;
 	int nmatches;
 

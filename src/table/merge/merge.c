@@ -8,7 +8,8 @@
  * other columns are decoded only when the consumer asks.  The rows that an
  * engine builds out of several records come in batches of their own.
  *
- * Rows therefore do not come out in key order.
+ * Rows therefore do not come out in key order.  The exception is a merge of so few
+ * records that sorting them costs nothing beside opening their files.
  */
 #include "table/merge/merge.h"
 
@@ -16,7 +17,7 @@
 #include "scan/system_fields.h"
 #include "table/merge/engine/engine.h"
 #include "table/merge/key_range.h"
-#include "table/merge/row_builder.h"
+#include "table/merge/ordered_rows.h"
 #include "table/read/prune.h"
 #include "vector/filter.h"
 
@@ -32,18 +33,21 @@ typedef struct MergeReader
 	BatchReader reader;
 	bool keeps_retractions;
 	Filter *filter;
-	const char *built_origin;
+	const char *merged_origin;
 
 	RunLayout layout; /* its row type starts with the reader's columns */
 	SortedRun *runs;
 	int nruns;
 	int nstarted; /* no file is opened before the first batch is asked for */
 	KeyWindow window;
-	SortedRun *source; /* the run whose batch is being passed on; NULL for built rows */
+	SortedRun *source; /* the run whose batch is being passed on, or NULL */
 
 	RowBuilder *builder; /* NULL if one of a key's records is picked */
 	int next_key;		 /* of the window's keys that need a row built */
 	int nkeys;
+
+	bool keeps_key_order;
+	OrderedRows ordered; /* has origins only while it is the current batch */
 } MergeReader;
 
 static void
@@ -79,7 +83,22 @@ build_rows(MergeReader *self)
 	self->next_key += count;
 	reader->nrows = row_builder_start(self->builder, groups);
 	reader->selection = (Selection){NULL, reader->nrows};
-	reader->origin = self->built_origin;
+	reader->origin = self->merged_origin;
+}
+
+static void
+order_window(MergeReader *self)
+{
+	BatchReader *reader = &self->reader;
+
+	reader->nrows = 0;
+	if (self->nkeys > 0)
+		build_rows(self);
+	self->ordered =
+		ordered_rows_take(&self->window, self->builder, reader->nrows, self->keeps_retractions);
+	reader->nrows = self->ordered.count;
+	reader->selection = (Selection){NULL, reader->nrows};
+	reader->origin = self->merged_origin;
 }
 
 static void
@@ -104,13 +123,19 @@ merge_advance(BatchReader *reader)
 	if (self->source)
 		refill_run(self, self->source);
 	self->source = NULL;
+	self->ordered.origins = NULL;
 	while (self->nstarted < self->nruns)
 		refill_run(self, &self->runs[self->nstarted++]);
-	if (self->next_key == self->nkeys && window->nspent == 0 && !decide_next_window(self))
+
+	bool starts_window = self->next_key == self->nkeys && window->nspent == 0;
+
+	if (starts_window && !decide_next_window(self))
 		return false;
 
-	/* Every window takes at least one batch to its end. */
-	if (self->next_key < self->nkeys)
+	/* Every window takes at least one batch to its end, so one of these has work to do. */
+	if (starts_window && self->keeps_key_order && window->nrecords <= BATCH_ROWS)
+		order_window(self);
+	else if (self->next_key < self->nkeys)
 		build_rows(self);
 	else
 		pass_on_batch(self, window->spent[--window->nspent]);
@@ -127,6 +152,9 @@ merge_column(BatchReader *reader, int column)
 
 	if (self->source)
 		return batch_source_column(reader, self->source->reader, column);
+	if (self->ordered.origins)
+		return ordered_rows_column(&self->ordered, reader->row_type->fields[column].type, column,
+								   reader->selection);
 	return row_builder_column(self->builder, column, reader->selection);
 }
 
@@ -249,8 +277,9 @@ merge_reader_open(BranchScan *scan, const Split *split, FileHandle *handles)
 	const ScanRequest *request = &scan->request;
 
 	batch_reader_init(&self->reader, &ops, request->row_type);
-	self->built_origin = string_format("%s, or one merged with it", split->files[0].file->name);
+	self->merged_origin = string_format("%s, or one merged with it", split->files[0].file->name);
 	self->keeps_retractions = request->view == VIEW_AUDIT_LOG;
+	self->keeps_key_order = split_record_count(split) <= BATCH_ROWS;
 	self->filter = filter_create(request->predicate);
 	lay_out_columns(self, scan);
 	if (scan->rules.engine >= ENGINE_PARTIAL_UPDATE)

@@ -24,7 +24,10 @@ struct RowBuilder
 
 	KeyGroups groups;
 	bool is_by_column;
-	Vector **columns; /* if it is not */
+
+	/* If it is not: */
+	Vector **columns;
+	int *keys; /* of each row, among the groups */
 };
 
 RowBuilder *
@@ -142,15 +145,25 @@ row_builder_start(RowBuilder *builder, KeyGroups groups)
 	if (builder->is_by_column)
 		return groups.count;
 
+	builder->keys = mem_new_array(int, groups.count);
 	for (int i = 0; i < builder->row_type->nfields; i++)
 		builder->columns[i] = vector_create(builder->row_type->fields[i].type, groups.count);
 	for (int i = 0; i < groups.count; i++)
 	{
 		check_interrupts();
+		builder->keys[nrows] = i;
 		nrows += build_whole_row(builder, groups.records + groups.starts[i],
 								 groups.starts[i + 1] - groups.starts[i]);
 	}
 	return nrows;
+}
+
+Record
+row_builder_record(const RowBuilder *builder, int row)
+{
+	int key = builder->is_by_column ? row : builder->keys[row];
+
+	return builder->groups.records[builder->groups.starts[key]];
 }
 
 /* The column is one of the engine's.  Strings in the result last as long as the batch. */

@@ -105,3 +105,14 @@ def test_many_small_files_of_large_values(build):
     files = [[(n, "x" * (n % 2 * 700_000)), (100, str(n))] for n in range(70)]
     table.commit(*(table.data_file(rows, **no_statistics) for rows in files))
     assert table.rows("k, length(v)") == [(n, n % 2 * 700_000) for n in range(70)] + [(100, 2)]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_small_merge_keeps_the_order_of_keys(build, engine):
+    options, fold = ENGINES[engine]
+    table = build({"k": "INT", "v": "BIGINT"}, ["k"], options=options)
+    for step in (1, 3, 7):
+        table.write(*((k, step) for k in range(step, 100, step)))
+    assert table.db.rows(f"TABLE {table.attach()}") == [
+        (k, fold([step for step in (1, 3, 7) if k % step == 0])) for k in range(1, 100)
+    ]
