@@ -22,18 +22,6 @@ SELECT * FROM paimon.scan(NULL::customers, tag => 'launch') ORDER BY 1;
 SELECT * FROM paimon.scan(NULL::orders, snapshot_id => 9);
 SELECT * FROM paimon.table_status('orders');
 
--- What can be tested on columns is; the rest is left to the executor.
-EXPLAIN (COSTS OFF)
-SELECT order_id FROM orders WHERE region IN ('eu', 'us') AND amount > 20 AND order_id % 2 = 0;
-
--- Aggregates come back as partial states.
-EXPLAIN (VERBOSE, COSTS OFF)
-SELECT region, count(*), avg(amount * 2) FROM orders GROUP BY region HAVING min(order_id) > 0;
-SELECT region, count(*), avg(amount * 2) FROM orders GROUP BY region ORDER BY region;
-
--- Where the server would raise an error, it does.
-SELECT sum(customer_id / (customer_id - 1)) FROM orders;
-
 SET client_min_messages = warning;
 DROP SERVER lake CASCADE;
 DROP SCHEMA sales;

@@ -11,7 +11,7 @@
 #include "bridge/pending_writes.h"
 #include "bridge/settings.h"
 #include "bridge/trust.h"
-#include "fdw/plan/estimate.h"
+#include "fdw/hooks.h"
 #include "io/http/http.h"
 #include "jobs/subscribe/coordinator.h"
 
@@ -25,7 +25,7 @@ void
 _PG_init(void)
 {
 	settings_define();
-	estimate_install_hook();
+	hooks_install();
 	http_define_settings();
 	pending_define_settings();
 	MarkGUCPrefixReserved("paimon_fdw");

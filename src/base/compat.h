@@ -77,8 +77,5 @@
 #define foreign_scan_path(root, rel, rows, startup, total, outer) \
 	create_foreignscan_path(root, rel, NULL, rows, NO_DISABLED_NODES startup, total, NIL, outer, \
 							NULL, NO_RESTRICTIONS NIL)
-#define foreign_upper_path(root, rel, target, rows, startup, total, private) \
-	create_foreign_upper_path(root, rel, target, rows, NO_DISABLED_NODES startup, total, NIL, \
-							  NULL, NO_RESTRICTIONS private)
 
 #endif /* PAIMON_COMPAT_H */

@@ -29,6 +29,7 @@ bool enable_batch_expressions = true;
 bool enable_join_pushdown = true;
 bool enable_top_n_pushdown = true;
 bool enable_rescan_cache = true;
+bool require_pushdown = false;
 
 static char *as_of;
 static char *writer_timezone;
@@ -97,6 +98,10 @@ settings_define(void)
 				  &enable_rescan_cache);
 	define_switch("paimon_fdw.enable_simd", "Enables the processor's vector instructions.",
 				  &cpu_simd_enabled);
+	DefineCustomBoolVariable(
+		"paimon_fdw.require_pushdown",
+		"Makes it an error for the server to filter, join or group the rows of a Paimon table.",
+		NULL, &require_pushdown, false, PGC_USERSET, GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
 	defined = true;
 }
 

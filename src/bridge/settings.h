@@ -16,6 +16,7 @@ extern bool enable_batch_expressions;
 extern bool enable_join_pushdown;
 extern bool enable_top_n_pushdown;
 extern bool enable_rescan_cache;
+extern bool require_pushdown;
 
 extern void settings_define(void);
 

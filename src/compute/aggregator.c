@@ -1,307 +1,282 @@
 /*
  * aggregator.c
- *	  Counts, sums, minimums and maximums of groups of rows.
+ *	  GROUP BY on batches: groups, and the accumulators of each.
  */
 #include "compute/aggregator.h"
 
-#include <math.h>
+#include "compute/row_loops.h"
 
-#include "base/bounds.h"
-
-/* So many integers within this bound cannot overflow a sum. */
-#define MAX_SUMMED_ROWS (INT64_C(1) << 26)
-#define MAX_SUMMED_INTEGER 0x1p100
-
-/* Beyond these, a floating sum, or the squares that the server's avg keeps, may overflow. */
-#define MAX_SUMMED_DOUBLE 1e100
-#define MAX_SUMMED_FLOAT 1e25
-
-/* What the groups of one batch may take in any case, so that a low limit does not thrash. */
-#define FEW_GROUPS_MEMORY ((size_t) (16 * MIB))
-
-/* One aggregate's state, in an array by group. */
-typedef struct Accumulator
+typedef struct Aggregate
 {
-	Aggregate aggregate;
-	int64_t *null_counts;
-	Int128 *sums;
-	double *real_sums;
-	Value *extremes;
-} Accumulator;
+	Accumulator accumulator;
 
-struct BatchAggregator
+	/*
+	 * For each group: of a distinct aggregate, the inputs taken; of another, the
+	 * NULLs met, so that most need no count of their own. NULL while all are 0.
+	 */
+	int64_t *counts;
+
+	Grouper *seen; /* of a distinct aggregate: pairs of a value and a group */
+} Aggregate;
+
+struct Aggregator
 {
-	const GroupKey *keys;
-	int nkeys;
-	Accumulator *accumulators;
-	int naccumulators;
-	int *accumulator_of; /* for each aggregate */
-	uint64_t batch_number;
+	Aggregation aggregation;
+	int share;
+	Grouper *grouper; /* NULL without keys */
+	const DataType *shown_type;
 
-	Arena *group_arena; /* holds the rest, and the accumulators' arrays */
-	Grouping *grouping;
+	/* These last for a pass. */
+	Arena *arena;
+	Arena *distinct_arena;
+	int ngroups;
 	int capacity;
 	int64_t *row_counts;
-	int64_t summed_rows;
+	ColumnStore *shown;
+	Aggregate *aggregates;
 };
 
+/* The key that is this column of the input, if its table keeps a copy of each string; or -1. */
 static int
-find_accumulator(BatchAggregator *aggregator, Aggregate aggregate)
+find_string_key(const Aggregation *aggregation, int column)
 {
-	for (int i = 0; i < aggregator->naccumulators; i++)
+	for (int i = 0; i < aggregation->keys.count; i++)
 	{
-		const Aggregate *other = &aggregator->accumulators[i].aggregate;
+		const KeyColumn *key = &aggregation->keys.items[i];
 
-		if (other->kind == aggregate.kind && other->input == aggregate.input &&
-			other->rounds_to_float == aggregate.rounds_to_float)
+		if (key->column == column && key->type->storage == STORAGE_BYTES && !key->equality)
 			return i;
 	}
-	array_push(aggregator->accumulators, aggregator->naccumulators)->aggregate = aggregate;
-	return aggregator->naccumulators - 1;
+	return -1;
 }
 
-BatchAggregator *
-batch_aggregator_create(const GroupKey *keys, int nkeys, const Aggregate *aggregates,
-						int naggregates)
+static Grouper *
+create_distinct_grouper(const Aggregator *aggregator, const AggregateSpec *spec)
 {
-	BatchAggregator *aggregator = mem_new(BatchAggregator);
+	int count = aggregator->grouper ? 2 : 1;
+	Field *fields = mem_new_array(Field, 2);
+	KeyColumn *keys = mem_new_array(KeyColumn, 2);
 
-	aggregator->keys = keys;
-	aggregator->nkeys = nkeys;
-	aggregator->accumulator_of = mem_new_array(int, naggregates);
-	for (int i = 0; i < naggregates; i++)
-		aggregator->accumulator_of[i] = find_accumulator(aggregator, aggregates[i]);
-	aggregator->group_arena = arena_create("paimon groups");
-	arena_set_bounded(aggregator->group_arena);
-	batch_aggregator_clear(aggregator);
+	fields[0].type = spec->accumulator.type;
+	fields[1].type = type_scalar(TYPE_INT);
+	keys[0] = (KeyColumn){0, fields[0].type, spec->equality};
+	keys[1] = (KeyColumn){1, fields[1].type, NULL};
+	return grouper_create(type_row(fields, count), (KeyList){keys, count},
+						  aggregator->aggregation.workspace, aggregator->share);
+}
+
+static void
+set_group_count(Aggregator *aggregator, int ngroups)
+{
+	int old = aggregator->capacity;
+	int capacity = GREATER(ngroups, old + old / 2);
+
+	aggregator->ngroups = ngroups;
+	if (ngroups <= old)
+		return;
+	aggregator->capacity = capacity;
+	aggregator->row_counts = mem_resize(aggregator->row_counts, capacity * sizeof(int64_t));
+	memset(aggregator->row_counts + old, 0, (capacity - old) * sizeof(int64_t));
+	for (int i = 0; i < aggregator->aggregation.naggregates; i++)
+	{
+		Aggregate *aggregate = &aggregator->aggregates[i];
+
+		accumulator_grow(&aggregate->accumulator, capacity);
+		if (!aggregate->counts)
+			continue;
+		aggregate->counts = mem_resize(aggregate->counts, capacity * sizeof(int64_t));
+		memset(aggregate->counts + old, 0, (capacity - old) * sizeof(int64_t));
+	}
+}
+
+static void
+start_pass(Aggregator *aggregator)
+{
+	const Aggregation *aggregation = &aggregator->aggregation;
+	Arena *caller = arena_switch(aggregator->arena);
+
+	aggregator->capacity = 0;
+	aggregator->row_counts = mem_alloc(0);
+	aggregator->shown = column_store_create(aggregator->shown_type);
+	for (int i = 0; i < aggregation->nshown; i++)
+		aggregator->shown->borrows_strings[i] =
+			find_string_key(aggregation, aggregation->shown[i]) >= 0;
+	aggregator->aggregates = mem_new_array(Aggregate, aggregation->naggregates);
+	for (int i = 0; i < aggregation->naggregates; i++)
+		accumulator_init(&aggregator->aggregates[i].accumulator,
+						 aggregation->aggregates[i].accumulator);
+	set_group_count(aggregator, aggregator->grouper ? 0 : 1);
+
+	arena_reset(aggregator->distinct_arena);
+	arena_switch(aggregator->distinct_arena);
+	for (int i = 0; i < aggregation->naggregates; i++)
+	{
+		if (aggregation->aggregates[i].is_distinct)
+			aggregator->aggregates[i].seen =
+				create_distinct_grouper(aggregator, &aggregation->aggregates[i]);
+	}
+	arena_switch(caller);
+}
+
+Aggregator *
+aggregator_create(const Aggregation *aggregation)
+{
+	Aggregator *aggregator = mem_new(Aggregator);
+	Field *shown = mem_new_array(Field, aggregation->nshown);
+	int ntables = aggregation->keys.count > 0;
+
+	for (int i = 0; i < aggregation->nshown; i++)
+		shown[i] = aggregation->row_type->fields[aggregation->shown[i]];
+	for (int i = 0; i < aggregation->naggregates; i++)
+		ntables += aggregation->aggregates[i].is_distinct;
+	aggregator->aggregation = *aggregation;
+	aggregator->share = aggregation->share * ntables;
+	aggregator->shown_type = type_row(shown, aggregation->nshown);
+	if (aggregation->keys.count > 0)
+		aggregator->grouper = grouper_create(aggregation->row_type, aggregation->keys,
+											 aggregation->workspace, aggregator->share);
+	aggregator->arena =
+		aggregator->grouper ? aggregator->grouper->pass_arena : arena_create("paimon groups");
+	aggregator->distinct_arena = arena_create("paimon distinct values");
+	start_pass(aggregator);
 	return aggregator;
 }
 
-void
-batch_aggregator_clear(BatchAggregator *aggregator)
+static int64_t *
+counts_of(const Aggregator *aggregator, Aggregate *aggregate)
 {
-	arena_reset(aggregator->group_arena);
-
-	Arena *caller = arena_switch(aggregator->group_arena);
-
-	aggregator->grouping = grouping_create(aggregator->keys, aggregator->nkeys);
-	aggregator->capacity = 0;
-	aggregator->row_counts = NULL;
-	aggregator->summed_rows = 0;
-	for (int i = 0; i < aggregator->naccumulators; i++)
-		aggregator->accumulators[i] =
-			(Accumulator){.aggregate = aggregator->accumulators[i].aggregate};
-	arena_switch(caller);
-}
-
-#define GROW(array, from, to, initial) \
-	do \
-	{ \
-		(array) = mem_resize((array), (to) * sizeof(*(array))); \
-		for (int group = (from); group < (to); group++) \
-			(array)[group] = (initial); \
-	} while (0)
-
-static void
-make_room_for_groups(BatchAggregator *aggregator)
-{
-	int old = aggregator->capacity;
-	int capacity = GREATER(grouping_count(aggregator->grouping), old * 2);
-
-	if (grouping_count(aggregator->grouping) <= old)
-		return;
-
-	Arena *caller = arena_switch(aggregator->group_arena);
-
-	GROW(aggregator->row_counts, old, capacity, 0);
-	for (int i = 0; i < aggregator->naccumulators; i++)
+	if (!aggregate->counts)
 	{
-		Accumulator *accumulator = &aggregator->accumulators[i];
-		const Aggregate *aggregate = &accumulator->aggregate;
+		Arena *caller = arena_switch(aggregator->arena);
 
-		GROW(accumulator->null_counts, old, capacity, 0);
-
-		/* Only -0 leaves every number, itself included, as it is. */
-		if (aggregate->kind == AGGREGATE_SUM && type_is_floating(aggregate->input->type))
-			GROW(accumulator->real_sums, old, capacity, -0.0);
-		else if (aggregate->kind == AGGREGATE_SUM)
-			GROW(accumulator->sums, old, capacity, 0);
-		else if (aggregate->kind != AGGREGATE_COUNT)
-			GROW(accumulator->extremes, old, capacity, NULL_VALUE);
-	}
-	aggregator->capacity = capacity;
-	arena_switch(caller);
-}
-
-static bool
-can_sum(const Aggregate *aggregate, int count)
-{
-	const Lanes *lanes = &aggregate->input->lanes;
-	const double *reals = lanes->values;
-	double limit = aggregate->rounds_to_float ? MAX_SUMMED_FLOAT : MAX_SUMMED_DOUBLE;
-	bool too_large = false;
-
-	if (lanes->kind != LANES_REAL)
-		return lanes->bound < MAX_SUMMED_INTEGER;
-	for (int i = 0; i < count; i++)
-		too_large |= fabs(reals[i]) > limit && !isinf(reals[i]);
-	return !too_large;
-}
-
-/* Here and below, NULL groups means that all rows are in group 0. */
-static void
-sum_integers(Int128 *restrict sums, const Lanes *lanes, const uint32_t *groups, int count)
-{
-	const int64_t *narrow = lanes->values;
-
-	if (lanes->nulls || lanes->kind == LANES_WIDE)
-	{
-		for (int i = 0; i < count; i++)
-			sums[groups ? groups[i] : 0] +=
-				lanes->nulls && lanes->nulls[i] ? 0 : lanes_integer(lanes, i);
-	}
-	else if (groups)
-	{
-		for (int i = 0; i < count; i++)
-			sums[groups[i]] += narrow[i];
-	}
-	else
-	{
-		Int128 sum = 0;
-
-		for (int i = 0; i < count; i++)
-			sum += narrow[i];
-		sums[0] += sum;
-	}
-}
-
-static void
-sum_reals(Accumulator *accumulator, const Lanes *lanes, const uint32_t *groups, int count)
-{
-	double *restrict sums = accumulator->real_sums;
-	const double *reals = lanes->values;
-	bool rounds = accumulator->aggregate.rounds_to_float;
-
-	for (int i = 0; i < count; i++)
-	{
-		double *sum = &sums[groups ? groups[i] : 0];
-
-		if (!lanes->nulls || !lanes->nulls[i])
-			*sum = rounds ? (float) (*sum + reals[i]) : *sum + reals[i];
-	}
-}
-
-static inline void
-offer_extreme(BatchAggregator *aggregator, Accumulator *accumulator, uint32_t group, Value value)
-{
-	const DataType *type = accumulator->aggregate.input->type;
-	Value *best = &accumulator->extremes[group];
-
-	/* On a tie the newer value wins, as in the server; only the two zeros could tell. */
-	if (!best->is_null)
-	{
-		int order = type->storage <= STORAGE_INT128 ? THREE_WAY(value.integer, best->integer)
-													: predicate_compare(type, value, *best);
-
-		if (order == 0 ? !type_is_floating(type)
-					   : (order < 0) != (accumulator->aggregate.kind == AGGREGATE_MIN))
-			return;
-	}
-	if (type->storage == STORAGE_BYTES)
-	{
-		Arena *caller = arena_switch(aggregator->group_arena);
-
-		value = value_copy(type, value);
-		mem_free(best->is_null ? NULL : (void *) best->bytes.data);
+		aggregate->counts = mem_new_array(int64_t, aggregator->capacity);
 		arena_switch(caller);
 	}
-	*best = value;
+	return aggregate->counts;
 }
 
-static void
-find_extremes(BatchAggregator *aggregator, Accumulator *accumulator, const Lanes *lanes,
-			  const uint32_t *groups, int count)
+static GroupedRows
+assign_groups(Aggregator *aggregator, const Vector *const *vectors, Selection rows,
+			  bool may_put_off)
 {
-	for (int i = 0; i < count; i++)
+	const Aggregation *aggregation = &aggregator->aggregation;
+
+	if (!aggregator->grouper)
+		return (GroupedRows){rows, NULL, {NULL, 0}};
+
+	GroupedRows grouped = may_put_off ? grouper_assign(aggregator->grouper, vectors, rows)
+									  : grouper_insert(aggregator->grouper, vectors, rows);
+
+	if (grouped.first_rows.count == 0)
+		return grouped;
+
+	const Vector **shown = mem_new_array(const Vector *, aggregation->nshown);
+
+	for (int i = 0; i < aggregation->nshown; i++)
 	{
-		if (lanes->nulls && lanes->nulls[i])
-			continue;
-		offer_extreme(aggregator, accumulator, groups ? groups[i] : 0,
-					  lanes->kind == LANES_REAL ? value_of_real(((const double *) lanes->values)[i])
-					  : lanes->kind == LANES_BYTES
-						  ? value_of_bytes(((const Bytes *) lanes->values)[i])
-						  : value_of_integer(lanes_integer(lanes, i)));
+		int key = find_string_key(aggregation, aggregation->shown[i]);
+
+		shown[i] = vectors[aggregation->shown[i]];
+		if (key >= 0)
+			shown[i] = key_table_kept_strings(aggregator->grouper->table, key, shown[i]);
 	}
+	column_store_append(aggregator->shown, shown, grouped.first_rows);
+	set_group_count(aggregator, aggregator->shown->count);
+	return grouped;
 }
 
-static void
-accumulate(BatchAggregator *aggregator, Accumulator *accumulator, const uint32_t *groups, int count)
+/* Also counts the NULLs of each group, unless the array is NULL. */
+static GroupedRows
+drop_nulls(const Vector *input, GroupedRows grouped, int64_t *null_counts)
 {
-	const Lanes *lanes = &accumulator->aggregate.input->lanes;
+	uint16_t *rows = scratch_array(uint16_t, grouped.rows.count);
+	uint32_t *groups = grouped.groups ? scratch_array(uint32_t, grouped.rows.count) : NULL;
+	int count = 0;
 
-	for (int i = 0; lanes->nulls && i < count; i++)
-		accumulator->null_counts[groups ? groups[i] : 0] += lanes->nulls[i];
-	if (accumulator->sums)
-		sum_integers(accumulator->sums, lanes, groups, count);
-	else if (accumulator->real_sums)
-		sum_reals(accumulator, lanes, groups, count);
-	else if (accumulator->extremes)
-		find_extremes(aggregator, accumulator, lanes, groups, count);
-}
-
-static bool
-evaluate_inputs(BatchAggregator *aggregator, BatchReader *reader)
-{
-	aggregator->batch_number++;
-	for (int i = 0; i < aggregator->naccumulators; i++)
+	for (int i = 0; i < grouped.rows.count; i++)
 	{
-		const Aggregate *aggregate = &aggregator->accumulators[i].aggregate;
+		int row = selection_row(grouped.rows, i);
 
-		if (!aggregate->input)
-			continue;
-		if (!lanes_evaluate(aggregate->input, reader, aggregator->batch_number))
-			return false;
-		if (aggregate->kind == AGGREGATE_SUM && !can_sum(aggregate, reader->selection.count))
-			return false;
+		rows[count] = (uint16_t) row;
+		if (groups)
+			groups[count] = grouped.groups[i];
+		if (groups && null_counts)
+			null_counts[grouped.groups[i]] += input->nulls[row];
+		count += !input->nulls[row];
 	}
-	return true;
+	if (!groups && null_counts)
+		null_counts[0] += grouped.rows.count - count;
+	return (GroupedRows){{rows, count}, groups, {NULL, 0}};
+}
+
+/* The vectors are the values and, if there are keys, their groups. */
+static void
+add_distinct_pairs(Aggregator *aggregator, Aggregate *aggregate, const Vector *const *pairs,
+				   Selection rows)
+{
+	Selection fresh = grouper_assign(aggregate->seen, pairs, rows).first_rows;
+	uint32_t *groups = mem_new_array(uint32_t, fresh.count);
+	int64_t *counts = counts_of(aggregator, aggregate);
+
+	for (int i = 0; i < fresh.count; i++)
+	{
+		if (aggregator->grouper)
+			groups[i] = VECTOR_AT(uint32_t, pairs[1], selection_row(fresh, i));
+		counts[groups[i]]++;
+	}
+	accumulator_add(&aggregate->accumulator, pairs[0], fresh, groups);
 }
 
 static void
-add_rows(BatchAggregator *aggregator, BatchReader *reader)
+add_distinct(Aggregator *aggregator, Aggregate *aggregate, const Vector *input, GroupedRows grouped)
 {
-	int count = reader->selection.count;
-	uint32_t *groups = aggregator->nkeys > 0 ? mem_alloc(count * sizeof(uint32_t)) : NULL;
+	Vector groups = {.values = grouped.groups};
 
-	if (groups)
-		grouping_assign(aggregator->grouping, reader, groups);
+	if (grouped.groups)
+		groups.type = aggregate->seen->row_type->fields[1].type;
+	if (grouped.groups && grouped.rows.rows)
+	{
+		groups.values = scratch_array(uint32_t, BATCH_ROWS);
+		for (int i = 0; i < grouped.rows.count; i++)
+			((uint32_t *) groups.values)[grouped.rows.rows[i]] = grouped.groups[i];
+	}
+	add_distinct_pairs(aggregator, aggregate, (const Vector *[]){input, &groups}, grouped.rows);
+}
+
+static void
+accumulate(Aggregator *aggregator, Aggregate *aggregate, const Vector *input, GroupedRows grouped)
+{
+	if (input->nulls)
+		grouped =
+			drop_nulls(input, grouped, aggregate->seen ? NULL : counts_of(aggregator, aggregate));
+	if (grouped.rows.count == 0)
+		return;
+	if (aggregate->seen)
+		add_distinct(aggregator, aggregate, input, grouped);
 	else
-		grouping_find(aggregator->grouping, NULL);
-	make_room_for_groups(aggregator);
+		accumulator_add(&aggregate->accumulator, input, grouped.rows, grouped.groups);
+}
 
+void
+aggregator_add(Aggregator *aggregator, BatchReader *reader)
+{
+	const Vector *const *vectors = batch_all_columns(reader);
+	Arena *caller = arena_switch(reader->batch_arena);
+	GroupedRows grouped = assign_groups(aggregator, vectors, reader->selection, true);
 	int64_t *restrict row_counts = aggregator->row_counts;
 
-	aggregator->summed_rows += count;
-	row_counts[0] += groups ? 0 : count;
-	for (int i = 0; groups && i < count; i++)
-		row_counts[groups[i]]++;
-	for (int i = 0; i < aggregator->naccumulators; i++)
+	if (!grouped.groups)
+		row_counts[0] += grouped.rows.count;
+	for (int i = 0; grouped.groups && i < grouped.rows.count; i++)
+		row_counts[grouped.groups[i]]++;
+	for (int i = 0; i < aggregator->aggregation.naggregates; i++)
 	{
-		if (aggregator->accumulators[i].aggregate.input)
-			accumulate(aggregator, &aggregator->accumulators[i], groups, count);
+		Aggregate *aggregate = &aggregator->aggregates[i];
+
+		if (aggregate->accumulator.spec.column >= 0)
+			accumulate(aggregator, aggregate, vectors[aggregate->accumulator.spec.column], grouped);
 	}
-}
-
-bool
-batch_aggregator_consume(BatchAggregator *aggregator, BatchReader *reader)
-{
-	Arena *caller = arena_switch(reader->batch_arena);
-	bool evaluated = evaluate_inputs(aggregator, reader);
-
-	if (evaluated)
-		add_rows(aggregator, reader);
 	arena_switch(caller);
-	return evaluated;
 }
 
 static bool
@@ -311,96 +286,146 @@ is_all_null(ColumnStats stats)
 }
 
 static bool
-stats_suffice(const Aggregate *aggregate, StatsSource source, void *arg)
+stats_suffice(const AggregateSpec *spec, StatsSource source, void *arg)
 {
-	if (!aggregate->input)
+	AccumulatorKind kind = spec->accumulator.kind;
+
+	if (spec->accumulator.column < 0)
 		return true;
-	if (aggregate->kind == AGGREGATE_SUM || aggregate->input->operation != OPERATION_COLUMN)
+	if (spec->is_distinct ||
+		(kind != ACCUMULATE_COUNT && kind != ACCUMULATE_MIN && kind != ACCUMULATE_MAX))
 		return false;
 
-	ColumnStats stats = source(arg, aggregate->input->column);
+	ColumnStats stats = source(arg, spec->accumulator.column);
 
-	return stats.null_count != UNKNOWN_COUNT &&
-		   (aggregate->kind == AGGREGATE_COUNT || is_all_null(stats) ||
-			(!stats.min.is_null && !stats.max.is_null));
+	return stats.null_count != UNKNOWN_COUNT && (kind == ACCUMULATE_COUNT || is_all_null(stats) ||
+												 (!stats.min.is_null && !stats.max.is_null));
 }
 
-/* False unless all of the rows have the same keys. */
+/* False unless the column has one value in all of the rows. */
 static bool
-find_common_keys(const BatchAggregator *aggregator, StatsSource source, void *arg, Value *keys)
+find_constant(const Aggregation *aggregation, int column, ColumnStats stats, const Vector **vectors)
 {
-	for (int i = 0; i < aggregator->nkeys; i++)
-	{
-		ColumnStats stats = source(arg, aggregator->keys[i].column);
+	const DataType *type = aggregation->row_type->fields[column].type;
 
-		keys[i] = is_all_null(stats) ? NULL_VALUE : stats.min;
-		if (!is_all_null(stats) &&
-			(stats.null_count != 0 || stats.min.is_null ||
-			 value_compare(aggregator->keys[i].type, stats.min, stats.max) != 0))
-			return false;
+	if (!is_all_null(stats) && (stats.null_count != 0 || stats.min.is_null || stats.max.is_null ||
+								value_compare(type, stats.min, stats.max) != 0))
+		return false;
+	vectors[column] = vector_of_one(type, is_all_null(stats) ? NULL_VALUE : stats.min);
+	return true;
+}
+
+static void
+absorb_stats(Aggregator *aggregator, Aggregate *aggregate, uint32_t group, ColumnStats stats)
+{
+	const AccumulatorSpec *spec = &aggregate->accumulator.spec;
+
+	counts_of(aggregator, aggregate)[group] += stats.null_count;
+	if (spec->kind != ACCUMULATE_COUNT && !is_all_null(stats))
+		accumulator_add(
+			&aggregate->accumulator,
+			vector_of_one(spec->type, spec->kind == ACCUMULATE_MIN ? stats.min : stats.max),
+			(Selection){NULL, 1}, &group);
+}
+
+bool
+aggregator_absorb(Aggregator *aggregator, int64_t nrows, StatsSource stats, void *arg)
+{
+	const Aggregation *aggregation = &aggregator->aggregation;
+	const Vector **vectors = mem_new_array(const Vector *, aggregation->row_type->nfields);
+	bool possible = true;
+
+	for (int i = 0; possible && i < aggregation->keys.count + aggregation->nshown; i++)
+	{
+		int column = i < aggregation->nshown
+						 ? aggregation->shown[i]
+						 : aggregation->keys.items[i - aggregation->nshown].column;
+
+		possible = find_constant(aggregation, column, stats(arg, column), vectors);
+	}
+	for (int i = 0; possible && i < aggregation->naggregates; i++)
+		possible = stats_suffice(&aggregation->aggregates[i], stats, arg);
+	if (!possible || nrows == 0)
+		return possible;
+
+	/* A summary cannot be put off as rows can. */
+	if (aggregator->grouper && aggregator->grouper->overflow)
+		return false;
+
+	GroupedRows grouped = assign_groups(aggregator, vectors, (Selection){NULL, 1}, false);
+	uint32_t group = grouped.groups ? grouped.groups[0] : 0;
+
+	aggregator->row_counts[group] += nrows;
+	for (int i = 0; i < aggregation->naggregates; i++)
+	{
+		int column = aggregation->aggregates[i].accumulator.column;
+
+		if (column >= 0)
+			absorb_stats(aggregator, &aggregator->aggregates[i], group, stats(arg, column));
 	}
 	return true;
 }
 
 bool
-batch_aggregator_absorb(BatchAggregator *aggregator, int64_t nrows, StatsSource stats, void *arg)
+aggregator_is_full(const Aggregator *aggregator)
 {
-	Value *keys = mem_new_array(Value, aggregator->nkeys);
-	bool possible = find_common_keys(aggregator, stats, arg, keys);
+	return aggregator->grouper &&
+		   (aggregator->grouper->overflow || grouper_is_full(aggregator->grouper));
+}
 
-	for (int i = 0; possible && i < aggregator->naccumulators; i++)
-		possible = stats_suffice(&aggregator->accumulators[i].aggregate, stats, arg);
-	if (possible && nrows > 0)
+int
+aggregator_finish(Aggregator *aggregator)
+{
+	for (int i = 0; i < aggregator->aggregation.naggregates; i++)
 	{
-		uint32_t group = grouping_find(aggregator->grouping, keys);
+		Aggregate *aggregate = &aggregator->aggregates[i];
 
-		make_room_for_groups(aggregator);
-		aggregator->row_counts[group] += nrows;
-		for (int i = 0; i < aggregator->naccumulators; i++)
+		for (BatchReader *pairs; aggregate->seen && (pairs = grouper_next_pass(aggregate->seen));)
 		{
-			Accumulator *accumulator = &aggregator->accumulators[i];
-			const Aggregate *aggregate = &accumulator->aggregate;
-			ColumnStats input =
-				aggregate->input ? stats(arg, aggregate->input->column) : (ColumnStats){0};
+			while (batch_next(pairs))
+			{
+				Arena *caller = arena_switch(pairs->batch_arena);
 
-			accumulator->null_counts[group] += input.null_count;
-			if (accumulator->extremes && !is_all_null(input))
-				offer_extreme(aggregator, accumulator, group,
-							  aggregate->kind == AGGREGATE_MIN ? input.min : input.max);
+				add_distinct_pairs(aggregator, aggregate, batch_all_columns(pairs),
+								   pairs->selection);
+				arena_switch(caller);
+			}
 		}
 	}
-	mem_free(keys);
-	return possible;
+	return aggregator->ngroups;
 }
 
 bool
-batch_aggregator_is_full(const BatchAggregator *aggregator, size_t memory_limit)
+aggregator_next_pass(Aggregator *aggregator)
 {
-	if (aggregator->capacity <= BATCH_ROWS)
-		memory_limit = GREATER(memory_limit, FEW_GROUPS_MEMORY);
-	return aggregator->summed_rows > MAX_SUMMED_ROWS - BATCH_ROWS ||
-		   arena_size(aggregator->group_arena) > memory_limit;
+	if (!aggregator->grouper)
+		return false;
+
+	BatchReader *rows = grouper_next_pass(aggregator->grouper);
+
+	start_pass(aggregator);
+	while (rows && batch_next(rows))
+		aggregator_add(aggregator, rows);
+	return rows != NULL;
 }
 
-const Grouping *
-batch_aggregator_groups(const BatchAggregator *aggregator)
+const ColumnStore *
+aggregator_shown(const Aggregator *aggregator)
 {
-	return aggregator->grouping;
+	return aggregator->shown;
 }
 
-AggregateResult
-batch_aggregator_result(const BatchAggregator *aggregator, int group, int aggregate)
+const Accumulator *
+aggregator_accumulator(const Aggregator *aggregator, int aggregate)
 {
-	const Accumulator *accumulator =
-		&aggregator->accumulators[aggregator->accumulator_of[aggregate]];
-	AggregateResult result = {aggregator->row_counts[group] - accumulator->null_counts[group],
-							  NULL_VALUE};
+	return &aggregator->aggregates[aggregate].accumulator;
+}
 
-	if (accumulator->extremes)
-		result.value = accumulator->extremes[group];
-	else if (accumulator->sums && result.count > 0)
-		result.value = value_of_integer(accumulator->sums[group]);
-	else if (accumulator->real_sums && result.count > 0)
-		result.value = value_of_real(accumulator->real_sums[group]);
-	return result;
+int64_t
+aggregator_count(const Aggregator *aggregator, int index, int group)
+{
+	const Aggregate *aggregate = &aggregator->aggregates[index];
+	int64_t count = aggregate->counts ? aggregate->counts[group] : 0;
+
+	return aggregate->seen ? count : aggregator->row_counts[group] - count;
 }

@@ -1,57 +1,57 @@
 /*
  * aggregator.h
- *	  Counts, sums, minimums and maximums of groups of rows.
- *
- * The results are partial: when the groups take too much room, the caller takes
- * them out and starts again, and someone else merges what belongs together.
+ *	  GROUP BY on batches: groups, and the accumulators of each.
  */
 #ifndef PAIMON_AGGREGATOR_H
 #define PAIMON_AGGREGATOR_H
 
-#include "compute/grouping.h"
-#include "compute/lanes.h"
-#include "vector/predicate.h"
+#include "compute/accumulator.h"
+#include "compute/grouper.h"
 
-typedef enum AggregateKind
+typedef struct AggregateSpec
 {
-	AGGREGATE_COUNT,
-	AGGREGATE_SUM,
-	AGGREGATE_MIN,
-	AGGREGATE_MAX,
-} AggregateKind;
+	AccumulatorSpec accumulator;
+	bool is_distinct;		  /* takes each value once for each group */
+	const Equality *equality; /* of those values; may be NULL */
+} AggregateSpec;
 
-typedef struct Aggregate
+typedef struct Aggregation
 {
-	AggregateKind kind;
-	LaneExpression *input; /* NULL counts rows */
-	bool rounds_to_float;  /* a sum of reals, after each addition */
-} Aggregate;
+	const DataType *row_type; /* of the input */
+	KeyList keys;			  /* with none, there is one group */
+	const int *shown; /* the input columns of which each group keeps its first row's value */
+	int nshown;
+	const AggregateSpec *aggregates;
+	int naggregates;
+	Workspace *workspace;
+	int share; /* it may have one in so many of the workspace's bytes */
+} Aggregation;
 
-typedef struct AggregateResult
-{
-	int64_t count; /* of inputs that were not NULL */
-	Value value;   /* in the input's type; NULL if there were none, and for a count */
-} AggregateResult;
+typedef struct Aggregator Aggregator;
 
-typedef struct BatchAggregator BatchAggregator;
+/* It grows in the current arena, and borrows what the aggregation points to. */
+extern Aggregator *aggregator_create(const Aggregation *aggregation);
 
-/* It borrows both arrays.  Aggregates that are alike are computed once. */
-extern BatchAggregator *batch_aggregator_create(const GroupKey *keys, int nkeys,
-												const Aggregate *aggregates, int naggregates);
-
-/* Adds the batch's selected rows; or, if an expression declines them, none, and returns false. */
-extern bool batch_aggregator_consume(BatchAggregator *aggregator, BatchReader *reader);
+/* Adds the selected rows of the reader's batch. */
+extern void aggregator_add(Aggregator *aggregator, BatchReader *reader);
 
 /* Adds rows of which only exact statistics are known; false if those are not enough. */
-extern bool batch_aggregator_absorb(BatchAggregator *aggregator, int64_t nrows, StatsSource stats,
-									void *arg);
+extern bool aggregator_absorb(Aggregator *aggregator, int64_t nrows, StatsSource stats, void *arg);
 
-/* Whether the groups must be taken out before another batch is added. */
-extern bool batch_aggregator_is_full(const BatchAggregator *aggregator, size_t memory_limit);
+/* Whether more groups would go to disk. A caller that may return a group twice can avoid that. */
+extern bool aggregator_is_full(const Aggregator *aggregator);
 
-extern const Grouping *batch_aggregator_groups(const BatchAggregator *aggregator);
-extern AggregateResult batch_aggregator_result(const BatchAggregator *aggregator, int group,
-											   int aggregate);
-extern void batch_aggregator_clear(BatchAggregator *aggregator);
+/* Completes the groups that are in memory, and returns how many there are. */
+extern int aggregator_finish(Aggregator *aggregator);
+
+/* Forgets those groups. Returns true if some from disk have taken their place, to be finished. */
+extern bool aggregator_next_pass(Aggregator *aggregator);
+
+/* The shown columns of the groups. */
+extern const ColumnStore *aggregator_shown(const Aggregator *aggregator);
+extern const Accumulator *aggregator_accumulator(const Aggregator *aggregator, int aggregate);
+
+/* How many of the group's inputs the aggregate took: those that are not NULL. */
+extern int64_t aggregator_count(const Aggregator *aggregator, int index, int group);
 
 #endif /* PAIMON_AGGREGATOR_H */

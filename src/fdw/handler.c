@@ -9,18 +9,9 @@
 #include "fdw/exec/parallel.h"
 #include "fdw/import/import.h"
 #include "fdw/modify/modify.h"
-#include "fdw/plan/aggregate_plan.h"
 #include "fdw/plan/scan_plan.h"
 
 PG_FUNCTION_INFO_V1(paimon_fdw_handler);
-
-static ForeignScan *
-fdw_get_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, List *tlist,
-			 List *clauses, Plan *outer_plan)
-{
-	return IS_UPPER_REL(rel) ? aggregate_get_plan(path, tlist)
-							 : scan_get_plan(rel, path, tlist, clauses, outer_plan);
-}
 
 Datum
 paimon_fdw_handler(PG_FUNCTION_ARGS)
@@ -29,11 +20,9 @@ paimon_fdw_handler(PG_FUNCTION_ARGS)
 
 	routine->GetForeignRelSize = fdw_get_rel_size;
 	routine->GetForeignPaths = fdw_get_paths;
-	routine->GetForeignUpperPaths = fdw_get_upper_paths;
 	routine->GetForeignPlan = fdw_get_plan;
 	routine->BeginForeignScan = fdw_begin_scan;
 	routine->IterateForeignScan = fdw_iterate_scan;
-	routine->RecheckForeignScan = fdw_recheck_scan;
 	routine->ReScanForeignScan = fdw_rescan;
 	routine->EndForeignScan = fdw_end_scan;
 	routine->ExplainForeignScan = fdw_explain_scan;

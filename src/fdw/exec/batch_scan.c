@@ -11,8 +11,6 @@
 #include "access/table.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
 #include "utils/rel.h"
 
 #include "bridge/pending_writes.h"
@@ -22,79 +20,49 @@
 #include "fdw/exec/batch_scan.h"
 #include "fdw/plan/plan_private.h"
 #include "fdw/translate/conditions.h"
+#include "table/read/prune.h"
 
-/* A row that another transaction has updated is rechecked by an executor of its own. */
-static MemoryContext
-statement_context(const EState *estate)
+/* One pass over the table. */
+typedef struct ScanPass
 {
-	while (estate->es_epq_active)
-		estate = estate->es_epq_active->parentestate;
-	return estate->es_query_cxt;
+	BatchReader reader;
+	BatchScan *scan;
+
+	/* What the nodes above have asked for. */
+	FilteredColumn *filters;
+	int nfilters;
+	const Predicate *key_ranges; /* of those filters */
+	SummaryTaker take_summary;
+	void *taker_arg;
+	int order_column; /* or -1 */
+	bool descending;
+	bool nulls_first;
+
+	BatchReader *source;   /* NULL until the first batch */
+	TableScan *table_scan; /* NULL unless the source reads files */
+	SplitList splits;
+	uint32 next_shared_split; /* for a scan that is whole */
+	List *conditions;		  /* for the clauses that no predicate stands for exactly */
+	Arena *bound_arena;
+} ScanPass;
+
+static void
+count_io(BatchScan *scan, IoCounters mark)
+{
+	scan->statistics.io.requests += io_counters.requests - mark.requests;
+	scan->statistics.io.bytes_read += io_counters.bytes_read - mark.bytes_read;
 }
 
-void
-batch_scan_begin(BatchScan *scan, ForeignScanState *node, List *clauses)
+static ConditionContext
+condition_context(const BatchScan *scan)
 {
-	const ForeignScan *plan = castNode(ForeignScan, node->ss.ps.plan);
-	const List *oids = list_nth(plan->fdw_private, PRIVATE_RELATION);
-	EState *estate = node->ss.ps.state;
-	ListCell *cell;
-
-	scan->relation = table_open(linitial_oid(oids), AccessShareLock);
-	scan->userid = OidIsValid(lsecond_oid(oids)) ? lsecond_oid(oids) : GetUserId();
-	foreach (cell, (List *) list_nth(plan->fdw_private, PRIVATE_ATTNUMS))
-		scan->attnums = bms_add_member(scan->attnums, lfirst_int(cell));
-	scan->clauses = clauses;
-	scan->arena = arena_current();
-	scan->pass_arena = arena_create("paimon scan");
-	scan->slot = ExecInitExtraTupleSlot(estate, RelationGetDescr(scan->relation), &TTSOpsVirtual);
-	ExecStoreAllNullTuple(scan->slot);
-	scan->econtext = CreateExprContext(estate);
-	scan->econtext->ecxt_scantuple = scan->slot;
-
-	if (!(IsParallelWorker() && plan->scan.plan.parallel_aware))
-		batch_scan_bind(scan, statement_pins(statement_context(estate), true));
-	if (!scan->binding)
-		return;
-	row_guards_check_history(estate, scan->relation, scan->userid, scan->binding->source);
-	scan->watch =
-		row_watch_create(estate, plan->scan.scanrelid, scan->binding->source, scan->userid);
-	if (ExecRelationIsTargetRelation(estate, plan->scan.scanrelid))
-		binding_require_exact_keys(scan->binding, scan->relation);
-}
-
-void
-batch_scan_bind(BatchScan *scan, PinSet *pins)
-{
-	Arena *caller = arena_switch(scan->arena);
-	IoCounters mark = io_counters;
-	SourceName name = source_name_of(RelationGetRelid(scan->relation));
-
-	scan->binding =
-		binding_create(source_open(name, scan->userid, pins, NULL), scan->relation, scan->attnums);
-	pending_add_visible_files(scan->binding->source);
-	batch_scan_count_io(scan, mark);
-	arena_switch(caller);
-}
-
-void
-batch_scan_restart(BatchScan *scan)
-{
-	scan->reader = NULL;
-	arena_reset(scan->pass_arena);
-}
-
-void
-batch_scan_end(BatchScan *scan)
-{
-	batch_scan_restart(scan);
-	table_close(scan->relation, NoLock);
+	return (ConditionContext){scan->node.binding, 0, scan->node.state->ps.ps_ExprContext};
 }
 
 static TableScan *
 create_table_scan(BatchScan *scan, const Predicate *predicate)
 {
-	ScanRequest request = binding_request(scan->binding, predicate, &scan->statistics.files);
+	ScanRequest request = binding_request(scan->node.binding, predicate, &scan->statistics.files);
 
 	return table_scan_create(&request);
 }
@@ -102,7 +70,7 @@ create_table_scan(BatchScan *scan, const Predicate *predicate)
 SplitList
 batch_scan_plan_for(BatchScan *scan, int nprocesses)
 {
-	ConditionContext context = {scan->binding, 0, scan->econtext};
+	ConditionContext context = condition_context(scan);
 	IoCounters mark = io_counters;
 	List *known = NIL;
 	List *residual;
@@ -116,107 +84,289 @@ batch_scan_plan_for(BatchScan *scan, int nprocesses)
 
 	const TableScan *table_scan =
 		create_table_scan(scan, conditions_translate(&context, known, &residual));
-	SplitList splits = table_scan_divide(table_scan, table_scan_plan(table_scan), nprocesses);
+	SplitList splits = table_scan_plan(table_scan);
 
-	batch_scan_count_io(scan, mark);
-	return splits;
+	count_io(scan, mark);
+	return scan->is_whole ? splits : table_scan_divide(table_scan, splits, nprocesses);
 }
 
-/* Returns the predicate, and leaves in the scan what must be tested besides. */
-static const Predicate *
-translate_clauses(BatchScan *scan)
+ColumnStats
+split_summary_stats(const SplitSummary *summary, int column)
 {
-	ConditionContext context = {scan->binding, 0, scan->econtext};
-	const Predicate *predicate = NULL;
-	List *residual = scan->clauses;
-	ListCell *cell;
+	ColumnStats stats = split_exact_stats(summary->branch, summary->split, column);
 
-	if (enable_filter_pushdown)
-		predicate = conditions_translate(&context, scan->clauses, &residual);
+	/* Reading the rows will then raise an error that names the file. */
+	if (type_is_string(summary->branch->request.row_type->fields[column].type) &&
+		((!stats.min.is_null && !text_fits_server(stats.min.bytes)) ||
+		 (!stats.max.is_null && !text_fits_server(stats.max.bytes))))
+		stats.min = stats.max = NULL_VALUE;
+	return stats;
+}
 
-	/* With no parent node, so that each pass is not compiled by the JIT anew. */
-	scan->residual = ExecInitQual(residual, NULL);
-	scan->residual_columns = NULL;
-	foreach (cell, pull_var_clause((Node *) residual, 0))
-		scan->residual_columns = bms_add_member(
-			scan->residual_columns, scan->binding->column_of[lfirst_node(Var, cell)->varattno]);
-	return predicate;
+static bool
+is_summarized(const ScanPass *pass, const Split *split)
+{
+	SplitSummary summary = {&pass->table_scan->branches[split->branch], split, 0};
+	int64_t nrows = split_exact_count(summary.branch, split);
+
+	summary.nrows = split->piece == 0 ? nrows : 0;
+	if (nrows == UNKNOWN_COUNT || (nrows > 0 && !pass->take_summary(pass->taker_arg, &summary)))
+		return false;
+	pass->scan->statistics.files.files_summarized += split->piece == 0;
+	return true;
 }
 
 static const Split *
 next_split(void *arg)
 {
-	BatchScan *scan = arg;
+	ScanPass *pass = arg;
+	SharedScan *shared = pass->scan->shared;
 
 	for (;;)
 	{
-		const Split *split =
-			scan->shared ? shared_scan_next(scan->shared) : split_list_next(&scan->splits);
+		const Split *split = !shared ? split_list_next(&pass->splits)
+							 : pass->scan->is_whole
+								 ? shared_scan_split(shared, pass->next_shared_split++)
+								 : shared_scan_next(shared);
 
 		CHECK_FOR_INTERRUPTS();
-		if (!split || !scan->absorb_split || scan->residual ||
-			!scan->absorb_split(scan, &scan->table_scan->branches[split->branch], split))
+		if (!split || !pass->take_summary || pass->conditions != NIL || !is_summarized(pass, split))
 			return split;
 	}
 }
 
-static void
-start_pass(BatchScan *scan)
+static BatchReader *
+open_files(ScanPass *pass, const Predicate *predicate)
 {
-	const Source *source = scan->binding->source;
-	Arena *caller = arena_switch(scan->pass_arena);
-	const Predicate *predicate = translate_clauses(scan);
+	pass->table_scan = create_table_scan(pass->scan, predicate);
+	if (pass->key_ranges)
+		table_scan_narrow(pass->table_scan, pass->key_ranges);
+	if (!pass->scan->shared)
+		pass->splits = table_scan_plan(pass->table_scan);
+	if (pass->order_column >= 0)
+		table_scan_order_splits(pass->table_scan, pass->splits, pass->order_column,
+								pass->descending, pass->nulls_first);
+	return table_scan_open(pass->table_scan, next_split, pass);
+}
 
-	if (source->name.listing)
-		scan->reader = listing_open(source->name.listing, source->catalog, &source->context,
-									source->version, scan->binding->row_type, predicate);
-	else
+static void
+start_pass(ScanPass *pass, List *clauses)
+{
+	BatchNode *node = &pass->scan->node;
+	const Source *source = node->binding->source;
+	ConditionContext context = condition_context(pass->scan);
+	const Predicate *predicate =
+		enable_filter_pushdown ? conditions_translate(&context, clauses, &clauses) : NULL;
+
+	pass->conditions =
+		compile_conditions(batch_node_compiler(node, pass->reader.row_type), clauses);
+	pass->source = source->name.listing
+					   ? listing_open(source->name.listing, source->catalog, &source->context,
+									  source->version, pass->reader.row_type, predicate)
+					   : open_files(pass, predicate);
+}
+
+static bool advance_pass(BatchReader *reader);
+
+static const Vector *
+pass_column(BatchReader *reader, int column)
+{
+	const ScanPass *pass = (ScanPass *) reader;
+	IoCounters mark = io_counters;
+	const Vector *vector = batch_source_column(reader, pass->source, column);
+
+	count_io(pass->scan, mark);
+	return vector;
+}
+
+static BatchReader *
+open_scan(BatchNode *node)
+{
+	static const BatchReaderOps ops = {advance_pass, pass_column};
+	ScanPass *pass = mem_new(ScanPass);
+
+	batch_reader_init(&pass->reader, &ops, node->binding->row_type);
+	pass->scan = (BatchScan *) node;
+	pass->order_column = -1;
+	return &pass->reader;
+}
+
+/* For the cache: the rows that pass only some of the clauses. */
+static BatchReader *
+open_for_cache(BatchNode *node, List *clauses)
+{
+	BatchReader *reader = open_scan(node);
+	Arena *caller = arena_switch(reader->arena);
+
+	start_pass((ScanPass *) reader, clauses);
+	arena_switch(caller);
+	return reader;
+}
+
+static bool
+advance_pass(BatchReader *reader)
+{
+	ScanPass *pass = (ScanPass *) reader;
+	BatchScan *scan = pass->scan;
+	IoCounters counted = scan->statistics.io;
+	IoCounters mark = io_counters;
+
+	if (!pass->source)
 	{
-		scan->table_scan = create_table_scan(scan, predicate);
-		if (!scan->shared)
-			scan->splits = table_scan_plan(scan->table_scan);
-		scan->reader = table_scan_open(scan->table_scan, next_split, scan);
+		Arena *caller = arena_switch(reader->arena);
+
+		if (scan->cache && !scan->shared)
+			pass->source = rescan_cache_open(scan->cache, &scan->statistics.files, open_for_cache);
+		if (!pass->source)
+			start_pass(pass, scan->clauses);
+		arena_switch(caller);
 	}
+
+	bool found = batch_follow(reader, pass->source);
+
+	for (int i = 0; found && i < pass->nfilters; i++)
+		key_filter_apply(&pass->filters[i], pass->source);
+	if (found)
+	{
+		apply_conditions(pass->conditions, pass->source);
+		reader->selection = pass->source->selection;
+	}
+	if (found && scan->watch && reader->selection.count > 0)
+		row_watch_batch(scan->watch, pass->source);
+
+	/* A pass that filled the cache meanwhile has counted the same requests. */
+	scan->statistics.io = counted;
+	count_io(scan, mark);
+	return found;
+}
+
+static void
+add_filter(BatchNode *node, int column, const KeyFilter *filter)
+{
+	ScanPass *pass = (ScanPass *) node->reader;
+
+	if (!enable_filter_pushdown)
+		return;
+	*array_push(pass->filters, pass->nfilters) =
+		(FilteredColumn){.filter = filter, .column = column};
+	pass->key_ranges = predicate_combine(
+		PREDICATE_AND, pass->key_ranges,
+		key_filter_predicate(filter, column, pass->reader.row_type->fields[column].type));
+}
+
+void
+batch_scan_offer_summaries(BatchScan *scan, SummaryTaker taker, void *arg)
+{
+	ScanPass *pass = (ScanPass *) scan->node.reader;
+
+	pass->take_summary = enable_metadata_aggregates ? taker : NULL;
+	pass->taker_arg = arg;
+}
+
+void
+batch_scan_prefer_order(BatchScan *scan, int column, bool descending, bool nulls_first)
+{
+	ScanPass *pass = (ScanPass *) scan->node.reader;
+
+	pass->order_column = column;
+	pass->descending = descending;
+	pass->nulls_first = nulls_first;
+}
+
+void
+batch_scan_set_bound(BatchScan *scan, const Predicate *bound, const int *column_of)
+{
+	ScanPass *pass = (ScanPass *) scan->node.reader;
+	Arena *old = pass->bound_arena;
+
+	if (!pass->table_scan || !enable_filter_pushdown)
+		return;
+
+	Arena *caller = arena_switch(scan->node.pass_arena);
+
+	arena_switch(pass->bound_arena = arena_create("paimon scan bound"));
+	table_scan_narrow(pass->table_scan, predicate_combine(PREDICATE_AND, pass->key_ranges,
+														  predicate_relocate(bound, column_of)));
+	arena_switch(caller);
+	if (old)
+		arena_delete(old);
+}
+
+static void
+restart_scan(BatchNode *node)
+{
+	const BatchScan *scan = (BatchScan *) node;
+
+	if (scan->cache)
+		rescan_cache_note_change(scan->cache, node->state->ps.chgParam);
+}
+
+static const BatchNodeOps scan_ops = {open_scan, add_filter, restart_scan};
+
+BatchScan *
+batch_scan_of(BatchNode *node)
+{
+	return node && node->ops == &scan_ops ? (BatchScan *) node : NULL;
+}
+
+/* A row that another transaction has updated is rechecked by an executor of its own. */
+static MemoryContext
+statement_context(const EState *estate)
+{
+	while (estate->es_epq_active)
+		estate = estate->es_epq_active->parentestate;
+	return estate->es_query_cxt;
+}
+
+void
+batch_scan_begin(BatchScan *scan, ForeignScanState *state)
+{
+	const ForeignScan *plan = castNode(ForeignScan, state->ss.ps.plan);
+	Oid userid = linitial_oid(list_nth(plan->fdw_private, SCAN_USER));
+	EState *estate = state->ss.ps.state;
+	ListCell *cell;
+
+	batch_node_init(&scan->node, &scan_ops, &state->ss);
+	scan->relation = state->ss.ss_currentRelation;
+	scan->userid = OidIsValid(userid) ? userid : GetUserId();
+	foreach (cell, (List *) list_nth(plan->fdw_private, SCAN_ATTNUMS))
+		scan->attnums = bms_add_member(scan->attnums, lfirst_int(cell));
+	scan->clauses = plan->fdw_exprs;
+	scan->is_whole = boolVal(list_nth(plan->fdw_private, SCAN_IS_WHOLE));
+
+	if (IsParallelWorker() && plan->scan.plan.parallel_aware)
+		return;
+	batch_scan_bind(scan, statement_pins(statement_context(estate), true));
+
+	const Source *source = scan->node.binding->source;
+
+	row_guards_check_history(estate, scan->relation, scan->userid, source);
+	scan->watch = row_watch_create(estate, plan->scan.scanrelid, source, scan->userid);
+	if (ExecRelationIsTargetRelation(estate, plan->scan.scanrelid))
+		binding_require_exact_keys(scan->node.binding, scan->relation);
+
+	/* A watch must know which file each row is from. */
+	if (enable_rescan_cache && !scan->watch && !source->name.listing)
+		scan->cache = rescan_cache_create(&scan->node, scan->clauses);
+}
+
+void
+batch_scan_bind(BatchScan *scan, PinSet *pins)
+{
+	Arena *caller = arena_switch(scan->node.arena);
+	IoCounters mark = io_counters;
+	SourceName name = source_name_of(RelationGetRelid(scan->relation));
+
+	scan->node.binding =
+		binding_create(source_open(name, scan->userid, pins, NULL), scan->relation, scan->attnums);
+	pending_add_visible_files(scan->node.binding->source);
+	count_io(scan, mark);
 	arena_switch(caller);
 }
 
-static void
-apply_residual(BatchScan *scan)
+void
+batch_scan_end(BatchScan *scan)
 {
-	BatchReader *reader = scan->reader;
-	uint16_t *rows =
-		MemoryContextAlloc(reader->batch_arena, reader->selection.count * sizeof(uint16_t));
-	const Bitmapset *columns = scan->residual_columns;
-	int count = 0;
-
-	for (int column = -1; (column = bms_next_member(columns, column)) >= 0;)
-		binding_convert_column(scan->binding, reader, column);
-	for (int i = 0; i < reader->selection.count; i++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		for (int column = -1; (column = bms_next_member(columns, column)) >= 0;)
-			bound_column_get(&scan->binding->columns[column], i, scan->slot->tts_values,
-							 scan->slot->tts_isnull);
-		if (ExecQualAndReset(scan->residual, scan->econtext))
-			rows[count++] = (uint16_t) selection_row(reader->selection, i);
-	}
-	reader->selection = (Selection){rows, count};
-}
-
-bool
-batch_scan_next(BatchScan *scan)
-{
-	if (!scan->reader)
-		start_pass(scan);
-	while (batch_next(scan->reader))
-	{
-		if (scan->residual)
-			apply_residual(scan);
-		if (scan->reader->selection.count == 0)
-			continue;
-		if (scan->watch)
-			row_watch_batch(scan->watch, scan->reader);
-		return true;
-	}
-	return false;
+	batch_node_restart(&scan->node);
+	workspace_clear(&scan->node.workspace);
 }

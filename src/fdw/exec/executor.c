@@ -9,7 +9,6 @@
 
 #include "executor/executor.h"
 
-#include "fdw/exec/aggregate_scan.h"
 #include "fdw/exec/batch_scan.h"
 #include "fdw/exec/executor.h"
 
@@ -23,39 +22,29 @@ typedef struct RowScan
 void
 fdw_begin_scan(ForeignScanState *node, int eflags)
 {
-	if (node_is_aggregation(node))
-	{
-		aggregate_begin(node);
-		return;
-	}
-
 	RowScan *scan = mem_new(RowScan);
 
-	batch_scan_begin(&scan->batches, node, castNode(ForeignScan, node->ss.ps.plan)->fdw_exprs);
+	batch_scan_begin(&scan->batches, node);
 	node->fdw_state = scan;
 }
 
 static pg_noinline bool
 load_batch(RowScan *scan)
 {
-	BatchScan *batches = &scan->batches;
-	IoCounters mark = io_counters;
-	bool found = batch_scan_next(batches);
+	BatchNode *node = &scan->batches.node;
+	BatchReader *reader = node->reader ? node->reader : batch_node_open(node);
+	bool found = batch_next(reader);
 
 	if (found)
-		binding_convert(batches->binding, batches->reader);
-	batch_scan_count_io(batches, mark);
+		binding_convert(node->binding, reader);
 	scan->next_row = 0;
-	scan->nrows = found ? batches->reader->selection.count : 0;
+	scan->nrows = found ? reader->selection.count : 0;
 	return found;
 }
 
 TupleTableSlot *
 fdw_iterate_scan(ForeignScanState *node)
 {
-	if (node_is_aggregation(node))
-		return aggregate_iterate(node);
-
 	RowScan *scan = node->fdw_state;
 	TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
 
@@ -67,39 +56,18 @@ fdw_iterate_scan(ForeignScanState *node)
 		return ExecClearTuple(slot);
 	if (!reusable)
 		ExecStoreAllNullTuple(slot);
-	binding_get_row(scan->batches.binding, scan->next_row++, slot->tts_values, slot->tts_isnull);
+	binding_get_row(scan->batches.node.binding, scan->next_row++, slot->tts_values,
+					slot->tts_isnull);
 	return slot;
-}
-
-/*
- * Minor releases before 15.15, 16.11, 17.7 and 18.1 take a node without a relation for a join.
- * While an updated row is rechecked, they ask it for its rows here instead.
- */
-bool
-fdw_recheck_scan(ForeignScanState *node, TupleTableSlot *slot)
-{
-	if (node_is_aggregation(node))
-	{
-		Arena *caller = arena_switch(node->ss.ps.ps_ExprContext->ecxt_per_tuple_memory);
-
-		aggregate_iterate(node);
-		arena_switch(caller);
-	}
-	return true;
 }
 
 void
 fdw_rescan(ForeignScanState *node)
 {
-	if (node_is_aggregation(node))
-		aggregate_restart(node);
-	else
-	{
-		RowScan *scan = node->fdw_state;
+	RowScan *scan = node->fdw_state;
 
-		scan->next_row = scan->nrows = 0;
-	}
-	batch_scan_restart(node->fdw_state);
+	scan->next_row = scan->nrows = 0;
+	batch_node_restart(&scan->batches.node);
 }
 
 void

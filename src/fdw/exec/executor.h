@@ -9,15 +9,8 @@
 
 extern void fdw_begin_scan(ForeignScanState *node, int eflags);
 extern TupleTableSlot *fdw_iterate_scan(ForeignScanState *node);
-extern bool fdw_recheck_scan(ForeignScanState *node, TupleTableSlot *slot);
 extern void fdw_rescan(ForeignScanState *node);
 extern void fdw_end_scan(ForeignScanState *node);
 extern void fdw_explain_scan(ForeignScanState *node, struct ExplainState *explain);
-
-static inline bool
-node_is_aggregation(const ForeignScanState *node)
-{
-	return ((const Scan *) node->ss.ps.plan)->scanrelid == 0;
-}
 
 #endif /* PAIMON_EXECUTOR_H */

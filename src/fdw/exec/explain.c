@@ -4,16 +4,12 @@
  */
 #include "postgres.h"
 
-#include "commands/explain.h"
-#if PG_VERSION_NUM >= 180000
-#include "commands/explain_format.h"
-#include "commands/explain_state.h"
-#endif
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
 
+#include "base/compat_explain.h"
 #include "base/pg_encoding.h"
 #include "fdw/exec/batch_scan.h"
 #include "fdw/exec/executor.h"
@@ -72,7 +68,7 @@ void
 fdw_explain_scan(ForeignScanState *node, ExplainState *explain)
 {
 	const BatchScan *scan = node->fdw_state;
-	const Source *source = scan->binding->source;
+	const Source *source = scan->node.binding->source;
 	const TableVersion *version = source->name.listing ? NULL : source->version;
 
 	ExplainPropertyText("Paimon Table", string_to_server(source_label(&source->name)), explain);
@@ -85,8 +81,13 @@ fdw_explain_scan(ForeignScanState *node, ExplainState *explain)
 		ExplainPropertyInteger("Paimon Snapshot", NULL, version->snapshot->id, explain);
 	if (scan->clauses != NIL)
 		explain_clauses(scan, explain);
-	if (node_is_aggregation(node))
+	if (scan->is_aggregated)
 		ExplainPropertyBool("Paimon Aggregation", true, explain);
 	if (explain->analyze)
 		explain_statistics(&scan->statistics, version != NULL, explain);
+	if (explain->analyze && scan->cache && rescan_cache_hits(scan->cache) > 0)
+	{
+		ExplainPropertyInteger("Rescans from Cache", NULL, rescan_cache_hits(scan->cache), explain);
+		explain_workspace(&scan->node.workspace, explain);
+	}
 }

@@ -26,7 +26,7 @@ build_handover(BatchScan *scan, int nprocesses)
 		if (i < splits.count)
 			split_serialize(&splits.items[i], image);
 	}
-	buffer_append_string(image, pins_export(scan->binding->source->context.pins));
+	buffer_append_string(image, pins_export(scan->node.binding->source->context.pins));
 	buffer_append_byte(image, '\0');
 }
 
@@ -34,7 +34,7 @@ Size
 fdw_estimate_dsm(ForeignScanState *node, ParallelContext *context)
 {
 	BatchScan *scan = node->fdw_state;
-	Arena *caller = arena_switch(scan->arena);
+	Arena *caller = arena_switch(scan->node.arena);
 	Arena *scratch = arena_create("paimon parallel planning");
 
 	scan->handover = buffer_create(0);
@@ -66,7 +66,7 @@ void
 fdw_initialize_worker(ForeignScanState *node, shm_toc *toc, void *memory)
 {
 	BatchScan *scan = node->fdw_state;
-	Arena *caller = arena_switch(scan->arena);
+	Arena *caller = arena_switch(scan->node.arena);
 
 	scan->shared = memory;
 	batch_scan_bind(scan,

@@ -27,7 +27,10 @@ typedef struct SharedScan
 	size_t offsets[FLEXIBLE_ARRAY_MEMBER];
 } SharedScan;
 
-/* The next split that no process has taken, in the current arena; NULL at the end. */
+/* A split in the current arena, or NULL past the end. */
+extern const Split *shared_scan_split(const SharedScan *shared, uint32 index);
+
+/* The next one that no process has taken. */
 extern const Split *shared_scan_next(SharedScan *shared);
 
 #endif /* PAIMON_SHARED_SCAN_H */

@@ -1,306 +1,372 @@
 /*
  * aggregate_plan.c
- *	  Planning aggregation on column batches.
+ *	  Planning GROUP BY, aggregates and DISTINCT on batches.
  *
- * We group by the columns that the GROUP BY expressions use, and the node's
- * projection evaluates those expressions once for each partial group.  Any
- * expression will do, since the final step merges the groups that agree.
+ * In a serial plan our node finishes the groups. In a parallel one each process
+ * returns partial states, which the server's Finalize Aggregate merges. Either
+ * way the child computes the keys and the arguments, as its target list.
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
+#include <math.h>
+
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
-#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
-#include "optimizer/planmain.h"
 #include "optimizer/planner.h"
 #include "optimizer/prep.h"
-#include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
-#include "utils/builtins.h"
-#include "utils/fmgroids.h"
+#include "rewrite/rewriteManip.h"
 #include "utils/selfuncs.h"
 
 #include "base/compat.h"
-#include "bridge/settings.h"
+#include "fdw/exec/aggregate_node.h"
 #include "fdw/plan/aggregate_plan.h"
-#include "fdw/plan/plan_private.h"
-#include "fdw/plan/scan_plan.h"
-#include "fdw/translate/compile.h"
+#include "fdw/plan/batch_path.h"
+#include "fdw/translate/aggregate_function.h"
+#include "fdw/translate/early_evaluation.h"
+#include "fdw/translate/key_form.h"
 
-/* The cost of one key or aggregate for one row, in units of cpu_operator_cost. */
-#define VECTOR_OPERATION_COST 0.1
+/* What a group takes in memory for each of its columns and aggregates, about. */
+#define BYTES_PER_OUTPUT 24
 
-/* A guess at how much is still read, given that manifests answer for some files. */
-#define UNSUMMARIZED_SHARE 0.9
+/* Each grouping set has a table of its own, in a share of the memory. */
+#define MAX_GROUPING_SETS 64
 
-typedef struct Pushdown
+/* A path's custom_private has these lists. */
+enum AggregatePathPrivate
 {
-	RelOptInfo *table;
-	List *clauses;
-	List *group_expressions;
-	List *keys;	   /* Vars */
-	List *periods; /* for each */
-	List *outputs; /* the keys, then the partial Aggrefs */
-	PathTarget *target;
-} Pushdown;
+	PATH_OUTPUTS,
+	PATH_HAVING,
+	PATH_PLAN_PRIVATE,
+};
 
-/* The seconds within which date_trunc and extract of that unit cannot tell times apart, or 0. */
+typedef struct Grouping
+{
+	List *clauses; /* a SortGroupClause for each key */
+	List *keys;
+	List *sets; /* each an IntList of places among the keys */
+	List *having;
+
+	/* What the target and HAVING need of the node, besides the keys. */
+	List *columns; /* that depend on the keys */
+	List *grouping_calls;
+	List *aggregates;
+
+	double ngroups; /* in all sets */
+} Grouping;
+
+static Plan *
+create_aggregate_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
+					  List *clauses, List *children)
+{
+	CustomScan *plan = operator_plan_create(
+		root, &aggregate_node_methods, tlist, list_nth(path->custom_private, PATH_OUTPUTS),
+		list_nth(path->custom_private, PATH_HAVING), NIL, children);
+
+	plan->custom_private = list_nth(path->custom_private, PATH_PLAN_PRIVATE);
+	return &plan->scan.plan;
+}
+
 static int
-period_of_unit(const Node *unit)
+place_in(const List *list, const void *node)
 {
-	if (!IsA(unit, Const) || ((const Const *) unit)->constisnull)
-		return 0;
+	ListCell *cell;
 
-	const char *name = string_lower(TextDatumGetCString(((const Const *) unit)->constvalue));
-	StringList whole_days = string_split(
-		"day dow isodow doy week month quarter year isoyear decade century millennium", ' ');
-
-	if (string_list_find(whole_days, name) >= 0)
-		return SECONDS_PER_DAY;
-	return string_equal(name, "hour") ? 3600 : string_equal(name, "minute") ? 60 : 0;
-}
-
-/* The same for a call whose last argument is the timestamp. */
-static int
-period_of_call(const FuncExpr *call)
-{
-	switch (call->funcid)
+	foreach (cell, list)
 	{
-		case F_DATE_TIMESTAMP:
-		case F_DATE_TIMESTAMPTZ:
-			return SECONDS_PER_DAY;
-		case F_DATE_TRUNC_TEXT_TIMESTAMP:
-		case F_DATE_TRUNC_TEXT_TIMESTAMPTZ:
-		case F_EXTRACT_TEXT_TIMESTAMP:
-		case F_EXTRACT_TEXT_TIMESTAMPTZ:
-		case F_DATE_PART_TEXT_TIMESTAMP:
-		case F_DATE_PART_TEXT_TIMESTAMPTZ:
-			return period_of_unit(linitial(call->args));
-		default:
-			return 0;
+		if (equal(lfirst(cell), node))
+			return foreach_current_index(cell);
 	}
+	return -1;
 }
 
-static void
-add_key(Pushdown *pushdown, Var *var, int period)
+/* From the references of SortGroupClauses to the places of those keys. */
+static List *
+places_of_references(const Grouping *grouping, const List *references)
 {
-	ListCell *key;
-	ListCell *known;
+	List *places = NIL;
+	ListCell *cell;
 
-	forboth (key, pushdown->keys, known, pushdown->periods)
-	{
-		if (equal(lfirst(key), var))
-		{
-			lfirst_int(known) = Min(lfirst_int(known), period);
-			return;
-		}
-	}
-	pushdown->keys = lappend(pushdown->keys, var);
-	pushdown->periods = lappend_int(pushdown->periods, period);
+	foreach (cell, references)
+		places = lappend_int(
+			places, place_in(grouping->clauses,
+							 get_sortgroupref_clause(lfirst_int(cell), grouping->clauses)));
+	return places;
 }
 
+/* Returns true if it meets what the node cannot compute. */
 static bool
-collect_keys(Node *node, void *pushdown)
+collect_needs(Node *node, void *arg)
 {
-	const FuncExpr *call = node && IsA(node, FuncExpr) ? (FuncExpr *) node : NULL;
+	Grouping *grouping = arg;
 
-	if (node && IsA(node, Var))
-		add_key(pushdown, (Var *) node, 0);
-	else if (call && period_of_call(call) > 0 && IsA(llast(call->args), Var))
-		add_key(pushdown, llast(call->args), period_of_call(call));
+	if (!node || list_member(grouping->keys, node))
+		return false;
+	if (IsA(node, Aggref))
+	{
+		grouping->aggregates = list_append_unique(grouping->aggregates, node);
+		return aggregate_function_of((Aggref *) node) == FUNCTION_UNSUPPORTED ||
+			   !expression_suits_batches(node);
+	}
+	if (IsA(node, GroupingFunc))
+		grouping->grouping_calls = list_append_unique(grouping->grouping_calls, node);
+	else if (IsA(node, Var) || IsA(node, PlaceHolderVar))
+		grouping->columns = list_append_unique(grouping->columns, node);
 	else
-		return expression_tree_walker(node, collect_keys, pushdown);
+		return expression_tree_walker(node, collect_needs, arg);
 	return false;
 }
 
 static bool
-collect_clauses(Pushdown *pushdown)
+set_keys(Grouping *grouping, List *clauses, List *tlist)
 {
-	RelOptInfo *table = pushdown->table;
-	ListCell *cell;
+	List *all = NIL;
+	ListCell *clause;
+	ListCell *key;
 
-	foreach (cell, table->baserestrictinfo)
+	grouping->clauses = clauses;
+	grouping->keys = get_sortgrouplist_exprs(clauses, tlist);
+	forboth (clause, clauses, key, grouping->keys)
 	{
-		RestrictInfo *restriction = lfirst_node(RestrictInfo, cell);
-
-		if (!restriction_is_securely_promotable(restriction, table) ||
-			!condition_is_batchable((Node *) restriction->clause, table->relid))
+		if (!equality_is_supported(lfirst_node(SortGroupClause, clause)->eqop,
+								   exprType(lfirst(key))))
 			return false;
+		all = lappend_int(all, list_length(all));
 	}
-
-	/* Those without columns come first, since they may guard the others. */
-	pushdown->clauses = list_concat(extract_actual_clauses(table->baserestrictinfo, true),
-									extract_actual_clauses(table->baserestrictinfo, false));
-	return true;
+	grouping->sets = list_make1(all);
+	return list_length(clauses) <= MAX_KEY_COLUMNS &&
+		   expression_suits_batches((Node *) grouping->keys);
 }
 
-/* Adds what the final step needs from us, besides the groups, to compute these expressions. */
+/* The planner has expanded them into lists of references. */
 static bool
-collect_outputs(Pushdown *pushdown, List *expressions)
+set_grouping_sets(Grouping *grouping, const List *sets)
 {
 	ListCell *cell;
 
-	pushdown->outputs = list_copy(pushdown->keys);
-	foreach (cell, pull_var_clause((Node *) expressions, PVC_INCLUDE_AGGREGATES |
-															 PVC_RECURSE_WINDOWFUNCS |
-															 PVC_INCLUDE_PLACEHOLDERS))
+	/* The plans above find a key by its expression, and would not see that a set has nulled it. */
+	foreach (cell, grouping->keys)
 	{
-		Expr *needed = lfirst(cell);
-
-		if (IsA(needed, Aggref) &&
-			condition_is_batchable((Node *) ((Aggref *) needed)->args, pushdown->table->relid))
-		{
-			needed = copyObject(needed);
-			mark_partial_aggref((Aggref *) needed, AGGSPLIT_INITIAL_SERIAL);
-			pushdown->outputs = list_append_unique(pushdown->outputs, needed);
-		}
-		else if (!list_member(pushdown->keys, needed))
+		if (!contain_var_clause(lfirst(cell)) ||
+			place_in(grouping->keys, lfirst(cell)) != foreach_current_index(cell))
 			return false;
-		add_new_column_to_pathtarget(pushdown->target, needed);
 	}
-	return true;
+	grouping->sets = NIL;
+	foreach (cell, sets)
+		grouping->sets = lappend(grouping->sets, places_of_references(grouping, lfirst(cell)));
+	return list_length(sets) <= MAX_GROUPING_SETS;
 }
 
-static bool
-analyze_grouping(PlannerInfo *root, Pushdown *pushdown, const PathTarget *final, Node *having)
+/* Since PostgreSQL 18, a key that a grouping set may null is marked so, but only above the
+ * grouping. */
+static List *
+as_input(const PlannerInfo *root, List *expressions)
 {
-	List *others = having ? list_make1(having) : NIL;
-	ListCell *cell;
-
-	pushdown->target = create_empty_pathtarget();
-	foreach (cell, final->exprs)
-	{
-		Index reference = get_pathtarget_sortgroupref(final, foreach_current_index(cell));
-
-		if (reference != 0 && get_sortgroupref_clause_noerr(reference, planner_group_clause(root)))
-		{
-			add_column_to_pathtarget(pushdown->target, lfirst(cell), reference);
-			pushdown->group_expressions = lappend(pushdown->group_expressions, lfirst(cell));
-		}
-		else
-			others = lappend(others, lfirst(cell));
-	}
-	if (!condition_is_batchable((Node *) pushdown->group_expressions, pushdown->table->relid))
-		return false;
-
-	/* Later majors drop keys that a condition makes constant, but still output them. */
-	collect_keys((Node *) get_sortgrouplist_exprs(root->parse->groupClause, root->processed_tlist),
-				 pushdown);
-	if (!condition_is_batchable((Node *) pushdown->keys, pushdown->table->relid) ||
-		!collect_outputs(pushdown, others))
-		return false;
-	set_pathtarget_cost_width(root, pushdown->target);
-	return true;
+#if PG_VERSION_NUM >= 180000
+	if (root->parse->hasGroupRTE && root->parse->groupingSets)
+		return (List *) remove_nulling_relids((Node *) expressions,
+											  bms_make_singleton(root->group_rtindex), NULL);
+#endif
+	return expressions;
 }
 
 static double
-estimate_partial_groups(PlannerInfo *root, const Pushdown *pushdown)
+estimate_groups(PlannerInfo *root, const Grouping *grouping, double rows)
 {
-	EstimationInfo basis;
-	double groups = estimate_num_groups(root, pushdown->keys, pushdown->table->rows, NULL, &basis);
-	ListCell *period;
+	List *keys = as_input(root, grouping->keys);
+	double total = 0;
+	ListCell *set;
+	ListCell *cell;
 
-	/* Without statistics it multiplies guesses, which would rule out workers for most reports. */
-	if (pushdown->keys != NIL && (basis.flags & SELFLAG_USED_DEFAULT))
-		return Min(groups, DEFAULT_NUM_DISTINCT);
+	foreach (set, grouping->sets)
+	{
+		List *members = NIL;
 
-	/* It does not know that we group times by the period. */
-	foreach (period, pushdown->periods)
-		groups /= Max(lfirst_int(period), 1);
-	return clamp_row_est(groups);
+		foreach (cell, (List *) lfirst(set))
+			members = lappend(members, list_nth(keys, lfirst_int(cell)));
+		total += estimate_num_groups(root, members, rows, NULL, NULL);
+	}
+	return total;
+}
+
+/*
+ * The planner gives an expression all the distinct values of its columns. But people group by
+ * one, such as the hour of a timestamp, because it has far fewer.
+ */
+static double
+estimate_partial_groups(const Grouping *grouping, double rows)
+{
+	ListCell *cell;
+
+	foreach (cell, grouping->keys)
+	{
+		if (!IsA(strip_implicit_coercions(lfirst(cell)), Var))
+			return Min(sqrt(grouping->ngroups), rows);
+	}
+	return Min(grouping->ngroups, rows);
+}
+
+static List *
+plan_private(const Grouping *grouping, bool is_partial, List *arguments)
+{
+	List *operators = NIL;
+	List *groupings = NIL;
+	ListCell *cell;
+
+	foreach (cell, grouping->clauses)
+		operators = lappend_oid(operators, lfirst_node(SortGroupClause, cell)->eqop);
+	foreach (cell, grouping->grouping_calls)
+		groupings = lappend(groupings,
+							places_of_references(grouping, lfirst_node(GroupingFunc, cell)->refs));
+	return list_make5(makeBoolean(is_partial), operators, grouping->sets, groupings, arguments);
+}
+
+/* The node is partial if its input is. */
+static Path *
+make_path(PlannerInfo *root, RelOptInfo *output, PathTarget *target, const Grouping *grouping,
+		  Path *input)
+{
+	static const CustomPathMethods methods = {.CustomName = "Paimon Aggregate",
+											  .PlanCustomPath = create_aggregate_plan};
+	bool is_partial = input->parallel_workers > 0;
+	List *shown = list_concat_copy(grouping->keys, grouping->columns);
+	List *outputs =
+		list_concat(list_concat_copy(shown, grouping->grouping_calls), grouping->aggregates);
+	PathTarget *input_target = create_empty_pathtarget();
+	List *arguments = NIL;
+	ListCell *cell;
+
+	input_target->exprs = as_input(root, shown);
+	foreach (cell, grouping->aggregates)
+	{
+		Expr *argument = aggregate_input_of(lfirst(cell));
+
+		if (argument)
+			add_new_column_to_pathtarget(input_target, argument);
+		arguments = lappend_int(arguments, argument ? place_in(input_target->exprs, argument) : -1);
+	}
+	input = (Path *) create_projection_path(root, input->parent, input,
+											set_pathtarget_cost_width(root, input_target));
+
+	CustomPath *path = operator_path_create(
+		&methods, output, target, list_make1(input),
+		list_make3(outputs, grouping->having, plan_private(grouping, is_partial, arguments)));
+	double groups = is_partial ? estimate_partial_groups(grouping, input->rows) : grouping->ngroups;
+	Cost lookup =
+		grouping->keys ? hash_lookup_cost(groups * list_length(outputs) * BYTES_PER_OUTPUT) : 0;
+	Cost each_row =
+		list_length(grouping->sets) * (lookup + list_length(outputs) * VECTOR_STEP_COST);
+
+	path->path.rows =
+		clamp_row_est(groups * clauselist_selectivity(root, grouping->having, 0, JOIN_INNER, NULL));
+	operator_path_set_costs(path,
+							batch_input_cost(input) * UNSKIPPED_SHARE + input->rows * each_row,
+							groups * (batch_expression_cost(root, grouping->having) +
+									  list_length(outputs) * VECTOR_STEP_COST));
+	return &path->path;
+}
+
+/* The groups and states of all processes. The keys are labelled, for the node that merges them. */
+static Path *
+gather_partial_groups(PlannerInfo *root, RelOptInfo *output, Grouping grouping, Path *input)
+{
+	PathTarget *target = create_empty_pathtarget();
+	ListCell *clause;
+	ListCell *cell;
+
+	grouping.having = NIL;
+	grouping.aggregates = copyObject(grouping.aggregates);
+	foreach (cell, grouping.aggregates)
+		mark_partial_aggref(lfirst(cell), AGGSPLIT_INITIAL_SERIAL);
+	forboth (clause, grouping.clauses, cell, grouping.keys)
+		add_column_to_pathtarget(target, lfirst(cell),
+								 lfirst_node(SortGroupClause, clause)->tleSortGroupRef);
+	add_new_columns_to_pathtarget(target, list_concat_copy(grouping.columns, grouping.aggregates));
+	set_pathtarget_cost_width(root, target);
+
+	Path *partial = make_path(root, output, target, &grouping, input);
+	double rows = partial->rows * (partial->parallel_workers + 1);
+
+	return (Path *) create_gather_path(root, output, partial, target, NULL, &rows);
 }
 
 static Path *
-make_partial_path(PlannerInfo *root, RelOptInfo *output, const Pushdown *pushdown, double groups,
-				  int nworkers)
+partial_input(const RelOptInfo *input, const RelOptInfo *output)
 {
-	const RelationInfo *info = pushdown->table->fdw_private;
-	double share = nworkers > 0 ? 1.0 / scan_parallel_divisor(nworkers) : 1.0;
-	double rows = pushdown->table->rows * share;
-	double states = clamp_row_est(Min(groups, rows));
-	Cost startup =
-		scan_startup_cost() + scan_read_cost(info) * UNSUMMARIZED_SHARE * share +
-		info->records * share * scan_qual_cost(root, pushdown->table) +
-		rows * list_length(pushdown->outputs) * VECTOR_OPERATION_COST * cpu_operator_cost;
-	Cost total = startup + states * (cpu_tuple_cost + pushdown->target->cost.per_tuple +
-									 list_length(pushdown->outputs) * cpu_operator_cost);
-	List *aggregation = list_make3(pushdown->clauses, pushdown->periods, pushdown->outputs);
-	Path *path = (Path *) foreign_upper_path(root, output, pushdown->target, states, startup, total,
-											 lappend(scan_private(pushdown->table), aggregation));
+	Path *path = output->consider_parallel ? cheapest_batch_input(input->partial_pathlist) : NULL;
 
-	path->parallel_aware = path->parallel_safe = nworkers > 0;
-	path->parallel_workers = nworkers;
-	if (nworkers == 0)
-		return path;
-	states /= share;
-	return (Path *) create_gather_path(root, output, path, pushdown->target, NULL, &states);
+	return path && path_has_batches(path) ? path : NULL;
 }
 
-static void
-add_final_path(PlannerInfo *root, RelOptInfo *output, Path *partial, Node *having, double groups)
+static Path *
+serial_input(const RelOptInfo *input)
 {
-	List *group_clause = planner_group_clause(root);
-	AggStrategy strategy = group_clause				  ? AGG_HASHED
-						   : root->parse->groupClause ? AGG_SORTED
-													  : AGG_PLAIN;
-	AggClauseCosts costs = {0};
+	List *paths = NIL;
+	ListCell *cell;
 
-	get_agg_clause_costs(root, AGGSPLIT_FINAL_DESERIAL, &costs);
-	add_path(output, (Path *) create_agg_path(root, output, partial, output->reltarget, strategy,
-											  AGGSPLIT_FINAL_DESERIAL, group_clause,
-											  (List *) having, &costs, groups));
+	foreach (cell, input->pathlist)
+	{
+		if (path_has_batches(lfirst(cell)))
+			paths = lappend(paths, lfirst(cell));
+	}
+	return cheapest_batch_input(paths);
 }
 
 void
-fdw_get_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
-					RelOptInfo *output, void *extra)
+add_grouping_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output,
+				   const GroupPathExtraData *extra)
 {
 	const Query *query = root->parse;
+	Path *serial = serial_input(input);
+	Path *partial = (extra->flags & GROUPING_CAN_PARTIAL_AGG) ? partial_input(input, output) : NULL;
+	Grouping grouping = {.having = (List *) extra->havingQual};
 
-	if (stage != UPPERREL_GROUP_AGG || !enable_aggregate_pushdown ||
-		input->reloptkind != RELOPT_BASEREL || IS_DUMMY_REL(input) || query->groupingSets ||
-		query->hasTargetSRFs || !grouping_is_hashable(query->groupClause))
+	if ((!serial && !partial) || !set_keys(&grouping, query->groupClause, root->processed_tlist) ||
+		(query->groupingSets && !set_grouping_sets(&grouping, query->groupingSets)) ||
+		collect_needs((Node *) list_make2(output->reltarget->exprs, grouping.having), &grouping))
+		return;
+	grouping.ngroups = estimate_groups(root, &grouping, input->cheapest_total_path->rows);
+	if (serial)
+		add_path(output, make_path(root, output, output->reltarget, &grouping, serial));
+	if (!partial)
 		return;
 
-	const RelationInfo *info = input->fdw_private;
+	List *group_clause = planner_group_clause(root);
+	AggStrategy strategy = group_clause ? AGG_HASHED : query->groupClause ? AGG_SORTED : AGG_PLAIN;
+	Path *gathered = gather_partial_groups(root, output, grouping, partial);
+	AggClauseCosts costs = {0};
 
-	/* A table with inheritance children has no info: only its members were planned by us. */
-	if (!info || !info->binding)
-		return;
-
-	ConditionContext context = {info->binding, input->relid, NULL};
-	Node *having = ((GroupPathExtraData *) extra)->havingQual;
-	Pushdown pushdown = {.table = input};
-
-	if (!collect_clauses(&pushdown) ||
-		!analyze_grouping(root, &pushdown, output->reltarget, having) ||
-		!aggregation_compile(&context, pushdown.outputs, pushdown.periods))
-		return;
-
-	double groups = estimate_num_groups(root, pushdown.group_expressions, input->rows, NULL, NULL);
-	double partial_groups = estimate_partial_groups(root, &pushdown);
-	int nworkers = output->consider_parallel ? scan_parallel_workers(input) : 0;
-
-	add_final_path(root, output, make_partial_path(root, output, &pushdown, partial_groups, 0),
-				   having, groups);
-	if (nworkers > 0)
-		add_final_path(root, output,
-					   make_partial_path(root, output, &pushdown, partial_groups, nworkers), having,
-					   groups);
+	get_agg_clause_costs(root, AGGSPLIT_FINAL_DESERIAL, &costs);
+	add_path(output,
+			 (Path *) create_agg_path(root, output, gathered, output->reltarget, strategy,
+									  AGGSPLIT_FINAL_DESERIAL, group_clause, grouping.having,
+									  &costs, Min(grouping.ngroups, gathered->rows)));
 }
 
-ForeignScan *
-aggregate_get_plan(ForeignPath *path, List *tlist)
+void
+add_distinct_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output)
 {
-	List *private = copyObject(path->fdw_private);
-	List *aggregation = list_nth(private, PRIVATE_AGGREGATION);
-	List *outputs = list_nth(aggregation, AGGREGATION_OUTPUTS);
-	Node *expressions = (Node *) list_make2(list_nth(aggregation, AGGREGATION_CLAUSES), outputs);
+	PathTarget *target = input->cheapest_total_path->pathtarget;
+	Path *serial = serial_input(input);
+	Path *partial = partial_input(input, output);
+	Grouping grouping = {0};
 
-	/* The planner neither finishes what is in fdw_private, nor sees the parameters there. */
-	fix_opfuncids(expressions);
-	return make_foreignscan(tlist, NIL, 0, copyObject(internal_parameters(expressions)), private,
-							add_to_flat_tlist(NIL, outputs), NIL, NULL);
+	if ((!serial && !partial) || root->parse->hasDistinctOn ||
+		!set_keys(&grouping, root->parse->distinctClause, root->processed_tlist))
+		return;
+	grouping.ngroups = root->parse->hasAggs
+						   ? input->cheapest_total_path->rows
+						   : estimate_groups(root, &grouping, input->cheapest_total_path->rows);
+	if (serial)
+		add_path(output, make_path(root, output, target, &grouping, serial));
+	if (!partial)
+		return;
+
+	Path *gathered = gather_partial_groups(root, output, grouping, partial);
+
+	add_path(output, (Path *) create_agg_path(root, output, gathered, target, AGG_HASHED,
+											  AGGSPLIT_SIMPLE, grouping.clauses, NIL, NULL,
+											  Min(grouping.ngroups, gathered->rows)));
 }

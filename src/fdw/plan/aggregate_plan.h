@@ -1,20 +1,14 @@
 /*
  * aggregate_plan.h
- *	  Aggregation on column batches, as a ForeignScan of an upper relation.
- *
- * The node returns partial states, and the server's Finalize Aggregate merges
- * them.  That gives the server's own result types, scales and HAVING, lets us
- * bound memory by returning groups early, and serves parallel plans as it is.
- *
- * Its fdw_scan_tlist has the key columns first, and then the partial Aggrefs.
+ *	  Planning GROUP BY, aggregates and DISTINCT on batches.
  */
 #ifndef PAIMON_AGGREGATE_PLAN_H
 #define PAIMON_AGGREGATE_PLAN_H
 
-#include "foreign/fdwapi.h"
+#include "nodes/pathnodes.h"
 
-extern void fdw_get_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
-								RelOptInfo *output, void *extra);
-extern ForeignScan *aggregate_get_plan(ForeignPath *path, List *tlist);
+extern void add_grouping_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output,
+							   const GroupPathExtraData *extra);
+extern void add_distinct_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output);
 
 #endif /* PAIMON_AGGREGATE_PLAN_H */

@@ -16,48 +16,98 @@
 
 #include "base/compat.h"
 #include "bridge/settings.h"
+#include "fdw/plan/batch_path.h"
+#include "fdw/plan/composite_keys.h"
 #include "fdw/plan/scan_plan.h"
 #include "fdw/translate/conditions.h"
+#include "fdw/translate/early_evaluation.h"
 
-/* The least that a lookup decodes: about a page of each column. */
-#define LOOKUP_RECORDS 20000.0
+/* A guess at how many calls of a correlated subquery share a pass; see rescan_cache.c. */
+#define CALLS_PER_PASS 10000
+
+static bool
+is_batchable(RelOptInfo *rel, RestrictInfo *restriction)
+{
+	return restriction_is_securely_promotable(restriction, rel) &&
+		   condition_is_batchable((Node *) restriction->clause, rel->relid);
+}
 
 static bool
 is_pushable(RelOptInfo *rel, RestrictInfo *restriction)
 {
-	Node *clause = (Node *) restriction->clause;
-
 	return enable_filter_pushdown && !restriction->pseudoconstant &&
-		   restriction_is_securely_promotable(restriction, rel) &&
-		   condition_is_batchable(clause, rel->relid) && condition_is_pushable(clause, rel->relid);
+		   is_batchable(rel, restriction) &&
+		   condition_is_pushable((Node *) restriction->clause, rel->relid);
 }
 
-Cost
-scan_qual_cost(PlannerInfo *root, RelOptInfo *rel)
+/* What the conditions cost in all. Those that need tuples see only the rows that pass the others.
+ */
+static Cost
+qual_cost(PlannerInfo *root, RelOptInfo *rel, const RelationInfo *read, double rows)
 {
-	Cost cost = 0;
+	List *by_tuples = NIL;
+	List *on_batches = NIL;
 	ListCell *cell;
 
 	foreach (cell, rel->baserestrictinfo)
 	{
-		QualCost one;
+		RestrictInfo *restriction = lfirst(cell);
 
-		cost_qual_eval_node(&one, lfirst(cell), root);
-		cost += is_pushable(rel, lfirst(cell)) ? 0 : one.per_tuple;
+		if (!enable_filter_pushdown || !is_batchable(rel, restriction))
+			by_tuples = lappend(by_tuples, restriction);
+		else if (!is_pushable(rel, restriction))
+			on_batches = lappend(on_batches, restriction->clause);
 	}
-	return cost;
+
+	QualCost each;
+	double tuples =
+		Min(rows / Max(clauselist_selectivity(root, by_tuples, 0, JOIN_INNER, NULL), 1e-9),
+			Max(read->records, rows));
+
+	cost_qual_eval(&each, by_tuples, root);
+	return read->records * batch_expression_cost(root, on_batches) + tuples * each.per_tuple +
+		   (tuples - rows) * cpu_tuple_cost;
+}
+
+/* The parameters that an outer query sets for this one, row after row. */
+static Bitmapset *
+correlation_parameters(const PlannerInfo *root)
+{
+	Bitmapset *parameters = NULL;
+	ListCell *cell;
+
+	for (const PlannerInfo *outer = root->parent_root; outer; outer = outer->parent_root)
+	{
+		foreach (cell, outer->plan_params)
+			parameters = bms_add_member(parameters, lfirst_node(PlannerParamItem, cell)->paramId);
+	}
+	return parameters;
 }
 
 static ForeignPath *
 make_path(PlannerInfo *root, RelOptInfo *rel, const RelationInfo *read, double rows, double share,
 		  Relids outer)
 {
-	Cost startup =
-		scan_startup_cost() + rel->baserestrictcost.startup + rel->reltarget->cost.startup;
-	Cost qual_cost = scan_qual_cost(root, rel);
-	double converted = qual_cost > 0 ? Max(read->records, rows) : rows;
-	Cost run = scan_read_cost(read) + converted * (cpu_tuple_cost + qual_cost) +
-			   rows * rel->reltarget->cost.per_tuple;
+	const Bitmapset *correlation = enable_rescan_cache ? correlation_parameters(root) : NULL;
+	Cost opening = scan_startup_cost();
+	Cost reading = scan_read_cost(read);
+
+	/*
+	 * The server takes a subquery's cost for that of every call. If each paid for the
+	 * files, that would drown the differences between all plans for the outer query.
+	 */
+	if (correlation)
+	{
+		Node *clauses = (Node *) extract_actual_clauses(rel->baserestrictinfo, false);
+
+		opening /= CALLS_PER_PASS;
+		reading = reading / CALLS_PER_PASS +
+				  (expression_uses_parameter(clauses, correlation) ? 0 : rows * VECTOR_STEP_COST);
+	}
+
+	Cost startup = opening + rel->baserestrictcost.startup + rel->reltarget->cost.startup;
+	Cost run =
+		reading + qual_cost(root, rel, read, rows) + rows * tuple_output_cost(rel->reltarget);
 	ForeignPath *path = foreign_scan_path(root, rel, clamp_row_est(rows * share), startup,
 										  startup + run * share, outer);
 
@@ -80,19 +130,6 @@ looked_up_column(RelOptInfo *rel, RestrictInfo *restriction)
 	return info->binding->column_of[member + FirstLowInvalidHeapAttributeNumber];
 }
 
-/* Whether the table is laid out by the column, so that one value is in few places. */
-static bool
-is_clustered_by(const Binding *binding, int column)
-{
-	const TableSchema *schema = binding->source->version->schema;
-	const Field *field = &binding->row_type->fields[column];
-	StringList bucket_key = string_split(properties_get(&schema->options, "bucket-key", NULL), ',');
-
-	return type_find_field_id(schema->key_type, field->id) == 0 ||
-		   type_find_field_id(schema->partition_type, field->id) >= 0 ||
-		   string_list_find(bucket_key, field->name) >= 0;
-}
-
 static void
 add_lookup_path(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *restriction)
 {
@@ -112,15 +149,12 @@ add_lookup_path(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *restriction)
 		type_find_field_id(schema->key_type, read.binding->row_type->fields[column].id) == 0)
 		rows = 1;
 
-	/* By any other column, a lookup still spares the making of rows. */
-	if (is_clustered_by(read.binding, column) && read.records > 0)
-	{
-		double share = Min(Max(rows, LOOKUP_RECORDS) / read.records, 1.0);
+	double share =
+		lookup_share(root, rel, (AttrNumber) (read.binding->columns[column].attribute + 1));
 
-		read.files = Max(read.files * share, 1.0);
-		read.records *= share;
-		read.merged_records = Min(read.merged_records, rows);
-	}
+	read.files = Max(read.files * share, 1.0);
+	read.records *= share;
+	read.merged_records *= share;
 	add_path(rel, (Path *) make_path(root, rel, &read, rows, 1.0, outer));
 }
 
@@ -168,6 +202,8 @@ fdw_get_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	}
 	if (info->binding && enable_parameterized_scans)
 		add_lookup_paths(root, rel);
+	if (info->binding && enable_statistics)
+		suggest_composite_keys(root, rel);
 }
 
 bool
@@ -176,15 +212,16 @@ fdw_is_parallel_safe(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
 	return source_name_of(rte->relid).listing == NULL;
 }
 
-List *
-scan_private(const RelOptInfo *rel)
+static List *
+scan_private(const RelOptInfo *rel, const Path *path)
 {
 	const RelationInfo *info = rel->fdw_private;
 	List *attnums = NIL;
 
 	for (int attnum = -1; (attnum = bms_next_member(info->attnums, attnum)) >= 0;)
 		attnums = lappend_int(attnums, attnum);
-	return list_make2(list_make2_oid(info->relid, rel->userid), attnums);
+	return list_make3(attnums, list_make1_oid(rel->userid),
+					  makeBoolean(path->parallel_workers == 0));
 }
 
 static bool
@@ -208,23 +245,26 @@ uses_deferred_column(RelOptInfo *rel, Node *clause)
 	return false;
 }
 
-/* A costly column is made only for rows that pass every condition that can do without it. */
+/* Those that are not are tested afterwards, by the server, on each tuple in its turn. */
 static bool
-is_tested_on_batches(RelOptInfo *rel, RestrictInfo *restriction)
+is_tested_on_batches(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *restriction,
+					 bool follows_local)
 {
 	const Listing *listing = ((const RelationInfo *) rel->fdw_private)->name.listing;
 	Node *clause = (Node *) restriction->clause;
 
-	if (uses_deferred_column(rel, clause))
+	/* A costly column is made only for rows that pass every condition that can do without it. */
+	if (uses_deferred_column(rel, clause) || !is_batchable(rel, restriction))
 		return false;
-	if (listing && listing->fetch_last)
-		return restriction_is_securely_promotable(restriction, rel) &&
-			   condition_is_batchable(clause, rel->relid);
-	return is_pushable(rel, restriction);
+	if ((listing && listing->fetch_last) || is_pushable(rel, restriction))
+		return true;
+	return enable_filter_pushdown &&
+		   !((follows_local || may_stop_early(root)) && expression_may_fail(clause));
 }
 
 ForeignScan *
-scan_get_plan(RelOptInfo *rel, ForeignPath *path, List *tlist, List *clauses, Plan *outer_plan)
+fdw_get_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, List *tlist,
+			 List *clauses, Plan *outer_plan)
 {
 	List *guards = NIL;
 	List *ours = NIL;
@@ -242,12 +282,12 @@ scan_get_plan(RelOptInfo *rel, ForeignPath *path, List *tlist, List *clauses, Pl
 				condition_is_batchable((Node *) restriction->clause, rel->relid))
 				guards = lappend(guards, restriction->clause);
 		}
-		else if (is_tested_on_batches(rel, restriction))
+		else if (is_tested_on_batches(root, rel, restriction, local != NIL))
 			ours = lappend(ours, restriction->clause);
 		else
 			local = lappend(local, restriction->clause);
 	}
 	ours = list_concat(guards, ours);
-	return make_foreignscan(tlist, local, rel->relid, ours, scan_private(rel), NIL,
+	return make_foreignscan(tlist, local, rel->relid, ours, scan_private(rel, &path->path), NIL,
 							copyObject(ours), outer_plan);
 }

@@ -1,40 +1,25 @@
 /*
  * partial_state.h
- *	  The aggregate functions that we compute, and their transition states.
+ *	  The transition states of built-in aggregates, as a partial aggregate returns them.
  */
 #ifndef PAIMON_PARTIAL_STATE_H
 #define PAIMON_PARTIAL_STATE_H
 
-#include "nodes/primnodes.h"
+#include "compute/accumulator.h"
 
-#include "compute/aggregator.h"
+/* The serialized states are private to the server, so we write them only for the majors we know. */
+#define SERIALIZED_STATES_KNOWN (PG_VERSION_NUM < 190000)
 
-typedef enum StateForm
-{
-	STATE_COUNT,		/* bigint */
-	STATE_VALUE,		/* of the input's type */
-	STATE_INT8_SUM,		/* bigint */
-	STATE_INT8_AVERAGE, /* bigint[]: count and sum */
-	STATE_REAL_AVERAGE, /* float8[]: count, sum, and squared deviations */
-	STATE_WIDE_SUM,		/* serialized: count and sum */
-	STATE_NUMERIC_SUM,	/* serialized: those, the scale, and counts of special values */
-} StateForm;
+/* Of avg() for smallint and integer. */
+extern Datum state_of_integer_average(int64 count, int64 sum);
 
-typedef struct AggregateFunction
-{
-	AggregateKind kind;
-	StateForm form;
-	Oid input_type; /* InvalidOid for count(*) */
-} AggregateFunction;
+/* Of avg() and the variances for floats. */
+extern Datum state_of_real_moments(RealMoments moments);
 
-/* False if the call is not one that we compute. */
-extern bool aggregate_function_of(const Aggref *call, AggregateFunction *function);
-
-/* The state of a group whose inputs had that type. */
-extern NullableDatum state_of_result(const AggregateFunction *function, const DataType *type,
-									 AggregateResult result);
-
-/* The state of a group of one row. */
-extern NullableDatum state_of_input(const AggregateFunction *function, NullableDatum input);
+/*
+ * Of the aggregates that count in numerics. The squares are 0 unless they are a
+ * variance's. An extended state also tracks scales, NaNs and infinities.
+ */
+extern Datum state_of_numeric_sums(int64 count, Datum sum, Datum squares, bool is_extended);
 
 #endif /* PAIMON_PARTIAL_STATE_H */

@@ -317,6 +317,7 @@ file_advance(BatchReader *reader)
 		return false;
 	}
 	reader->origin = self->uri;
+	self->scan->request.counters->records_read += reader->nrows;
 	if (self->deletions)
 		reader->selection =
 			deletion_vector_apply(self->deletions, reader->position, reader->selection);

@@ -250,9 +250,10 @@ table_scan_order_splits(const TableScan *scan, SplitList splits, int column, boo
 
 	BoundedSplit *bounded = mem_new_array(BoundedSplit, splits.count);
 
+	/* Where bounds do not tell, later files are the better guess for the greatest values. */
 	for (int i = 0; i < splits.count; i++)
 	{
-		const Split *split = &splits.items[i];
+		const Split *split = &splits.items[descending ? splits.count - 1 - i : i];
 
 		bounded[i] = (BoundedSplit){*split, leading_bound(&scan->branches[split->branch], split,
 														  column, descending, nulls_first)};

@@ -23,6 +23,7 @@ typedef struct ScanCounters
 	int64_t files_read;
 	int64_t files_skipped;	  /* in partitions that were not themselves skipped */
 	double records_skipped;	  /* in those files, while planning */
+	int64_t records_read;	  /* whether or not they matched */
 	int64_t files_summarized; /* whose statistics stood in for their rows */
 	RowGroupCounters row_groups;
 } ScanCounters;

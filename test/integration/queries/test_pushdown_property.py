@@ -6,23 +6,20 @@ PAIMON_SEEDS=1-50 runs more tables and queries.
 
 import itertools
 import math
-import os
 import random
 import re
 from collections import Counter
 
-import psycopg
 import pyarrow as pa
 import pytest
 from pypaimon.schema.data_types import AtomicType, PyarrowFieldParser
 
 from support.cluster import PARALLEL
 from support.collations import create_collations
+from support.outcomes import SEEDS, outcome
 from support.random_queries import COLUMNS, random_query, random_values
 from support.table_builder import TableBuilder, deletion_vector, record
 
-FIRST, _, LAST = os.environ.get("PAIMON_SEEDS", "1").partition("-")
-SEEDS = range(int(FIRST), int(LAST or FIRST) + 1)
 QUERIES = 120
 TYPES = {"id": "BIGINT", "part": "INT"} | {name: type_ for name, (type_, _) in COLUMNS.items()}
 MODES = [
@@ -158,23 +155,6 @@ TABLES = {
     "partial-update": keyed("partial-update", newest_not_null),
     "aggregation": keyed("aggregation", summed),
 }
-
-
-def outcome(db, query):
-    """The column types and the rows as text, or the class of the error."""
-    try:
-        result = db.pgconn.exec_(query.encode())
-    except psycopg.Error as error:
-        pytest.fail(f"{error} in {query}")
-    if state := result.error_field(psycopg.pq.DiagnosticField.SQLSTATE):
-        assert state.startswith(b"22"), f"{result.error_message.decode()} in {query}"
-        return "data exception"
-    columns = range(result.nfields)
-    rows = [tuple(result.get_value(row, i) for i in columns) for row in range(result.ntuples)]
-    if re.search(r"GROUP BY|min\(|max\(", query):
-        # Which of two equal zeros stands for both depends on the order of the rows.
-        rows = [tuple(b"0" if value == b"-0" else value for value in row) for row in rows]
-    return [result.ftype(i) for i in columns], Counter(rows)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

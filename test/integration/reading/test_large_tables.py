@@ -168,7 +168,10 @@ def test_a_nested_loop_looks_keys_up(big, lake_path):
     big.import_schema("db", only=["keyed"])
     query = "SELECT v FROM (VALUES (7), (299999), (NULL), (-1)) wanted(k) JOIN keyed USING (k)"
     assert big.column(query) == [14, 599998]
-    node = scan_node(big, query)
+    with big.transaction():
+        big.run("SET LOCAL enable_hashjoin = off")
+        assert big.column(query) == [14, 599998]
+        node = scan_node(big, query)
     assert (node["Actual Loops"], node["Files Read"]) == (4, 2)
 
 

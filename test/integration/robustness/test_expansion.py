@@ -270,5 +270,5 @@ def test_few_groups_with_large_keys(cluster, module_db, build):
     table = table_of_file(build, "BYTES", "parquet", contents, rows=count)
     with capped(cluster, module_db, 200 * MB) as db:
         query = f"SELECT length(v), count(*) FROM {table} GROUP BY v"
-        assert "Finalize" in db.column(f"EXPLAIN {query}")[0]
+        assert "Paimon Aggregate" in db.column(f"EXPLAIN {query}")[0]
         assert db.rows(query) == [(size + 2, 1)] * count

@@ -1,0 +1,181 @@
+/*
+ * string_table.c
+ *	  Numbers for strings, so that a key of any length can be treated as an integer.
+ */
+#include "compute/string_table.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/error.h"
+#include "base/slab.h"
+#include "compute/row_loops.h"
+
+#define PREFETCH_DISTANCE 16
+
+/* In by_code, for an entry that has not been looked up yet. */
+#define NOT_LOOKED_UP (NO_KEY - 1)
+
+typedef struct StringSlot
+{
+	uint32_t hash;
+	uint32_t entry; /* the string's number plus one, or 0 if the slot is free */
+} StringSlot;
+
+struct StringTable
+{
+	Arena *arena;
+	const Equality *equality;
+	StringSlot *slots;
+	uint32_t capacity; /* a power of two, and twice the room in "strings" */
+	Bytes *strings;
+	uint32_t count;
+	Slab bytes;
+
+	/* The numbers of the entries of the dictionary that was seen last. */
+	uint64_t dictionary_id;
+	uint32_t *by_code;
+};
+
+StringTable *
+string_table_create(const Equality *equality)
+{
+	StringTable *table = mem_new(StringTable);
+
+	table->arena = arena_current();
+	table->equality = equality;
+	table->capacity = 16;
+	table->slots = mem_new_array(StringSlot, table->capacity);
+	table->strings = mem_new_array(Bytes, table->capacity / 2);
+	table->by_code = mem_alloc(0);
+	return table;
+}
+
+uint32_t
+string_hash(const Equality *equality, Bytes string)
+{
+	if (UNLIKELY(string.length > LONG_STRING_BYTES))
+		check_interrupts();
+	return equality ? equality->hash(equality, string)
+					: (uint32_t) XXH3_64bits(string.data, string.length);
+}
+
+static void
+grow(StringTable *table)
+{
+	StringSlot *old = table->slots;
+	uint32_t mask = table->capacity * 2 - 1;
+
+	table->slots = mem_new_array(StringSlot, mask + 1);
+	table->strings = mem_resize(table->strings, table->capacity * sizeof(Bytes));
+	for (uint32_t i = 0; i < table->capacity; i++)
+	{
+		uint32_t place = old[i].hash & mask;
+
+		if (old[i].entry == 0)
+			continue;
+		while (table->slots[place].entry != 0)
+			place = (place + 1) & mask;
+		table->slots[place] = old[i];
+	}
+	table->capacity = mask + 1;
+	mem_free(old);
+}
+
+static uint32_t
+add(StringTable *table, StringSlot *slot, Bytes string, uint32_t hash)
+{
+	Arena *caller = arena_switch(table->arena);
+
+	table->strings[table->count] = slab_copy_bytes(&table->bytes, string);
+	*slot = (StringSlot){hash, ++table->count};
+	if (table->count == table->capacity / 2)
+		grow(table);
+	arena_switch(caller);
+	return table->count - 1;
+}
+
+static inline uint32_t
+look_up(StringTable *table, Bytes string, uint32_t hash, bool insert)
+{
+	const Equality *equality = table->equality;
+
+	for (uint32_t place = hash;; place++)
+	{
+		StringSlot *slot = &table->slots[place & (table->capacity - 1)];
+
+		if (slot->entry == 0)
+			return insert ? add(table, slot, string, hash) : NO_KEY;
+		if (slot->hash != hash)
+			continue;
+
+		Bytes known = table->strings[slot->entry - 1];
+
+		if (bytes_equal(known, string) || (equality && equality->equal(equality, known, string)))
+			return slot->entry - 1;
+	}
+}
+
+static void
+look_up_by_dictionary(StringTable *table, const Vector *vector, Selection rows, bool insert,
+					  uint32_t *numbers)
+{
+	const Bytes *entries = vector->values;
+
+	if (table->dictionary_id != vector->dictionary_id)
+	{
+		table->by_code = mem_resize(table->by_code, vector->dictionary_size * sizeof(uint32_t));
+		for (int code = 0; code < vector->dictionary_size; code++)
+			table->by_code[code] = NOT_LOOKED_UP;
+		table->dictionary_id = vector->dictionary_id;
+	}
+	for (int i = 0; i < rows.count; i++)
+	{
+		uint32_t code = vector->codes[selection_row(rows, i)];
+		uint32_t *number = &table->by_code[code];
+
+		if (UNLIKELY(*number == NOT_LOOKED_UP || (*number == NO_KEY && insert)))
+			*number =
+				look_up(table, entries[code], string_hash(table->equality, entries[code]), insert);
+		numbers[i] = *number;
+	}
+}
+
+void
+string_table_look_up(StringTable *table, const Vector *vector, Selection rows, bool insert,
+					 uint32_t *numbers)
+{
+	const Bytes *strings = vector->values;
+
+	if (vector->codes)
+	{
+		look_up_by_dictionary(table, vector, rows, insert, numbers);
+		return;
+	}
+
+	/* A large table misses the cache three times: for the slot, the string's address, its bytes. */
+	for (int i = 0; i < rows.count; i++)
+	{
+		numbers[i] = string_hash(table->equality, strings[selection_row(rows, i)]);
+		__builtin_prefetch(&table->slots[numbers[i] & (table->capacity - 1)]);
+	}
+	for (int i = 0; i < rows.count; i++)
+	{
+		if (i + PREFETCH_DISTANCE < rows.count)
+		{
+			uint32_t mask = table->capacity - 1;
+			uint32_t far = table->slots[numbers[i + PREFETCH_DISTANCE] & mask].entry;
+			uint32_t near = table->slots[numbers[i + PREFETCH_DISTANCE / 2] & mask].entry;
+
+			__builtin_prefetch(&table->strings[far - (far != 0)]);
+			__builtin_prefetch(table->strings[near - (near != 0)].data);
+		}
+		numbers[i] = look_up(table, strings[selection_row(rows, i)], numbers[i], insert);
+	}
+}
+
+const Bytes *
+string_table_strings(const StringTable *table)
+{
+	return table->strings;
+}
