@@ -147,7 +147,7 @@ format:
 	$(VENV) ruff check --quiet --select I --fix test
 	$(VENV) ruff format --quiet test
 
-BENCHMARKS = $(addprefix bench-,scans queries merges large_values latency write subscriptions interrupts)
+BENCHMARKS = $(addprefix bench-,scans queries merges large_values latency write growth subscriptions interrupts)
 
 .PHONY: bench bench-deps $(BENCHMARKS)
 bench: $(BENCHMARKS)
@@ -155,6 +155,6 @@ bench: $(BENCHMARKS)
 bench-deps: deps
 	@$(VENV) pip install --quiet --disable-pip-version-check -r test/bench/requirements.txt
 
-bench-scans bench-queries bench-merges bench-large_values bench-write: bench-deps
+bench-scans bench-queries bench-merges bench-large_values bench-write bench-growth: bench-deps
 $(BENCHMARKS): bench-%: all deps
 	PYTHONPATH=test $(VENV) python -m bench.$* $(ARGS)

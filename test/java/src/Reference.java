@@ -102,6 +102,7 @@ public final class Reference {
             case "create" -> create();
             case "alter" -> catalog.alterTable(name, change(), false);
             case "write" -> new Commits(table()).write(request);
+            case "checkpoint" -> RunningWriter.of(table()).checkpoint(request.get("rows"));
             case "compact" -> new Commits(table()).compact(request.get("full").asBoolean());
             case "delete" -> new Commits(table()).delete(request.get("positions"));
             case "tag" -> tag();
