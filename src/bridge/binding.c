@@ -11,6 +11,12 @@
 #include "bridge/binding.h"
 #include "bridge/options.h"
 
+const char *
+relation_label(Relation relation)
+{
+	return string_from_server(RelationGetRelationName(relation));
+}
+
 Bitmapset *
 relation_attributes(Relation relation)
 {

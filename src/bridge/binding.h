@@ -32,6 +32,9 @@ typedef struct Binding
 	int *column_of; /* for each attribute number, its column or -1 */
 } Binding;
 
+/* Its name for messages, in UTF-8. */
+extern const char *relation_label(Relation relation);
+
 /* The numbers of the attributes that are not dropped. */
 extern Bitmapset *relation_attributes(Relation relation);
 

@@ -20,6 +20,7 @@
 
 #include "base/error.h"
 #include "base/pg_encoding.h"
+#include "bridge/binding.h"
 #include "bridge/row_guards.h"
 
 typedef struct Search
@@ -114,7 +115,7 @@ row_guards_check_history(const EState *estate, Relation relation, Oid userid, co
 								string_from_server(get_rel_name(guard))),
 				  "Reset paimon_fdw.as_of, or obtain SELECT on the foreign table.",
 				  "permission denied for the history of foreign table \"%s\"",
-				  string_from_server(RelationGetRelationName(relation)));
+				  relation_label(relation));
 }
 
 Oid

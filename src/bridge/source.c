@@ -129,8 +129,8 @@ SourceName
 source_name_of(Oid relid)
 {
 	if (!relation_is_ours(relid))
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("\"%s\" is not a foreign table of paimon_fdw", get_rel_name(relid)));
+		fail(FAIL_WRONG_OBJECT_TYPE, "\"%s\" is not a foreign table of paimon_fdw",
+			 string_from_server(get_rel_name(relid)));
 
 	Properties options = options_of_table(relid);
 
@@ -247,11 +247,10 @@ source_find_column(const Source *source, const char *name)
 		if (!string_equal_any_case(row_type->fields[i].name, name))
 			continue;
 		if (found >= 0)
-			ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
-					errmsg("column \"%s\" matches both \"%s\" and \"%s\"", message_to_server(name),
-						   message_to_server(row_type->fields[found].name),
-						   message_to_server(row_type->fields[i].name)),
-					errhint("Name one exactly, with the column option \"column_name\"."));
+			fail_with(FAIL_AMBIGUOUS_COLUMN, NULL,
+					  "Name one exactly, with the column option \"column_name\".",
+					  "column \"%s\" matches both \"%s\" and \"%s\"", name,
+					  row_type->fields[found].name, row_type->fields[i].name);
 		found = i;
 	}
 	return found;

@@ -17,6 +17,7 @@
 
 #include "base/compat.h"
 #include "base/error.h"
+#include "bridge/binding.h"
 #include "bridge/options.h"
 #include "bridge/settings.h"
 #include "fdw/modify/modify.h"
@@ -119,13 +120,11 @@ begin(ModifyTableState *node, ResultRelInfo *result, CmdType command)
 	};
 
 	if (properties_get_boolean(&options, "read_only", false))
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("foreign table \"%s\" is read-only", RelationGetRelationName(relation)),
-				errdetail("Its option \"read_only\" is set."));
+		fail_with(FAIL_FORBIDDEN, "Its option \"read_only\" is set.", NULL,
+				  "foreign table \"%s\" is read-only", relation_label(relation));
 	if (setting_as_of(&as_of))
-		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
-				errmsg("cannot change foreign table \"%s\" while paimon_fdw.as_of is set",
-					   RelationGetRelationName(relation)));
+		fail(FAIL_READ_ONLY, "cannot change foreign table \"%s\" while paimon_fdw.as_of is set",
+			 relation_label(relation));
 	modify->methods = require_methods(RelationGetRelid(relation));
 	modify->state = modify->methods->begin(&target);
 	modify->checks_bounds = relation->rd_rel->relispartition;
@@ -157,9 +156,9 @@ static void
 begin_insert(ModifyTableState *node, ResultRelInfo *result)
 {
 	if (result->ri_FdwState)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot route rows into foreign table \"%s\" while it is being updated",
-					   RelationGetRelationName(result->ri_RelationDesc)));
+		fail(FAIL_UNSUPPORTED,
+			 "cannot route rows into foreign table \"%s\" while it is being updated",
+			 relation_label(result->ri_RelationDesc));
 
 	ModifyState *modify = begin(node, result, CMD_INSERT);
 

@@ -102,7 +102,7 @@ replacement_guard_install(StatementRequest *request, const ModifyTarget *target,
 	if (!guard->bounds)
 		return;
 	guard->binding = binding_create(source, target->relation, guard->bounds->attnums);
-	guard->relation_name = string_from_server(get_rel_name(RelationGetRelid(target->relation)));
+	guard->relation_name = string_copy(relation_label(target->relation));
 	guard->current_user = GetUserId();
 	guard->check = (ReplacementCheck){guard->binding->row_type, refuse_outside_bounds, guard};
 	if (!key_decides(guard->binding))

@@ -84,8 +84,7 @@ map_column(ResourceModify *modify, Relation relation, Form_pg_attribute attribut
 		modify->attnums[column] = attribute->attnum;
 		return;
 	}
-	ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-			errmsg("sys.resources has no column \"%s\"", string_to_server(name)));
+	fail(FAIL_UNDEFINED_COLUMN, "sys.resources has no column \"%s\"", name);
 }
 
 /* The last of the leading columns that the command cannot do without. */
@@ -205,9 +204,7 @@ show_stored(const ResourceModify *modify, TupleTableSlot *slot, const Resource *
 static NORETURN void
 fail_null(int column)
 {
-	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("column \"%s\" of a resource must not be null", column_name(column)));
-	pg_unreachable();
+	fail(FAIL_BAD_ARGUMENT, "column \"%s\" of a resource must not be null", column_name(column));
 }
 
 static NORETURN void

@@ -17,7 +17,6 @@
 #include "utils/snapmgr.h"
 
 #include "base/error.h"
-#include "base/pg_encoding.h"
 #include "bridge/binding.h"
 #include "bridge/convert/declared_type.h"
 #include "bridge/convert/from_datum.h"
@@ -76,11 +75,9 @@ bind_column(TargetColumn *column, Relation relation, Form_pg_attribute attribute
 	SqlType declared = {attribute->atttypid, attribute->atttypmod};
 
 	if (column->attribute)
-		ereport(
-			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg(
-				"cannot write through foreign table \"%s\", which has Paimon column \"%s\" twice",
-				RelationGetRelationName(relation), message_to_server(column->field->name)));
+		fail(FAIL_UNSUPPORTED,
+			 "cannot write through foreign table \"%s\", which has Paimon column \"%s\" twice",
+			 relation_label(relation), column->field->name);
 	column->attribute = attribute;
 	column->converter = value_converter_create(column->field, declared);
 	declared.oid = getBaseTypeAndTypmod(declared.oid, &declared.typmod);
@@ -216,12 +213,10 @@ begin(const ModifyTarget *target)
 static NORETURN void
 fail_null(const TableModify *modify, const TargetColumn *column)
 {
-	ereport(
-		ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
-		errmsg("null value in column \"%s\" of Paimon table \"%s\" violates not-null constraint",
-			   message_to_server(column->field->name), message_to_server(modify->label)),
-		column->attribute ? 0 : errdetail("The foreign table omits that column."));
-	pg_unreachable();
+	fail_with(FAIL_NULL_VIOLATION,
+			  column->attribute ? NULL : "The foreign table omits that column.", NULL,
+			  "null value in column \"%s\" of Paimon table \"%s\" violates not-null constraint",
+			  column->field->name, modify->label);
 }
 
 /* Fills modify->values, but for those that are missing.  The array may be NULL. */

@@ -165,6 +165,11 @@ bind_source(Mapping *mapping, const Pairing *pairing)
 	}
 	mapping->binding = binding_create(pairing->source, pairing->from, read);
 	key_watch_conversion(mapping->binding, desc);
+	mapping->bounds = partition_bounds_of(pairing->from);
+	if (mapping->bounds && !bms_is_subset(mapping->bounds->attnums, read))
+		fail_with(FAIL_UNSUPPORTED, NULL, "Subscribe to a foreign table that is not a partition.",
+				  "cannot subscribe to partition \"%s\" without the columns of its bounds",
+				  relation_label(pairing->from));
 	role_restore(previous);
 }
 

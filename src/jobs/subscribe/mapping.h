@@ -5,7 +5,7 @@
 #ifndef PAIMON_MAPPING_H
 #define PAIMON_MAPPING_H
 
-#include "bridge/binding.h"
+#include "bridge/partition_bounds.h"
 #include "jobs/subscribe/subscription.h"
 
 /* Names are in the database's encoding. */
@@ -23,7 +23,8 @@ typedef struct MappedColumn
 typedef struct Mapping
 {
 	Binding *binding;
-	MappedColumn *columns; /* one for each of the binding's */
+	const PartitionBounds *bounds; /* NULL unless the source is a partition */
+	MappedColumn *columns;		   /* one for each of the binding's */
 	int ncolumns;
 	bool is_keyed;
 	bool knows_partitions; /* see CatchUpRequest */

@@ -23,6 +23,13 @@ rows_convert(const Mapping *mapping, BatchReader *reader, ColumnSet columns)
 {
 	SavedRole previous = role_assume_guarded(mapping->converting_role, SYSTEM_SEARCH_PATH);
 
+	if (mapping->bounds && columns == ALL_COLUMNS &&
+		partition_bounds_select(mapping->bounds, mapping->binding, reader).count <
+			reader->selection.count)
+		fail_with(FAIL_UNSUPPORTED, "A subscription copies the whole table.",
+				  "Subscribe to a foreign table that is not a partition.",
+				  "Paimon table \"%s\" has rows outside the bounds of the subscribed partition",
+				  source_label(&mapping->binding->source->name));
 	for (int i = 0; i < mapping->ncolumns; i++)
 	{
 		if (column_is_in(&mapping->columns[i], columns))

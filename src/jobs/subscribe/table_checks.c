@@ -11,6 +11,7 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/partcache.h"
 #include "utils/rel.h"
 #include "utils/rls.h"
 #include "utils/syscache.h"
@@ -26,12 +27,6 @@ qualified_name(Relation relation)
 {
 	return quote_qualified_identifier(get_namespace_name(RelationGetNamespace(relation)),
 									  RelationGetRelationName(relation));
-}
-
-const char *
-relation_label(Relation relation)
-{
-	return string_from_server(RelationGetRelationName(relation));
 }
 
 List *
@@ -145,6 +140,7 @@ append_fingerprint(StringInfo text, Oid relid)
 	TupleDesc desc = RelationGetDescr(relation);
 
 	appendStringInfo(text, "\n%s %u", qualified_name(relation), relation->rd_rel->relowner);
+	appendStringInfoString(text, nodeToString(RelationGetPartitionQual(relation)));
 	for (int i = 0; i < desc->natts; i++)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(desc, i);

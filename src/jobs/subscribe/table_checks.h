@@ -9,7 +9,7 @@
 
 #include "utils/relcache.h"
 
-#include "bridge/source.h"
+#include "bridge/binding.h"
 #include "jobs/subscribe/subscription.h"
 
 /* Locks both tables, and raises unless the owner may still read the one and write the other. */
@@ -26,8 +26,5 @@ extern List *target_tables(Oid target);
 
 /* With its schema, and quoted. */
 extern const char *qualified_name(Relation relation);
-
-/* In UTF-8, for messages. */
-extern const char *relation_label(Relation relation);
 
 #endif /* PAIMON_TABLE_CHECKS_H */

@@ -3,6 +3,8 @@
 import psycopg
 import pytest
 
+from support.subscriptions import Subscription
+
 COLUMNS = [("id", "int32"), ("p", "int32"), ("x", "int32")]
 OPTIONS = "SERVER lake OPTIONS (database 'db', \"table\" 't')"
 ROWS = "SELECT * FROM t ORDER BY 1, 2"
@@ -119,3 +121,13 @@ def test_an_insert_replaces_only_rows_within_the_bounds(lake, divide):
     lake.run("INSERT INTO parent VALUES (1, 1, 12), (1, 1, 13)")
     lake.run("WITH d AS (DELETE FROM b RETURNING *) INSERT INTO a SELECT id, 1, x FROM d")
     assert lake.rows(ROWS) == [(1, 1, 13), (2, 1, 20)]
+
+
+def test_a_subscription_copies_no_row_from_outside_the_bounds(lake, divide):
+    divide(LISTS, ["id"])
+    lake.run("INSERT INTO t VALUES (1, 1, 10)")
+    subscription = Subscription(lake, "a", ["id"])
+    subscription.check()
+    lake.run("INSERT INTO t VALUES (2, 2, 20)")
+    subscription.sync_fails("0A000", "outside the bounds")
+    assert subscription.rows() == [(1, 1, 10)]
