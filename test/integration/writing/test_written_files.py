@@ -106,7 +106,7 @@ def test_no_row_group_gathers_many_large_values(lake, create, warehouse, key):
     for path in data_files(warehouse):
         file = pq.ParquetFile(path)
         for group in range(file.num_row_groups):
-            assert file.read_row_group(group, ["v"]).nbytes < 34 * MB
+            assert file.read_row_group(group, ["v"]).nbytes < 66 * MB
     wrong = f"SELECT count(*) FROM t, LATERAL (SELECT id g) s WHERE v IS DISTINCT FROM {value}"
     assert lake.row(f"SELECT count(*), count(v), ({wrong}) FROM t") == (20000, 20, 0)
 

@@ -25,7 +25,7 @@
  * all its large rows.  Those are limited, however well they compress.
  */
 #define LARGE_ROW_BYTES (8 * KIB)
-#define MAX_GROUP_LARGE_BYTES (32 * MIB)
+#define MAX_GROUP_LARGE_BYTES (64 * MIB)
 
 typedef enum IndexKind
 {
