@@ -20,9 +20,9 @@ extern Compiler *compiler_create(const ExpressionInput *input);
  * The vectors are in one of the forms of datum_vector.h. Nothing is evaluated,
  * not even a part without Vars, until some row needs it.
  */
-extern Expression *compile_expression(Compiler *compiler, Expr *expression);
+extern Expression *compile_expression(Compiler *compiler, Expr *source);
 
 /* The same, but the vectors are always of TYPE_DATUM. */
-extern Expression *compile_as_datums(Compiler *compiler, Expr *expression);
+extern Expression *compile_as_datums(Compiler *compiler, Expr *source);
 
 #endif /* PAIMON_COMPILER_H */

@@ -95,8 +95,8 @@ values_in_range(const Summary *summary)
 	if (summary->type->storage > STORAGE_INT128 || (sample->min.is_null && summary->is_clustered))
 		return INFINITY;
 
-	Value min = sample->min.is_null ? summary->groups[0].value : sample->min;
-	Value max = sample->max.is_null ? summary->groups[summary->ngroups - 1].value : sample->max;
+	Value min = sample->min.is_null ? sample->values[0].value : sample->min;
+	Value max = sample->max.is_null ? sample->values[sample->count - 1].value : sample->max;
 
 	return (double) max.integer - (double) min.integer + 1;
 }
