@@ -41,6 +41,7 @@ include $(PGXS)
 $(shlib): src/exports.map
 # The kernels are written for the compiler to vectorize.
 src/compute/%.o: CFLAGS += $(CFLAGS_VECTORIZE)
+src/vector/filter.o src/vector/selection.o: CFLAGS += $(CFLAGS_VECTORIZE)
 else
 all install installcheck:
 	$(error PostgreSQL's development files were not found: run "make deps", or set PG_CONFIG)

@@ -31,14 +31,20 @@
 			} \
 	} while (0)
 
-/* Returns the rows of the selection for which the condition, which uses row, is 1. */
+/* The rows whose verdict is 1. There is one verdict, 0 or 1, for each row of the selection. */
+extern Selection selection_keep(Selection selection, const uint8_t *verdicts);
+
+/*
+ * Returns the rows of the selection for which the condition, which uses row, is 1.
+ * Judging all the rows first leaves no turn of the loop waiting for the one before.
+ */
 #define RETURN_ROWS_WHERE(selection, condition) \
 	do \
 	{ \
-		uint16_t *restrict kept = mem_alloc(((selection).count + 1) * sizeof(uint16_t)); \
-		int nkept = 0; \
-		FOR_EACH_ROW(selection, kept[nkept] = (uint16_t) row; nkept += (condition)); \
-		return nkept == (selection).count ? (selection) : (Selection){kept, nkept}; \
+		uint8_t verdicts_[BATCH_ROWS]; \
+		uint8_t *next_ = verdicts_; \
+		FOR_EACH_ROW(selection, *next_++ = (condition)); \
+		return selection_keep(selection, verdicts_); \
 	} while (0)
 
 /* The rows whose byte in marks equals mark. */
