@@ -20,6 +20,7 @@
 
 #define NORETURN __attribute__((noreturn))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NOINLINE __attribute__((noinline))
 #define PRINTF_LIKE(format_arg, first_arg) __attribute__((format(printf, format_arg, first_arg)))
 #define UNLIKELY(condition) __builtin_expect((condition) != 0, 0)
 #define COUNT_OF(array) ((int) (sizeof(array) / sizeof((array)[0])))

@@ -13,46 +13,103 @@
 
 #define NOT_FOUND SIZE_MAX
 
+/*
+ * Strings are looked at through a window of four blocks, which overlap if they
+ * would pass the end. Most strings take one window, so no branch depends on their
+ * length, where a loop over the blocks would be mispredicted for each string.
+ */
+#define BLOCK_BYTES ((size_t) 16)
+#define WINDOW_BLOCKS 4
+#define WINDOW_BYTES (WINDOW_BLOCKS * BLOCK_BYTES)
+
+typedef uint8_t Block __attribute__((vector_size(BLOCK_BYTES)));
+
+/* Runs the statement with "block" and its position "at". The text is no shorter than a block. */
+#define FOR_EACH_BLOCK(text, window, ...) \
+	_Pragma("GCC unroll 4") for (size_t index_ = 0; index_ < WINDOW_BLOCKS; index_++) \
+	{ \
+		size_t at = LESSER((window) + index_ * BLOCK_BYTES, (text).length - BLOCK_BYTES); \
+		Block block; \
+		memcpy(&block, (text).data + at, BLOCK_BYTES); \
+		__VA_ARGS__; \
+	}
+
+/* A bit for each byte: its highest. */
+static inline uint64_t
+high_bits(Block block)
+{
+#ifdef __SSE2__
+	return (uint64_t) _mm_movemask_epi8((__m128i) block);
+#else
+	const uint64_t highest = UINT64_C(0x8080808080808080);
+	const uint64_t gatherer = UINT64_C(0x0002040810204081);
+	uint64_t halves[2];
+
+	memcpy(halves, &block, sizeof(halves));
+	return (halves[0] & highest) * gatherer >> 56 | (halves[1] & highest) * gatherer >> 56 << 8;
+#endif
+}
+
+/* Whether every byte is from 1 to 127. */
+static inline bool
+is_plain_ascii(Bytes text)
+{
+	Block bits = {0};
+	uint8_t short_bits = 0;
+
+	if (text.length < BLOCK_BYTES)
+	{
+		for (size_t i = 0; i < text.length; i++)
+			short_bits |= text.data[i] | (uint8_t) (text.data[i] - 1);
+		return short_bits < 0x80;
+	}
+	for (size_t window = 0; window < text.length; window += WINDOW_BYTES)
+		FOR_EACH_BLOCK(text, window, bits |= block | (block - 1));
+	return high_bits(bits) == 0;
+}
+
+/* For a position at which the needle's first and last bytes are known to match. */
+static inline bool
+matches_between_ends(Bytes text, size_t position, Bytes needle)
+{
+	if (UNLIKELY(needle.length > WINDOW_BYTES))
+		check_interrupts();
+	for (size_t i = 1; i + 1 < needle.length; i++)
+	{
+		if (text.data[position + i] != needle.data[i])
+			return false;
+	}
+	return true;
+}
+
 /* The position of the first occurrence at or after start. The needle is not empty. */
-static inline size_t
+static ALWAYS_INLINE size_t
 bytes_find(Bytes text, size_t start, Bytes needle)
 {
-	if (start > text.length || text.length - start < needle.length)
-		return NOT_FOUND;
-
 	size_t last = needle.length - 1;
-	size_t end = text.length - last; /* of the positions at which it may begin */
+	uint8_t first_byte = needle.data[0];
+	uint8_t last_byte = needle.data[last];
 
-#ifdef __SSE2__
-	/* Tries 16 positions at once by their first and last bytes. The final 16 may overlap. */
-	const __m128i first_bytes = _mm_set1_epi8((char) needle.data[0]);
-	const __m128i last_bytes = _mm_set1_epi8((char) needle.data[last]);
-
-	for (; end >= 16 && start < end; start += 16)
+	while (text.length >= BLOCK_BYTES && last < WINDOW_BYTES / 2 && start + last < text.length)
 	{
-		size_t at = LESSER(start, end - 16);
-		const uint8_t *block = text.data + at;
-		unsigned candidates = _mm_movemask_epi8(_mm_and_si128(
-			_mm_cmpeq_epi8(first_bytes, _mm_loadu_si128((const __m128i *) block)),
-			_mm_cmpeq_epi8(last_bytes, _mm_loadu_si128((const __m128i *) (block + last)))));
+		size_t window = LESSER(start, text.length - BLOCK_BYTES);
+		uint64_t firsts = 0;
+		uint64_t lasts = 0;
 
-		for (candidates >>= start - at; candidates; candidates &= candidates - 1)
+		FOR_EACH_BLOCK(text, window, firsts |= high_bits((Block) (block == first_byte)) << (at - window);
+					   lasts |= high_bits((Block) (block == last_byte)) << (at - window));
+		for (uint64_t both = (firsts & lasts >> last) >> (start - window); both; both &= both - 1)
 		{
-			size_t position = start + __builtin_ctz(candidates);
-
-			if (memcmp(text.data + position, needle.data, last) == 0)
-				return position;
-			check_interrupts_at((int64_t) position + 1);
+			if (matches_between_ends(text, start + __builtin_ctzll(both), needle))
+				return start + __builtin_ctzll(both);
 		}
+		start = window + WINDOW_BYTES - last;
 	}
-#endif
-	for (; start < end; start++)
+	for (; start + last < text.length; start++)
 	{
-		if (text.data[start] != needle.data[0] || text.data[start + last] != needle.data[last])
-			continue;
-		if (memcmp(text.data + start, needle.data, last) == 0)
+		if (text.data[start] == first_byte && text.data[start + last] == last_byte &&
+			matches_between_ends(text, start, needle))
 			return start;
-		check_interrupts_at((int64_t) start + 1);
 	}
 	return NOT_FOUND;
 }

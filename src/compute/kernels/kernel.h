@@ -34,6 +34,7 @@ typedef Selection (*Selector)(Expression *call, const Vector *const *args, Rows 
 typedef struct Numbers Numbers;
 
 typedef struct EntryCache EntryCache;
+typedef struct Memo Memo;
 
 struct Expression
 {
@@ -60,6 +61,7 @@ struct Expression
 	bool is_strict; /* a NULL argument gives NULL */
 	bool is_costly; /* worth computing only once for each entry of a dictionary */
 	EntryCache *entries;
+	Memo *memo; /* for the fallback; may be NULL */
 
 	/* The last result, which serves again for any subset of its rows. */
 	uint64_t batch_id;
@@ -76,6 +78,9 @@ extern Expression *column_create(const DataType *type, int column);
 /* The evaluate function of a call, and the select function of one with a selector. */
 extern const Vector *call_evaluate(Expression *call, Rows rows);
 extern Selection call_select(Expression *call, Rows rows);
+
+/* An expression of just those columns, computed by their entries where they have dictionaries. */
+extern Expression *by_entry_create(Expression *whole, Expression **columns, int ncolumns);
 
 extern const Vector *expression_values(Expression *expression, Rows rows);
 extern Selection expression_true_rows(Expression *condition, Rows rows);

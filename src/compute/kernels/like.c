@@ -91,7 +91,7 @@ match_from(const Segment *segment, Bytes text, size_t position)
 	return NOT_FOUND;
 }
 
-static inline bool
+static ALWAYS_INLINE bool
 matches(const Pattern *pattern, Bytes text)
 {
 	const Segment *last = &pattern->segments[pattern->nsegments - 1];
@@ -110,6 +110,16 @@ matches(const Pattern *pattern, Bytes text)
 	return tail >= position && match_at(last, text, tail) == text.length;
 }
 
+/* The commonest form, as in '%word%'. */
+static bool
+is_containment(const Pattern *pattern)
+{
+	const Segment *segments = pattern->segments;
+
+	return pattern->nsegments == 3 && segments[0].bytes.length + segments[2].bytes.length == 0 &&
+		   segments[1].bytes.length > 0 && !segments[1].has_wildcards;
+}
+
 Selection
 match_like(Expression *call, const Vector *const *args, Rows rows)
 {
@@ -126,6 +136,13 @@ match_like(Expression *call, const Vector *const *args, Rows rows)
 
 	if (pattern->nsegments == 0)
 		return UNDECIDED;
+	if (is_containment(pattern))
+	{
+		Bytes needle = pattern->segments[1].bytes;
+
+		RETURN_ROWS_WHERE(rows.selection,
+						  (bytes_find(string_in_row(args[0], row), 0, needle) != NOT_FOUND) == wanted);
+	}
 	RETURN_ROWS_WHERE(rows.selection, matches(pattern, string_in_row(args[0], row)) == wanted);
 }
 

@@ -180,7 +180,7 @@ numbers_result(Expression *call, Numbers numbers, Rows rows)
 				   : !fits_integer_type(&numbers, type, rows.selection))
 		return NULL;
 
-	bool is_wide = is_decimal && numbers.bound > NARROW_BOUND;
+	bool is_wide = type_is_varying(type) && numbers.bound > NARROW_BOUND;
 
 	numbers.operand = numbers_at(&numbers, numbers.scale, is_wide, rows);
 	numbers.is_wide = is_wide;

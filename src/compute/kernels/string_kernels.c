@@ -15,38 +15,6 @@
 #define MAX_INTEGER_TEXT 20 /* bytes: a sign and 19 digits */
 #define SAFE_DIGITS 18		/* so many always fit 64 bits */
 
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
-
-static inline uint64_t
-load_word(const uint8_t *bytes)
-{
-	uint64_t word;
-
-	memcpy(&word, bytes, sizeof(word));
-	return word;
-}
-
-/* Whether every byte is from 1 to 127. */
-static inline bool
-is_plain_ascii(Bytes text)
-{
-	uint64_t bits = 0;
-
-	if (text.length < sizeof(uint64_t))
-	{
-		for (size_t i = 0; i < text.length; i++)
-			bits |= text.data[i] | (uint8_t) (text.data[i] - 1);
-		return bits < 0x80;
-	}
-	for (size_t i = 0; i < text.length; i += sizeof(uint64_t))
-	{
-		uint64_t word = load_word(text.data + LESSER(i, text.length - sizeof(uint64_t)));
-
-		bits |= word | (word - EACH_BYTE(1));
-	}
-	return (bits & EACH_BYTE(0x80)) == 0;
-}
-
 static bool
 has_valid_text(const Expression *call, const Vector *const *args, Selection selection)
 {
@@ -289,26 +257,19 @@ replace_strings(Expression *call, const Vector *const *args, Rows rows)
 	return vector_over(call->type, out, rows);
 }
 
-/* Flips the case of the 26 ASCII letters from that one on, eight bytes at a time. */
+/* Flips the case of the 26 ASCII letters from that one on. */
 static inline void
 flip_case(Bytes ascii, uint8_t first, uint8_t *out)
 {
-	if (ascii.length < sizeof(uint64_t))
+	if (ascii.length < BLOCK_BYTES)
 	{
 		for (size_t i = 0; i < ascii.length; i++)
 			out[i] = ascii.data[i] ^ ((uint8_t) (ascii.data[i] - first) < 26 ? 0x20 : 0);
 		return;
 	}
-	for (size_t i = 0; i < ascii.length; i += sizeof(uint64_t))
-	{
-		size_t at = LESSER(i, ascii.length - sizeof(uint64_t));
-		uint64_t word = load_word(ascii.data + at);
-		uint64_t letters =
-			(word + EACH_BYTE(0x80 - first)) & ~(word + EACH_BYTE(0x80 - first - 26));
-
-		word ^= (letters & EACH_BYTE(0x80)) >> 2;
-		memcpy(out + at, &word, sizeof(word));
-	}
+	for (size_t window = 0; window < ascii.length; window += WINDOW_BYTES)
+		FOR_EACH_BLOCK(ascii, window, block ^= (Block) (block - first < 26) & 0x20;
+					   memcpy(out + at, &block, BLOCK_BYTES));
 }
 
 const Vector *

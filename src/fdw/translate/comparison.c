@@ -130,6 +130,17 @@ static StoredRange
 find_equal(const Comparison *comparison, FmgrInfo *compare, Datum operand)
 {
 	StoredRange domain = domain_of(comparison->type);
+	Oid oid = comparison->operand_oid;
+
+	/* The keys of lookups, which may come by the million. */
+	if (type_is_integer(comparison->type) && (oid == INT4OID || oid == INT8OID))
+	{
+		Int128 key = oid == INT4OID ? DatumGetInt32(operand) : DatumGetInt64(operand);
+
+		if (key >= domain.low && key <= domain.high)
+			return (StoredRange){key, key};
+	}
+
 	Int128 low = bisect(comparison, compare, operand, domain, 0);
 
 	/* Only a nanosecond timestamp has many stored values for one Datum, and then 1000. */

@@ -14,6 +14,7 @@
 #include "bridge/convert/datum_vector.h"
 #include "bridge/convert/type_map.h"
 #include "bridge/settings.h"
+#include "compute/kernels/memo.h"
 #include "fdw/translate/compiler.h"
 #include "fdw/translate/json_path.h"
 #include "fdw/translate/rewrites.h"
@@ -131,6 +132,8 @@ compile_call(Compiler *compiler, Node *node, const CallSite *site)
 	call->is_strict = site->is_strict;
 	if (signature)
 		signature_apply(signature, site, call);
+	else
+		call->memo = memo_create((size_t) work_mem * 1024);
 	return call;
 }
 
@@ -214,6 +217,18 @@ common_type(Oid oid, Expression **results, int count)
 							 : vector_type_of(oid);
 }
 
+/* Text that is chosen from one text column is then a dictionary, if that is. */
+static Expression *
+by_entries_of_column(Compiler *compiler, Node *node, Expression *whole)
+{
+	List *vars = list_concat_unique(NIL, pull_var_clause(node, 0));
+	Expression *column = list_length(vars) == 1 ? compile(compiler, linitial(vars)) : NULL;
+
+	if (!column || column->column < 0 || !type_is_string(column->type))
+		return whole;
+	return by_entry_create(whole, &column, 1);
+}
+
 static Expression *
 compile_case(Compiler *compiler, const CaseExpr *choice)
 {
@@ -237,7 +252,10 @@ compile_case(Compiler *compiler, const CaseExpr *choice)
 		if (!type_is_varying(type) && !holds_alike(results[i]->type, type))
 			results[i] = convert_to(compiler, results[i], type, choice->casetype);
 	}
-	return choice_create(type, conditions, results, count, numerics_as_datums);
+
+	Expression *whole = choice_create(type, conditions, results, count, numerics_as_datums);
+
+	return type_is_string(type) ? by_entries_of_column(compiler, (Node *) choice, whole) : whole;
 }
 
 static Expression *

@@ -13,6 +13,7 @@
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 #include "fdw/translate/rewrites.h"
 
@@ -92,6 +93,27 @@ rewrite_distinct(const DistinctExpr *distinct)
 
 	return (Node *) truth_test(make_orclause(list_make2(equality_of(distinct), both_null)),
 							   IS_NOT_TRUE);
+}
+
+/* NULLs are passed over, and of equal values the first is taken. */
+static Node *
+rewrite_extreme(const MinMaxExpr *extreme)
+{
+	const TypeCacheEntry *type =
+		lookup_type_cache(extreme->minmaxtype, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+	Oid beats = extreme->op == IS_GREATEST ? type->gt_opr : type->lt_opr;
+
+	if (list_length(extreme->args) != 2 || !OidIsValid(beats) ||
+		!(type->typbyval || type->type_id == NUMERICOID) || type->type_id >= FirstGenbkiObjectId)
+		return NULL;
+
+	Expr *first = linitial(extreme->args);
+	Expr *second = lsecond(extreme->args);
+	CaseExpr *result = case_like((const Node *) extreme, first);
+	Expr *is_beaten = make_opclause(beats, BOOLOID, false, second, first, InvalidOid, InvalidOid);
+
+	add_arm(result, make_orclause(list_make2(is_beaten, null_test(first, IS_NULL))), second);
+	return (Node *) result;
 }
 
 static bool
@@ -206,6 +228,8 @@ rewrite_for_kernels(Node *node)
 			return op_strict(op->opno) ? rewrite_null_if(op) : NULL;
 		case T_DistinctExpr:
 			return op->opno < FirstGenbkiObjectId ? rewrite_distinct(op) : NULL;
+		case T_MinMaxExpr:
+			return rewrite_extreme((MinMaxExpr *) node);
 		case T_CaseExpr:
 			return ((CaseExpr *) node)->arg ? rewrite_simple_case((CaseExpr *) node) : NULL;
 		case T_OpExpr:

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
@@ -28,6 +29,8 @@ typedef struct ServerCall
 
 	ExprState *program;	  /* NULL until it is first needed */
 	ExprContext econtext; /* the input's, but with a scan tuple and row memory of its own */
+	FunctionCallInfo direct; /* in place of the program, if that would only call a function */
+	NullableDatum **targets; /* for each input, its argument of that call */
 	int16 result_length;
 	bool result_by_value;
 } ServerCall;
@@ -122,6 +125,45 @@ replace_inputs(Node *node, void *inputs)
 	return expression_tree_mutator(node, replace_inputs, inputs);
 }
 
+/* Sets up a direct call if the node calls a function with just the inputs and constants. */
+static void
+prepare_direct_call(ServerCall *server, Node *node)
+{
+	bool is_function = IsA(node, FuncExpr);
+
+	if (!is_function && !IsA(node, OpExpr))
+		return;
+
+	List *args = is_function ? ((FuncExpr *) node)->args : ((OpExpr *) node)->args;
+	Oid function = is_function ? ((FuncExpr *) node)->funcid : ((OpExpr *) node)->opfuncid;
+	FunctionCallInfo direct = mem_alloc_zero(SizeForFunctionCallInfo(list_length(args)));
+	FmgrInfo *info = mem_new(FmgrInfo);
+	int ninputs = 0;
+
+	/* Others' functions may be counted in the server's statistics, which the executor sees to. */
+	if (function >= FirstGenbkiObjectId)
+		return;
+	server->targets = mem_new_array(NullableDatum *, list_length(server->inputs));
+	for (int i = 0; i < list_length(args); i++)
+	{
+		const Const *constant = list_nth(args, i);
+		const Var *input = list_nth(args, i);
+
+		if (IsA(constant, Const))
+			direct->args[i] = (NullableDatum){constant->constvalue, constant->constisnull};
+		else if (IsA(input, Var) && input->varattno == ninputs + 1)
+			server->targets[ninputs++] = &direct->args[i];
+		else
+			return;
+		if (direct->args[i].isnull)
+			return;
+	}
+	fmgr_info(function, info);
+	fmgr_info_set_expr(node, info);
+	InitFunctionCallInfoData(*direct, info, list_length(args), exprInputCollation(node), NULL, NULL);
+	server->direct = info->fn_strict ? direct : NULL;
+}
+
 static void
 prepare_program(ServerCall *server, Arena *arena)
 {
@@ -139,6 +181,7 @@ prepare_program(ServerCall *server, Arena *arena)
 	/* With no parent node, so that it is not compiled by the JIT at each rescan. */
 	fix_opfuncids(node);
 	server->program = ExecInitExpr((Expr *) node, NULL);
+	prepare_direct_call(server, node);
 	arena_switch(caller);
 }
 
@@ -152,6 +195,62 @@ run_program(ServerCall *server, bool *is_null)
 		result = datumCopy(result, false, server->result_length);
 	ResetExprContext(&server->econtext);
 	return result;
+}
+
+/* The function is strict. */
+static void
+call_directly(const Expression *call, const Datums *args, Datums results, int count)
+{
+	ServerCall *server = call->fallback_state;
+	FunctionCallInfo direct = server->direct;
+	Arena *scratch = server->econtext.ecxt_per_tuple_memory;
+	Arena *caller = arena_switch(scratch);
+
+	for (int i = 0; i < count; i++)
+	{
+		bool has_null = false;
+
+		CHECK_FOR_INTERRUPTS();
+		for (int arg = 0; arg < call->nargs; arg++)
+		{
+			int index = call->args[arg]->is_constant ? 0 : i;
+
+			server->targets[arg]->value = args[arg].values[index];
+			has_null |= args[arg].nulls[index];
+		}
+		direct->isnull = has_null;
+		results.values[i] = has_null ? (Datum) 0 : FunctionCallInvoke(direct);
+		results.nulls[i] = direct->isnull;
+		if (!server->result_by_value && !results.nulls[i])
+		{
+			arena_switch(caller);
+			results.values[i] = datumCopy(results.values[i], false, server->result_length);
+			arena_switch(scratch);
+		}
+		if (!scratch->isReset)
+			arena_reset(scratch);
+	}
+	arena_switch(caller);
+}
+
+static void
+run_for_each_row(const Expression *call, const Datums *args, Datums results, int count)
+{
+	ServerCall *server = call->fallback_state;
+	TupleTableSlot *slot = server->econtext.ecxt_scantuple;
+
+	for (int i = 0; i < count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		for (int arg = 0; arg < call->nargs; arg++)
+		{
+			int index = call->args[arg]->is_constant ? 0 : i;
+
+			slot->tts_values[arg] = args[arg].values[index];
+			slot->tts_isnull[arg] = args[arg].nulls[index];
+		}
+		results.values[i] = run_program(server, &results.nulls[i]);
+	}
 }
 
 static const Vector *
@@ -171,21 +270,7 @@ call_server(Expression *call, const Vector *const *vectors, Rows rows)
 
 		args[arg] = datums_of(server->input, call->args[arg], vectors[arg], needed);
 	}
-
-	TupleTableSlot *slot = server->econtext.ecxt_scantuple;
-
-	for (int i = 0; i < rows.selection.count; i++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		for (int arg = 0; arg < call->nargs; arg++)
-		{
-			int index = call->args[arg]->is_constant ? 0 : i;
-
-			slot->tts_values[arg] = args[arg].values[index];
-			slot->tts_isnull[arg] = args[arg].nulls[index];
-		}
-		results.values[i] = run_program(server, &results.nulls[i]);
-	}
+	(server->direct ? call_directly : run_for_each_row)(call, args, results, rows.selection.count);
 	return vector_of(call->type, exprType(server->node), results, rows);
 }
 

@@ -118,12 +118,18 @@ prepare_quotient(Expression *call, const CallSite *site)
 static bool
 prepare_rounding(Expression *call, const CallSite *site)
 {
-	if (call->nargs == 1)
-		return site->result_type != NUMERICOID || set_scale(call, 0);
+	const Const *literal = call->nargs == 2 ? literal_of(lsecond(site->args)) : NULL;
+	int scale = literal ? DatumGetInt32(literal->constvalue) : 0;
+	const DataType *own = call->args[0]->type;
 
-	const Const *scale = literal_of(lsecond(site->args));
+	if ((call->nargs == 2 && !literal) || !set_scale(call, scale))
+		return false;
 
-	return scale && set_scale(call, DatumGetInt32(scale->constvalue));
+	/* A result that always fits has a steady type, which is quicker to group by. */
+	if (own->storage == STORAGE_INT32 ||
+		(own->kind == TYPE_DECIMAL && own->storage == STORAGE_INT64 && scale < own->scale))
+		call->type = decimal_type_in(STORAGE_INT64, scale);
+	return true;
 }
 
 /* The cast to numeric(precision, scale). */

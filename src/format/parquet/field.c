@@ -11,6 +11,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "format/parquet/levels.h"
 #include "format/parquet/shredding.h"
 
 typedef enum FieldKind
@@ -214,7 +215,13 @@ shape_slots(FieldReader *field, const Levels *levels)
 	uint8_t *nulls = buffer_reserve(&field->nulls, levels->count);
 	int length = 0;
 
-	for (int i = 0; i < levels->count; i++)
+	/* Outside lists every entry is a slot, and a plain loop is several times as fast. */
+	if (!levels->repetition && field->slots.definition == 0)
+	{
+		length = levels->count;
+		levels_to_nulls(levels->definition, length, 0, field->present_level, nulls);
+	}
+	for (int i = length; i < levels->count; i++)
 	{
 		nulls[length] = levels->definition[i] < field->present_level;
 		length += starts_slot(field->slots, levels, i);
