@@ -106,7 +106,8 @@ filter_create(const Predicate *predicate)
 }
 
 #define DEFINE_SELECT_RANGE(name, Type, key_of) \
-	static NOINLINE Selection name(const Vector *vector, uint64_t low, uint64_t span, Selection selection) \
+	static NOINLINE Selection name(const Vector *vector, uint64_t low, uint64_t span, \
+								   Selection selection) \
 	{ \
 		const Type *values = vector->values; \
 		const uint32_t *codes = vector->codes; \

@@ -9,7 +9,7 @@
 #ifdef HAVE_AVX2_KERNELS
 #include <immintrin.h>
 
-#define LANES 8			/* row numbers in 128 bits */
+#define LANES 8			 /* row numbers in 128 bits */
 #define STEP (4 * LANES) /* verdicts in 256 */
 
 /* For each set of lanes, the shuffle that moves them to the front. */
@@ -55,7 +55,8 @@ keep_avx2(Selection selection, const uint8_t *verdicts, uint16_t *kept)
 							   ? _mm_loadu_si128((const __m128i_u *) (selection.rows + at))
 							   : _mm_add_epi16(first_rows, _mm_set1_epi16((int16_t) at));
 
-			packed[i] = _mm_shuffle_epi8(rows, _mm_loadu_si128(shuffles + (uint8_t) (bits >> i * LANES)));
+			packed[i] =
+				_mm_shuffle_epi8(rows, _mm_loadu_si128(shuffles + (uint8_t) (bits >> i * LANES)));
 		}
 #pragma GCC unroll 4
 		for (int i = 0; i < STEP / LANES; i++)

@@ -45,6 +45,7 @@ GRAMMAR = {
             "{round|trunc}({numeric}, {0|1|4|22|-1})",
             "{numeric|int}::{numeric|numeric(9, 1)|numeric(38, 12)}",
             "extract({FIELD} FROM {date|stamp|instant})",
+            "extract({epoch|hour} FROM {stamp} - {date|stamp})",
             "(details ->> {'size'|'cost'})::numeric",
         ],
     ),
@@ -58,6 +59,7 @@ GRAMMAR = {
             "{int|numeric|float}::{float4|float8}",
             "date_part('{FIELD}', {date|stamp|instant})",
             "(details ->> {'size'|'cost'|'ratio'})::float8",
+            "date_part('epoch', {instant} - {instant})",
             "sqrt(abs({float}))",
         ],
     ),
@@ -74,6 +76,9 @@ GRAMMAR = {
             "{text} || {text|int}",
             "concat({text}, {int|text|bool}, {text})",
             "{int|numeric}::text",
+            "({instant} - {instant})::text",
+            "split_part(phrase, {' '|'o'|'é'}, {1|2|5|9|id::int % 12 + 1})",
+            "regexp_replace({text}, '[aeiou]+', '-', 'g')",
             "{details|labels|details -> 'inner'|details -> 'size'} ->> {KEY}",
             "({details|labels|details -> 'inner'} -> {KEY})::text",
             "CASE WHEN {bool} THEN 'yes' WHEN {bool} THEN NULL ELSE 'no' END",
@@ -130,7 +135,7 @@ ANY_KIND = [
     "CASE WHEN {bool} THEN {same} ELSE {same} END",
     "CASE WHEN {bool} THEN {same} WHEN {bool} THEN {same} END",
     "CASE {int} WHEN 1 THEN {same} WHEN {int} THEN {same} ELSE {same} END",
-    "{coalesce|nullif|greatest}({same}, {same})",
+    "{coalesce|nullif|greatest|least}({same}, {same})",
 ]
 SQL_TYPES = {"float": "float8", "stamp": "timestamp", "instant": "timestamptz"}
 CHOICES = {

@@ -50,6 +50,16 @@ high_bits(Block block)
 #endif
 }
 
+/* A bit for each byte of the window that equals the one sought. */
+static ALWAYS_INLINE uint64_t
+places_of_byte(Bytes text, size_t window, uint8_t byte)
+{
+	uint64_t places = 0;
+
+	FOR_EACH_BLOCK(text, window, places |= high_bits((Block) (block == byte)) << (at - window));
+	return places;
+}
+
 /* Whether every byte is from 1 to 127. */
 static inline bool
 is_plain_ascii(Bytes text)
@@ -93,11 +103,9 @@ bytes_find(Bytes text, size_t start, Bytes needle)
 	while (text.length >= BLOCK_BYTES && last < WINDOW_BYTES / 2 && start + last < text.length)
 	{
 		size_t window = LESSER(start, text.length - BLOCK_BYTES);
-		uint64_t firsts = 0;
-		uint64_t lasts = 0;
+		uint64_t firsts = places_of_byte(text, window, first_byte);
+		uint64_t lasts = places_of_byte(text, window, last_byte);
 
-		FOR_EACH_BLOCK(text, window, firsts |= high_bits((Block) (block == first_byte)) << (at - window);
-					   lasts |= high_bits((Block) (block == last_byte)) << (at - window));
 		for (uint64_t both = (firsts & lasts >> last) >> (start - window); both; both &= both - 1)
 		{
 			if (matches_between_ends(text, start + __builtin_ctzll(both), needle))

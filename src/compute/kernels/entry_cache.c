@@ -30,8 +30,8 @@ struct EntryCache
 {
 	Arena *arena;
 	uint64_t source_ids[MAX_SOURCES]; /* of the arguments' dictionaries */
-	int64_t rows_seen;	/* with those */
-	uint64_t batch_id;	/* of the last batch whose result points into the arena */
+	int64_t rows_seen;				  /* with those */
+	uint64_t batch_id;				  /* of the last batch whose result points into the arena */
 
 	uint8_t *states; /* an EntryState for each entry; NULL until room is made */
 	void *values;
@@ -92,8 +92,8 @@ combine_codes(const Expression *call, const Sources *sources, Rows rows)
 		uint32_t size = entries_of(call, source);
 
 		if (nulls)
-			FOR_EACH_ROW(rows.selection,
-						 combined[row] = combined[row] * size + (nulls[row] ? size - 1 : codes[row]));
+			FOR_EACH_ROW(rows.selection, combined[row] = combined[row] * size +
+														 (nulls[row] ? size - 1 : codes[row]));
 		else
 			FOR_EACH_ROW(rows.selection, combined[row] = combined[row] * size + codes[row]);
 	}
@@ -130,8 +130,7 @@ prepare_cache(Expression *call, const Sources *sources, Rows rows)
 	{
 		Arena *caller = arena_switch(cache->arena);
 
-		cache->values =
-			mem_alloc_zero(sources->size * storage_width(call->type->storage));
+		cache->values = mem_alloc_zero(sources->size * storage_width(call->type->storage));
 		cache->states = mem_alloc_zero(sources->size);
 		cache->result_id = dictionary_new_id();
 		arena_switch(caller);

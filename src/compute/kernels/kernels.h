@@ -109,9 +109,11 @@ DECLARE_KERNEL(change_case);
 /* time_kernels.c: the state of each of these calls, and of compare_times(), is a TimeCall. */
 DECLARE_KERNEL(extract_from_time); /* as a numeric or a float */
 DECLARE_KERNEL(truncate_time);
-DECLARE_KERNEL(cast_time);		 /* of the last argument */
-DECLARE_KERNEL(shift_time);		 /* by the call's interval */
-DECLARE_KERNEL(date_arithmetic); /* a date plus or minus days, or minus a date */
+DECLARE_KERNEL(cast_time);	/* of the last argument */
+DECLARE_KERNEL(shift_time); /* by the call's interval */
+DECLARE_KERNEL(subtract_times);
+DECLARE_KERNEL(interval_seconds); /* its epoch, as a numeric or a float */
+DECLARE_KERNEL(date_arithmetic);  /* a date plus or minus days, or minus a date */
 
 typedef enum TimeKind
 {
@@ -137,6 +139,14 @@ typedef enum TimeField
 	FIELD_DAY_OF_YEAR,
 	FIELD_ISO_YEAR,
 } TimeField;
+
+/* As the server lays an interval out. */
+typedef struct TimeSpan
+{
+	int64_t micros;
+	int32_t days;
+	int32_t months;
+} TimeSpan;
 
 typedef struct DayCache DayCache;
 

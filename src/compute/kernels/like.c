@@ -140,8 +140,8 @@ match_like(Expression *call, const Vector *const *args, Rows rows)
 	{
 		Bytes needle = pattern->segments[1].bytes;
 
-		RETURN_ROWS_WHERE(rows.selection,
-						  (bytes_find(string_in_row(args[0], row), 0, needle) != NOT_FOUND) == wanted);
+		RETURN_ROWS_WHERE(rows.selection, (bytes_find(string_in_row(args[0], row), 0, needle) !=
+										   NOT_FOUND) == wanted);
 	}
 	RETURN_ROWS_WHERE(rows.selection, matches(pattern, string_in_row(args[0], row)) == wanted);
 }

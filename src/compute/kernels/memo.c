@@ -126,7 +126,9 @@ memo_compute(Expression *call, const Vector *const *args, Rows rows)
 	uint8_t *is_known = NEW_ROW_ARRAY(uint8_t, rows);
 
 	FOR_EACH_ROW(rows.selection,
-				 known[row] = vector_is_null(key, row) ? NULL : hash_map_get(memo->results, key_in_row(key, row));
+				 known[row] = vector_is_null(key, row)
+								  ? NULL
+								  : hash_map_get(memo->results, key_in_row(key, row));
 				 is_known[row] = known[row] != NULL);
 
 	Selection unknown = selection_marked(rows.selection, is_known, false);

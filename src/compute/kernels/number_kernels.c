@@ -150,7 +150,8 @@ leading_group(UInt128 magnitude, int scale)
 	int dropped = weight * DECIMALS_PER_GROUP + scale;
 
 	if (dropped >= 0 && magnitude <= UINT64_MAX)
-		return (LeadingGroup){weight, (int) ((uint64_t) magnitude / (uint64_t) power_of_ten(dropped))};
+		return (LeadingGroup){weight,
+							  (int) ((uint64_t) magnitude / (uint64_t) power_of_ten(dropped))};
 	return (LeadingGroup){weight, (int) (dropped >= 0 ? magnitude / power_of_ten(dropped)
 													  : magnitude * power_of_ten(-dropped))};
 }

@@ -60,11 +60,25 @@ substring(Bytes text, int64_t first, int64_t length)
 	return between(text, start, skip_characters(text, start, length + LESSER(first - 1, 0)));
 }
 
+/* For a text that one window takes in. */
+static inline Bytes
+nth_part_by_byte(Bytes text, uint8_t separator, int64_t number)
+{
+	uint64_t ends = places_of_byte(text, 0, separator) | UINT64_C(1) << text.length;
+	size_t start = 0;
+
+	for (; number > 1 && ends; number--, ends &= ends - 1)
+		start = __builtin_ctzll(ends) + 1;
+	return between(text, start, ends ? __builtin_ctzll(ends) : 0);
+}
+
 static inline Bytes
 nth_part(Bytes text, Bytes separator, int64_t number)
 {
 	size_t start = 0;
 
+	if (separator.length == 1 && text.length >= BLOCK_BYTES && text.length < WINDOW_BYTES)
+		return nth_part_by_byte(text, separator.data[0], number);
 	for (;; number--)
 	{
 		size_t end = separator.length > 0 ? bytes_find(text, start, separator) : NOT_FOUND;

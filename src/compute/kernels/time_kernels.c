@@ -282,3 +282,46 @@ date_arithmetic(Expression *call, const Vector *const *args, Rows rows)
 	return time->result == TIME_DATE ? times_result(call, out, TIME_DATE, rows)
 									 : integers_result(call, out, 0, rows);
 }
+
+const Vector *
+subtract_times(Expression *call, const Vector *const *args, Rows rows)
+{
+	TimeKind kind = ((const TimeCall *) call->state)->args[0];
+	Operand a = times_of(call, 0, kind, rows);
+	Operand b = times_of(call, 1, kind, rows);
+	TimeSpan *spans = NEW_ROW_ARRAY(TimeSpan, rows);
+	Bytes *out = NEW_ROW_ARRAY(Bytes, rows);
+
+	if (!a.values || !b.values)
+		return NULL;
+	for (int i = 0; i < rows.selection.count; i++)
+	{
+		int row = selection_row(rows.selection, i);
+		int64_t micros = OPERAND_AT(int64_t, a, row) - OPERAND_AT(int64_t, b, row);
+
+		spans[row] = (TimeSpan){micros % MICROS_PER_DAY, (int32_t) (micros / MICROS_PER_DAY), 0};
+		out[row] = bytes_of(&spans[row], sizeof(TimeSpan));
+	}
+	return vector_over(call->type, out, rows);
+}
+
+const Vector *
+interval_seconds(Expression *call, const Vector *const *args, Rows rows)
+{
+	int64_t *micros = NEW_ROW_ARRAY(int64_t, rows);
+	double *seconds = NEW_ROW_ARRAY(double, rows);
+
+	for (int i = 0; i < rows.selection.count; i++)
+	{
+		int row = selection_row(rows.selection, i);
+		TimeSpan span;
+
+		memcpy(&span, VECTOR_AT(Bytes, args[AFTER_FIELD], row).data, sizeof(span));
+		if (span.months != 0 || __builtin_mul_overflow(span.days, MICROS_PER_DAY, &micros[row]) ||
+			__builtin_add_overflow(micros[row], span.micros, &micros[row]))
+			return NULL;
+		seconds[row] = (double) span.micros / 1e6 + (double) (span.days * SECONDS_PER_DAY);
+	}
+	return call->type->kind == TYPE_DECIMAL ? integers_result(call, micros, call->type->scale, rows)
+											: vector_over(call->type, seconds, rows);
+}

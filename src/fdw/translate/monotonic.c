@@ -9,7 +9,7 @@
 #include "utils/fmgroids.h"
 
 #include "fdw/translate/monotonic.h"
-#include "fdw/translate/signatures.h"
+#include "fdw/translate/time_calls.h"
 
 /* In its last argument. */
 static bool

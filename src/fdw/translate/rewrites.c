@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "access/transam.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
@@ -15,6 +14,7 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "fdw/translate/call_site.h"
 #include "fdw/translate/rewrites.h"
 
 static CaseExpr *
@@ -104,7 +104,7 @@ rewrite_extreme(const MinMaxExpr *extreme)
 	Oid beats = extreme->op == IS_GREATEST ? type->gt_opr : type->lt_opr;
 
 	if (list_length(extreme->args) != 2 || !OidIsValid(beats) ||
-		!(type->typbyval || type->type_id == NUMERICOID) || type->type_id >= FirstGenbkiObjectId)
+		!(type->typbyval || type->type_id == NUMERICOID) || !is_built_in(type->type_id))
 		return NULL;
 
 	Expr *first = linitial(extreme->args);
@@ -227,7 +227,7 @@ rewrite_for_kernels(Node *node)
 		case T_NullIfExpr:
 			return op_strict(op->opno) ? rewrite_null_if(op) : NULL;
 		case T_DistinctExpr:
-			return op->opno < FirstGenbkiObjectId ? rewrite_distinct(op) : NULL;
+			return is_built_in(op->opno) ? rewrite_distinct(op) : NULL;
 		case T_MinMaxExpr:
 			return rewrite_extreme((MinMaxExpr *) node);
 		case T_CaseExpr:

@@ -27,8 +27,8 @@ typedef struct ServerCall
 	Node *node;
 	List *inputs;
 
-	ExprState *program;	  /* NULL until it is first needed */
-	ExprContext econtext; /* the input's, but with a scan tuple and row memory of its own */
+	ExprState *program;		 /* NULL until it is first needed */
+	ExprContext econtext;	 /* the input's, but with a scan tuple and row memory of its own */
 	FunctionCallInfo direct; /* in place of the program, if that would only call a function */
 	NullableDatum **targets; /* for each input, its argument of that call */
 	int16 result_length;
@@ -160,7 +160,8 @@ prepare_direct_call(ServerCall *server, Node *node)
 	}
 	fmgr_info(function, info);
 	fmgr_info_set_expr(node, info);
-	InitFunctionCallInfoData(*direct, info, list_length(args), exprInputCollation(node), NULL, NULL);
+	InitFunctionCallInfoData(*direct, info, list_length(args), exprInputCollation(node), NULL,
+							 NULL);
 	server->direct = info->fn_strict ? direct : NULL;
 }
 

@@ -4,29 +4,22 @@
  */
 #include "postgres.h"
 
-#include <math.h>
-
-#include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
 #include "nodes/nodeFuncs.h"
-#include "pgtime.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/timestamp.h"
 
 #include "base/compat.h"
 #include "bridge/convert/datum_vector.h"
 #include "bridge/convert/server_text.h"
 #include "fdw/translate/server_call.h"
 #include "fdw/translate/signatures.h"
+#include "fdw/translate/time_calls.h"
 #include "vector/decimal.h"
 
 #define MAX_ARGUMENTS 3
-
-/* Longer intervals are left to the server, so that adding one cannot overflow. */
-#define MAX_INTERVAL_YEARS 1000
 
 /* Completes the call, or returns false if the kernel does not apply. */
 typedef bool (*Prepare)(Expression *call, const CallSite *site);
@@ -71,12 +64,6 @@ type_letter(Oid type)
 		default:
 			return '?';
 	}
-}
-
-static const Const *
-literal_of(const Node *node)
-{
-	return IsA(node, Const) && !((const Const *) node)->constisnull ? (const Const *) node : NULL;
 }
 
 static bool
@@ -201,138 +188,6 @@ yields_integer(Expression *call, const CallSite *site)
 	return type_letter(site->result_type) == 'i';
 }
 
-static TimeKind
-time_kind(Oid type)
-{
-	return type == DATEOID			? TIME_DATE
-		   : type == TIMESTAMPOID	? TIME_LOCAL
-		   : type == TIMESTAMPTZOID ? TIME_INSTANT
-									: TIME_NONE;
-}
-
-static const ZoneRules *
-rules_of(const pg_tz *zone)
-{
-	long offset;
-
-	return pg_get_timezone_offset(zone, &offset) && offset == 0 ? NULL : (const ZoneRules *) zone;
-}
-
-static bool
-prepare_time(Expression *call, const CallSite *site)
-{
-	TimeCall *time = call->state = mem_new(TimeCall);
-
-	for (int i = 0; i < call->nargs; i++)
-		time->args[i] = time_kind(exprType(list_nth(site->args, i)));
-	time->result = time_kind(site->result_type);
-	time->zone = rules_of(session_timezone);
-	return true;
-}
-
-bool
-time_field_of(const Node *arg, TimeField *field)
-{
-	static const char *const names[] = {
-		[FIELD_EPOCH] = "epoch",
-		[FIELD_SECOND] = "second",
-		[FIELD_MINUTE] = "minute",
-		[FIELD_HOUR] = "hour",
-		[FIELD_DAY] = "day",
-		[FIELD_WEEK] = "week",
-		[FIELD_MONTH] = "month",
-		[FIELD_QUARTER] = "quarter",
-		[FIELD_YEAR] = "year",
-		[FIELD_DAY_OF_WEEK] = "dow",
-		[FIELD_ISO_DAY_OF_WEEK] = "isodow",
-		[FIELD_DAY_OF_YEAR] = "doy",
-		[FIELD_ISO_YEAR] = "isoyear",
-	};
-	const Const *literal = literal_of(arg);
-	const char *name = literal ? TextDatumGetCString(literal->constvalue) : "";
-
-	for (int i = 0; i < COUNT_OF(names); i++)
-	{
-		*field = i;
-		if (string_equal_any_case(name, names[i]))
-			return true;
-	}
-	return false;
-}
-
-static bool
-prepare_extract(Expression *call, const CallSite *site)
-{
-	prepare_time(call, site);
-
-	TimeCall *time = call->state;
-	bool is_date = time->args[1] == TIME_DATE;
-
-	if (!time_field_of(linitial(site->args), &time->field) ||
-		(is_date && time->field > FIELD_EPOCH && time->field < FIELD_DAY))
-		return false;
-	if (site->result_type != NUMERICOID)
-		return true;
-
-	/* A stored time is never infinite, so its fields always fit. */
-	int scale = !is_date && time->field <= FIELD_SECOND ? MAX_TIMESTAMP_PRECISION : 0;
-	bool always_fits = call->args[1]->type->kind != TYPE_DATUM && time->field != FIELD_EPOCH;
-
-	call->type = always_fits ? decimal_type_in(STORAGE_INT64, scale) : varying_decimal(scale);
-	return true;
-}
-
-static bool
-prepare_truncation(Expression *call, const CallSite *site)
-{
-	prepare_time(call, site);
-
-	TimeCall *time = call->state;
-
-	return time_field_of(linitial(site->args), &time->field) && time->field >= FIELD_SECOND &&
-		   time->field <= FIELD_YEAR;
-}
-
-static bool
-prepare_shift(Expression *call, const CallSite *site)
-{
-	const Const *literal = literal_of(lsecond(site->args));
-
-	if (!literal)
-		return false;
-	prepare_time(call, site);
-
-	const Interval *interval = DatumGetIntervalP(literal->constvalue);
-	double years = fabs((double) interval->month / MONTHS_PER_YEAR) +
-				   fabs(interval->day / DAYS_PER_YEAR) +
-				   fabs((double) interval->time / USECS_PER_DAY / DAYS_PER_YEAR);
-	int64 sign = call->operation == OP_ADD ? 1 : -1;
-	TimeCall *time = call->state;
-
-	if (years > MAX_INTERVAL_YEARS)
-		return false;
-	time->months = sign * interval->month;
-	time->days = sign * interval->day;
-	time->micros = sign * interval->time;
-	return true;
-}
-
-/* AT TIME ZONE, by a name that cannot be taken for an abbreviation of another zone. */
-static bool
-prepare_zone_change(Expression *call, const CallSite *site)
-{
-	const Const *literal = literal_of(linitial(site->args));
-	const char *name = literal ? TextDatumGetCString(literal->constvalue) : "";
-	const pg_tz *zone =
-		strchr(name, '/') || string_equal_any_case(name, "UTC") ? pg_tzset(name) : NULL;
-
-	if (!zone)
-		return false;
-	prepare_time(call, site);
-	((TimeCall *) call->state)->zone = rules_of(zone);
-	return true;
-}
-
 static const Signature signatures[] = {
 	{NULL, "ii nn bb", NULL, compare_numbers, OP_NONE, NULL},
 	{NULL, "ff", NULL, compare_floats, OP_NONE, NULL},
@@ -413,6 +268,9 @@ static const Signature signatures[] = {
 	{"timezone", "ts tz", cast_time, NULL, OP_NONE, prepare_zone_change},
 	{"+", "dv sv zv", shift_time, NULL, OP_ADD, prepare_shift},
 	{"-", "dv sv zv", shift_time, NULL, OP_SUBTRACT, prepare_shift},
+	{"-", "ss zz", subtract_times, NULL, OP_NONE, prepare_time},
+	{"extract", "tv", interval_seconds, NULL, OP_NONE, prepare_interval_seconds},
+	{"date_part", "tv", interval_seconds, NULL, OP_NONE, prepare_interval_seconds},
 	{"+", "di", date_arithmetic, NULL, OP_ADD, prepare_time},
 	{"-", "di dd", date_arithmetic, NULL, OP_SUBTRACT, prepare_time},
 };
@@ -428,39 +286,6 @@ comparison_named(const char *name)
 			return OP_EQUAL + i;
 	}
 	return OP_NONE;
-}
-
-/* Another's function or operator of the same name can mean anything. */
-static bool
-is_built_in(Oid oid)
-{
-	return oid < FirstGenbkiObjectId;
-}
-
-bool
-call_site_of(Node *node, CallSite *site)
-{
-	if (IsA(node, FuncExpr))
-	{
-		const FuncExpr *function = (FuncExpr *) node;
-
-		*site = (CallSite){is_built_in(function->funcid) ? get_func_name(function->funcid) : NULL,
-						   function->args, function->funcresulttype, function->inputcollid,
-						   func_strict(function->funcid)};
-	}
-	else if (IsA(node, OpExpr))
-	{
-		const OpExpr *op = (OpExpr *) node;
-
-		*site = (CallSite){is_built_in(op->opno) ? get_opname(op->opno) : NULL, op->args,
-						   op->opresulttype, op->inputcollid, op_strict(op->opno)};
-	}
-	else if (IsA(node, CoerceViaIO))
-		*site = (CallSite){"::", list_make1(((CoerceViaIO *) node)->arg), exprType(node),
-						   InvalidOid, true};
-	else
-		return false;
-	return true;
 }
 
 const Signature *

@@ -75,7 +75,7 @@ def new_row(rng, id_, part):
     return row | {
         "id": id_,
         "part": part,
-        "phrase": maybe(" ".join(rng.choices(PHRASE, k=rng.randint(0, 12)))),
+        "phrase": maybe(" ".join(rng.choices(PHRASE, k=rng.choice([0, 2, 4, 8, 12, 40])))),
         "loose": maybe(Decimal(rng.randint(-(10**6), 10**6)).scaleb(rng.choice([-4, 0, 6]))),
         "details": maybe(details),
         "labels": maybe([(key, maybe(rng.randint(-9, 9))) for key in keys]),
@@ -199,3 +199,20 @@ def test_functions_that_keep_order_skip_files(lake, warehouse, condition):
     lake.import_schema("db")
     lake.run("SET TimeZone = 'America/New_York'")
     assert lake.column(f"SELECT at::text FROM t WHERE {condition}") == ["2024-06-01 23:00:00-04"]
+
+
+def test_a_slow_function_is_not_called_again_for_a_value_that_recurs(lake, warehouse):
+    """ORC's strings come without a dictionary. The function counts its calls in a sequence."""
+    words = [None if n % 50 == 0 else f"word {n % 700}" for n in range(30_000)]
+    warehouse.create_table("db.t", [("word", pa.string())], options={"file.format": "orc"})
+    warehouse.write("db.t", [(word,) for word in words])
+    lake.import_schema("db")
+    lake.run("""
+        CREATE SEQUENCE calls;
+        CREATE FUNCTION last_digit(word text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS $$BEGIN
+            PERFORM nextval('calls'), md5(repeat(word, 200));
+            RETURN nullif(coalesce(right(word, 1), 'none'), '7');
+        END$$""")
+    expected = Counter("none" if w is None else None if w[-1] == "7" else w[-1] for w in words)
+    assert dict(lake.rows("SELECT last_digit(word), count(*) FROM t GROUP BY 1")) == expected
+    assert lake.value("SELECT last_value FROM calls") < len(words) / 2
