@@ -6,7 +6,6 @@ PAIMON_SEEDS=1-50 runs more tables and expressions.
 
 import itertools
 import json
-import os
 import random
 import re
 from collections import Counter
@@ -19,11 +18,11 @@ import pytest
 from pypaimon.schema.data_types import AtomicType, PyarrowFieldParser
 
 from support.collations import create_collations
+from support.outcomes import SEEDS
 from support.random_expressions import every_form
 from support.random_queries import COLUMNS, WORDS, random_values
+from support.table_builder import TableBuilder
 
-FIRST, _, LAST = os.environ.get("PAIMON_SEEDS", "1").partition("-")
-SEEDS = range(int(FIRST), int(LAST or FIRST) + 1)
 ROUNDS = 3
 ROWS_PER_PART = 150
 ZONES = ["America/New_York", "UTC", "Asia/Kathmandu", "America/Sao_Paulo"]
@@ -146,8 +145,13 @@ def test_values_and_errors_equal_the_heaps(lake, warehouse, file_format, seed):
                 expected = outcome(lake, query.replace("lake_table", "heap"))
                 assert outcome(lake, query) == expected, f"{zone}: {query}"
                 seen["errors" if expected == "error" else "answers"] += 1
+                if expected != "error" and rng.random() < 0.1:
+                    plan = "\n".join(lake.column(f"EXPLAIN {query}"))
+                    assert "  Filter:" not in plan, plan
+                    seen["grouped on batches"] += "Paimon Aggregation" in plan
 
     assert seen["answers"] > 3 * seen["errors"] > 300, seen
+    assert seen["grouped on batches"] > 30, seen
 
 
 MONOTONIC = {
@@ -216,3 +220,45 @@ def test_a_slow_function_is_not_called_again_for_a_value_that_recurs(lake, wareh
     expected = Counter("none" if w is None else None if w[-1] == "7" else w[-1] for w in words)
     assert dict(lake.rows("SELECT last_digit(word), count(*) FROM t GROUP BY 1")) == expected
     assert lake.value("SELECT last_value FROM calls") < len(words) / 2
+
+
+DOCUMENTS = [
+    '{"a": {"b": {"a": 1.50}, "a": "é"}, "b": [1, {"a": 2}]}',
+    '{"a": null, "b": {"a": null, "b": true}}',
+    '{"a": -7, "b": {"b": 12345678901234567890.5}, "": {}}',
+    '["a"]',
+    '"a"',
+    "null",
+    None,
+]
+
+
+def test_paths_into_a_variant(lake, warehouse):
+    TableBuilder(warehouse.path, "lake_table", {"id": "INT", "v": "VARIANT"})
+    lake.import_schema("db")
+    lake.run("CREATE TABLE heap (LIKE lake_table)")
+    for id_, document in enumerate(DOCUMENTS):
+        lake.run("INSERT INTO heap VALUES (%s, %s)", id_, document)
+    lake.run("INSERT INTO lake_table TABLE heap")
+
+    steps = ["", "-> 'a'", "-> 'b'", "-> 'a' -> 'b'", "-> 'c'"]
+    for step, last, key in itertools.product(steps, ["->", "->>"], ["a", "b", ""]):
+        query = f"SELECT id, v {step} {last} '{key}', count(*) FROM lake_table GROUP BY 1, 2"
+        expected = outcome(lake, query.replace("lake_table", "heap"))
+        assert expected != "error"
+        assert outcome(lake, query) == expected, query
+
+
+@pytest.mark.parametrize("function", ["length(s)", "lower(s)", "left(s, 1)", "s || 'x'"])
+@pytest.mark.parametrize("text", [b"a\xff", b"a" * 70 + b"\0"], ids=["invalid", "nul"])
+def test_text_functions_refuse_what_is_not_text(lake, warehouse, function, text):
+    warehouse.create_table("db.t", [("n", pa.int32()), ("s", pa.string())])
+    warehouse.write(
+        "db.t",
+        pa.table(
+            {"n": pa.array([1, 2], pa.int32()), "s": pa.array([b"a", text]).view(pa.string())}
+        ),
+    )
+    lake.import_schema("db")
+    assert lake.value(f"SELECT count({function}) FROM t WHERE n = 1") == 1
+    lake.fails("22021", "a string holds", f"SELECT count({function}) FROM t")
