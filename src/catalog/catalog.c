@@ -59,7 +59,7 @@ catalog_check_object_name(const char *kind, const char *name)
 
 /* Sorts, and drops the repeats that paging through a changing list can give. */
 static StringList
-in_order(StringList names)
+sorted_without_repeats(StringList names)
 {
 	int kept = 0;
 
@@ -76,14 +76,15 @@ in_order(StringList names)
 StringList
 catalog_list_databases(Catalog *catalog, const char *prefix)
 {
-	return in_order(catalog->ops->list_databases(catalog, prefix ? prefix : ""));
+	return sorted_without_repeats(catalog->ops->list_databases(catalog, prefix ? prefix : ""));
 }
 
 StringList
 catalog_list_tables(Catalog *catalog, const char *database, const char *prefix)
 {
 	catalog_check_name("database", database);
-	return in_order(catalog->ops->list_tables(catalog, database, prefix ? prefix : ""));
+	return sorted_without_repeats(
+		catalog->ops->list_tables(catalog, database, prefix ? prefix : ""));
 }
 
 CatalogDatabase *

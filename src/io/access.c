@@ -256,7 +256,7 @@ admit_local(Location *location, Intent intent)
 }
 
 static bool
-admit(Location *location, Intent intent)
+is_admitted(Location *location, Intent intent)
 {
 	FileIO *io = location->io;
 
@@ -287,7 +287,7 @@ location_admit(FileIO *io, const char *text, Intent intent)
 		file_io_require_writable(io);
 
 	*location = (Location){io, uri_parse(text), string_copy(uri_redact(text))};
-	if (!admit(location, intent))
+	if (!is_admitted(location, intent))
 		fail_with(FAIL_FORBIDDEN,
 				  location->uri.scheme == SCHEME_FILE
 					  ? "A path must stay inside them after symbolic links are followed."

@@ -48,7 +48,8 @@ table_dir_path(const TableDir *dir, const char *kind, const char *name)
 
 /* Parses the file, with its path as the context of errors; NULL if it does not exist. */
 static void *
-load(const TableDir *dir, const char *kind, const char *name, void *(*interpret)(const Json *) )
+load_json_file(const TableDir *dir, const char *kind, const char *name,
+			   void *(*interpret)(const Json *) )
 {
 	const char *path = table_dir_path(dir, kind, name);
 	Bytes contents;
@@ -86,7 +87,7 @@ id_name(int64_t id)
 const Json *
 table_dir_read(const TableDir *dir, const char *kind, const char *name)
 {
-	return load(dir, kind, name, NULL);
+	return load_json_file(dir, kind, name, NULL);
 }
 
 FileList
@@ -134,7 +135,7 @@ table_dir_list_ids(const TableDir *dir, const char *kind)
 TableSchema *
 table_dir_schema(const TableDir *dir, int64_t id)
 {
-	TableSchema *schema = load(dir, "schema", id_name(id), as_schema);
+	TableSchema *schema = load_json_file(dir, "schema", id_name(id), as_schema);
 
 	if (!schema)
 		fail(FAIL_MISSING_FILE, "schema file \"%s\" does not exist",
@@ -153,7 +154,7 @@ table_dir_latest_schema(const TableDir *dir)
 TableSnapshot *
 table_dir_snapshot(const TableDir *dir, int64_t id)
 {
-	TableSnapshot *snapshot = load(dir, "snapshot", id_name(id), as_snapshot);
+	TableSnapshot *snapshot = load_json_file(dir, "snapshot", id_name(id), as_snapshot);
 
 	require_intact(!snapshot || snapshot->id == id, "file \"%s\" holds snapshot %" PRId64,
 				   table_dir_path(dir, "snapshot", id_name(id)), snapshot->id);
@@ -163,7 +164,7 @@ table_dir_snapshot(const TableDir *dir, int64_t id)
 TableSnapshot *
 table_dir_tag(const TableDir *dir, const char *name)
 {
-	return load(dir, "tag", name, as_snapshot);
+	return load_json_file(dir, "tag", name, as_snapshot);
 }
 
 /* The id in a hint file, or 0 if it is missing or garbled. */
@@ -190,7 +191,7 @@ find_by_listing(const TableDir *dir, bool latest)
 		if (ids.count == 0)
 			return NULL;
 
-		/* Expiry eats the oldest first, so from that end it is enough to move on. */
+		/* Snapshots expire oldest first, so if the earliest is gone, try the next. */
 		for (int i = latest ? ids.count - 1 : 0; i < ids.count; i++)
 		{
 			TableSnapshot *snapshot = table_dir_snapshot(dir, ids.items[i]);

@@ -70,7 +70,7 @@ cut_suffix(char *string, const char *suffix)
 }
 
 static Spelling
-take_apart(const char *text)
+split_type_string(const char *text)
 {
 	Spelling spelling = {.text = text};
 	char *words = string_lower(text);
@@ -125,7 +125,7 @@ scalar_of(const Spelling *spelling)
 DataType *
 type_parse_scalar(const char *text)
 {
-	Spelling spelling = take_apart(text);
+	Spelling spelling = split_type_string(text);
 	DataType *type = scalar_of(&spelling);
 
 	type->not_null = spelling.not_null;
@@ -202,7 +202,7 @@ parse_type(const Json *json, int depth)
 	if (json_holds_string(json))
 		return type_parse_scalar(json_as_string(json));
 
-	Spelling spelling = take_apart(json_require_string(json, "type"));
+	Spelling spelling = split_type_string(json_require_string(json, "type"));
 	DataType *type = container_of(&spelling, json, depth);
 
 	type->not_null = spelling.not_null;

@@ -91,7 +91,7 @@ filesystem_create_table(Catalog *catalog, TableName name, const TableSchema *sch
 
 	catalog_load_database(catalog, name.database);
 
-	/* In this order, for someone else may be creating the table and writing to it. */
+	/* Snapshots are listed first: a concurrent creator writes its schema before any. */
 	bool has_snapshots = table_dir_list_ids(&dir, "snapshot").count > 0;
 
 	if (table_dir_list_ids(&dir, "schema").count > 0)
@@ -125,7 +125,7 @@ filesystem_drop_table(Catalog *catalog, TableName name)
 	return true;
 }
 
-/* Java would tell these parties about the tag, and we cannot. */
+/* Java would run these callbacks for a new tag, and we cannot. */
 static void
 refuse_tag_callbacks(const CatalogTable *table)
 {

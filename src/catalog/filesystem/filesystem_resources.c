@@ -84,7 +84,7 @@ time_or_null(int64_t millis)
 	return millis != 0 ? json_new_integer(millis) : NULL;
 }
 
-/* Replacing one takes the lease. */
+/* To replace an entry, the caller must hold its lease. */
 static bool
 store_entry(Catalog *catalog, const Resource *resource, Audit audit, WriteMode mode)
 {

@@ -36,13 +36,13 @@
 typedef struct Lease
 {
 	FileIO *io;
-	FileIO *hurried_io; /* for requests that must end within the term */
+	FileIO *time_limited_io; /* for requests that must end within the term */
 	const char *uri;
 	int64_t acquired_millis;
-	bool must_expire; /* if there is an error now */
+	bool is_write_in_doubt; /* an error now must leave the lease to expire */
 } Lease;
 
-/* The one that is being waited for or held. */
+/* The lease that this process holds or waits for. */
 static Lease lease;
 
 static Bytes
@@ -51,7 +51,7 @@ new_stamp(int64_t millis)
 	return bytes_of_string(string_format("%s %" PRId64 "\n", random_uuid(), millis));
 }
 
-/* One that cannot be read has expired too. */
+/* A stamp that cannot be parsed counts as expired. */
 static bool
 has_expired(Bytes stamp)
 {
@@ -65,12 +65,13 @@ has_expired(Bytes stamp)
 }
 
 /*
- * Of all who find the same old lease, one may delete it; a second might delete
- * its successor.  The one is whoever creates a claim named after the stamp.  In
- * case that one fails, a claim expires too, and can then be claimed in its turn.
+ * Several processes may find the same expired lease, but only one may delete it:
+ * a second could delete the next holder's file instead.  The right to do so goes
+ * to whoever creates a claim file named after the stamp.  That process may crash
+ * too, so a claim expires like a lease, and is then claimed in the same way.
  */
 static bool
-wins_claim(Bytes stamp)
+try_claim_expired(Bytes stamp)
 {
 	for (int i = 0; i < MAX_CLAIMS && has_expired(stamp); i++)
 	{
@@ -90,9 +91,9 @@ break_if_expired(Bytes stamp)
 {
 	Bytes current;
 
-	if (wins_claim(stamp) && file_try_load(lease.hurried_io, lease.uri, &current) &&
+	if (try_claim_expired(stamp) && file_try_load(lease.time_limited_io, lease.uri, &current) &&
 		bytes_equal(current, stamp))
-		file_delete_once(lease.hurried_io, lease.uri);
+		file_delete_once(lease.time_limited_io, lease.uri);
 }
 
 static bool
@@ -110,7 +111,7 @@ try_acquire(void)
 }
 
 static void
-acquire(void)
+acquire_lease(void)
 {
 	int64_t deadline = clock_millis() + MAX_WAIT_MILLIS;
 
@@ -124,21 +125,21 @@ acquire(void)
 }
 
 static void
-delete_file(void *arg)
+delete_lease_file(void *arg)
 {
 	check_interrupts();
-	lease.must_expire = true;
-	file_delete_once(lease.hurried_io, lease.uri);
+	lease.is_write_in_doubt = true;
+	file_delete_once(lease.time_limited_io, lease.uri);
 }
 
 static void
-release(void)
+release_lease(void)
 {
 	Failure failure;
 
-	/* Late in the term the file may soon be another's. */
+	/* Late in the term a slow delete could remove the next holder's file, so let it expire. */
 	if (clock_millis() - lease.acquired_millis < WORKING_MILLIS + WRITE_MILLIS &&
-		!failure_catch(delete_file, NULL, &failure))
+		!failure_catch(delete_lease_file, NULL, &failure))
 		warn_with(failure.detail, "could not release lock file \"%s\": %s", lease.uri,
 				  failure.message);
 }
@@ -148,13 +149,14 @@ lease_run(FileIO *io, const char *uri, void (*action)(void *), void *arg)
 {
 	MemoryContext context = CurrentMemoryContext;
 
-	lease = (Lease){.io = io, .hurried_io = file_io_with_time_limit(io, WRITE_MILLIS), .uri = uri};
-	acquire();
+	lease =
+		(Lease){.io = io, .time_limited_io = file_io_with_time_limit(io, WRITE_MILLIS), .uri = uri};
+	acquire_lease();
 	PG_TRY();
 	{
 		action(arg);
-		lease.must_expire = false;
-		release();
+		lease.is_write_in_doubt = false;
+		release_lease();
 	}
 	PG_CATCH();
 	{
@@ -164,8 +166,8 @@ lease_run(FileIO *io, const char *uri, void (*action)(void *), void *arg)
 
 		FlushErrorState();
 		HOLD_INTERRUPTS();
-		if (!lease.must_expire)
-			release();
+		if (!lease.is_write_in_doubt)
+			release_lease();
 		RESUME_INTERRUPTS();
 		ReThrowError(error);
 	}
@@ -178,6 +180,6 @@ lease_begin_write(void)
 	if (clock_millis() - lease.acquired_millis > WORKING_MILLIS)
 		fail_with(FAIL_CONFLICT, "Nothing was changed.", "Try again.",
 				  "the storage was too slow for a change to be made safely");
-	lease.must_expire = uri_parse(lease.uri).scheme != SCHEME_FILE;
-	return lease.hurried_io;
+	lease.is_write_in_doubt = uri_parse(lease.uri).scheme != SCHEME_FILE;
+	return lease.time_limited_io;
 }

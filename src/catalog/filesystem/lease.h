@@ -11,8 +11,8 @@
 extern void lease_run(FileIO *io, const char *uri, void (*action)(void *), void *arg);
 
 /*
- * What the action must make its one write with, which gives up while the lease
- * still holds.  Raises FAIL_CONFLICT if the action has been too slow.
+ * The FileIO for the action's one write, whose requests time out before the lease
+ * expires.  Raises FAIL_CONFLICT if too little of the term is left.
  */
 extern FileIO *lease_begin_write(void);
 

@@ -341,9 +341,9 @@ resource_cursor_next(ResourceCursor *cursor)
 	return resource;
 }
 
-/* A time that cannot be true is as good as unknown. */
+/* A time before 1970 or after 9999 counts as unknown. */
 static void
-settle_time(int64_t *millis)
+clear_impossible_time(int64_t *millis)
 {
 	if (*millis < 0 || *millis >= END_OF_TIME_MILLIS)
 		*millis = 0;
@@ -364,8 +364,8 @@ resource_from_json(ResourceName id, const Json *json)
 		.audit = audit_from_json(json),
 		.properties = json_get_properties(json, "properties"),
 	};
-	settle_time(&resource->modified_millis);
-	settle_time(&resource->audit.created_millis);
-	settle_time(&resource->audit.updated_millis);
+	clear_impossible_time(&resource->modified_millis);
+	clear_impossible_time(&resource->audit.created_millis);
+	clear_impossible_time(&resource->audit.updated_millis);
 	return resource;
 }

@@ -2,7 +2,7 @@
  * rest_admin.c
  *	  Creating and dropping databases, tables and tags through a REST catalog.
  *
- * The catalog does what it sees fit with the files; we touch none.  A request
+ * What becomes of the files is up to the catalog; we touch none.  A request
  * whose reply was lost is not repeated, since the name may by then belong to
  * someone else's object.
  */
@@ -66,7 +66,7 @@ was_created(Change change)
 }
 
 static bool
-drop(Catalog *catalog, StringList path, const char *action)
+send_drop(Catalog *catalog, StringList path, const char *action)
 {
 	Change change = make_change(catalog, path, NULL, action);
 
@@ -91,8 +91,8 @@ rest_create_database(Catalog *catalog, const char *name)
 static bool
 rest_drop_database(Catalog *catalog, const char *name, bool cascade)
 {
-	return drop(catalog, REST_PATH("databases", name),
-				string_format("drop Paimon database \"%s\"", name));
+	return send_drop(catalog, REST_PATH("databases", name),
+					 string_format("drop Paimon database \"%s\"", name));
 }
 
 static bool
@@ -117,8 +117,8 @@ rest_create_table(Catalog *catalog, TableName name, const TableSchema *schema)
 static bool
 rest_drop_table(Catalog *catalog, TableName name)
 {
-	return drop(catalog, REST_PATH("databases", name.database, "tables", name.table),
-				rest_action_on("drop", name));
+	return send_drop(catalog, REST_PATH("databases", name.database, "tables", name.table),
+					 rest_action_on("drop", name));
 }
 
 static bool
@@ -143,8 +143,8 @@ rest_drop_tag(const CatalogTable *table, const char *tag)
 {
 	TableName name = table->name;
 
-	return drop(table->catalog, REST_PATH(TABLE_SEGMENTS(name), "tags", tag),
-				rest_action_on(string_format("drop tag \"%s\" of", tag), name));
+	return send_drop(table->catalog, REST_PATH(TABLE_SEGMENTS(name), "tags", tag),
+					 rest_action_on(string_format("drop tag \"%s\" of", tag), name));
 }
 
 const AdminOps rest_admin = {

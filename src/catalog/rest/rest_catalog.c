@@ -3,7 +3,7 @@
  *	  Databases and tables of a REST catalog.
  *
  * The catalog says where a table is and which snapshot is its latest.  An
- * external table is only registered there: its files have the last word, and
+ * external table is only registered there: its own files are authoritative, and
  * are read with our own credentials.
  */
 #include "catalog/rest/rest_client.h"
@@ -80,7 +80,7 @@ rest_load_database(Catalog *catalog, const char *name)
 	return database;
 }
 
-/* Catalogs do not agree on which part of a name they blame, so ask about each. */
+/* Catalogs differ in which part of a name they report as missing, so ask about each. */
 static NORETURN void
 fail_missing_table(const CatalogTable *table, RestReply reply)
 {
@@ -354,7 +354,7 @@ rest_set_consumer(const CatalogTable *table, const char *consumer, int64_t next_
 }
 
 static const Json *
-shake_hands(Catalog *catalog)
+fetch_handshake(Catalog *catalog)
 {
 	const CatalogConfig *config = &catalog->config;
 	RestCall call = {
@@ -391,7 +391,7 @@ rest_catalog_open(const CatalogConfig *config)
 	if (is_fresh)
 	{
 		catalog->io = file_io_create(&config->options, &config->policy);
-		handshake = shake_hands(catalog);
+		handshake = fetch_handshake(catalog);
 	}
 
 	enter_reply(&scope, catalog);

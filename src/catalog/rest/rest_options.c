@@ -69,7 +69,7 @@ keep_own_endpoints(const Properties *own, Properties *layer)
 }
 
 static void
-lay_over(Properties *options, const Properties *layer)
+override_options(Properties *options, const Properties *layer)
 {
 	for (int i = 0; i < COUNT_OF(stores); i++)
 	{
@@ -92,9 +92,9 @@ rest_options_merge(const Properties *own, const Json *handshake)
 	Properties merged = {0};
 
 	keep_own_endpoints(own, &overrides);
-	lay_over(&merged, &defaults);
-	lay_over(&merged, own);
-	lay_over(&merged, &overrides);
+	override_options(&merged, &defaults);
+	override_options(&merged, own);
+	override_options(&merged, &overrides);
 	return merged;
 }
 
@@ -105,7 +105,7 @@ rest_options_of_token(const Properties *own, const Json *token)
 	Properties options = {0};
 
 	keep_own_endpoints(own, &layer);
-	lay_over(&options, &layer);
+	override_options(&options, &layer);
 	if (has_value(own, "dlf_oss_endpoint"))
 		properties_set(&options, "fs_oss_endpoint", properties_get(own, "dlf_oss_endpoint", NULL));
 	return options;

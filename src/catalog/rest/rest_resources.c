@@ -37,7 +37,7 @@ has_resource_routes(Catalog *catalog)
 	return true;
 }
 
-/* This and the next are fit to be a PageCheck. */
+/* This function and the next have the signature of a PageCheck. */
 static bool
 require_routes(RestReply reply, const void *arg)
 {

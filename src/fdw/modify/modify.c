@@ -100,7 +100,7 @@ is_plain_scan(const Plan *plan)
 }
 
 static ModifyState *
-begin(ModifyTableState *node, ResultRelInfo *result, CmdType command)
+create_modify_state(ModifyTableState *node, ResultRelInfo *result, CmdType command)
 {
 	Relation relation = result->ri_RelationDesc;
 	const ModifyTable *plan = (const ModifyTable *) node->ps.plan; /* NULL under COPY */
@@ -139,7 +139,7 @@ begin_modify(ModifyTableState *node, ResultRelInfo *result, List *fdw_private, i
 	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
 		return;
 
-	ModifyState *modify = begin(node, result, node->operation);
+	ModifyState *modify = create_modify_state(node, result, node->operation);
 
 	if (node->operation == CMD_INSERT)
 		return;
@@ -160,7 +160,7 @@ begin_insert(ModifyTableState *node, ResultRelInfo *result)
 			 "cannot route rows into foreign table \"%s\" while it is being updated",
 			 relation_label(result->ri_RelationDesc));
 
-	ModifyState *modify = begin(node, result, CMD_INSERT);
+	ModifyState *modify = create_modify_state(node, result, CMD_INSERT);
 
 	/* A row that was routed here is within the bounds, unless a trigger changes it. */
 	if (result->ri_RootResultRelInfo &&

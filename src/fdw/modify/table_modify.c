@@ -52,7 +52,7 @@ typedef struct TableModify
 } TableModify;
 
 static bool
-serves(const SourceName *name)
+serves_tables(const SourceName *name)
 {
 	return !name->listing && !name->system_table && name->version.kind == VERSION_LATEST;
 }
@@ -173,7 +173,7 @@ begin_changing_rows(TableModify *modify, const ModifyTarget *target, StatementRe
 }
 
 static void *
-begin(const ModifyTarget *target)
+begin_table_modify(const ModifyTarget *target)
 {
 	if (target->ignores_conflicts)
 		fail_with(FAIL_UNSUPPORTED, "An INSERT replaces any row that has its primary key.",
@@ -348,16 +348,16 @@ delete_row(void *state, TupleTableSlot *old_row)
 }
 
 static void
-end(void *state)
+end_table_modify(void *state)
 {
 	statement_end(((TableModify *) state)->statement);
 }
 
 const ModifyMethods table_modify_methods = {
-	.serves = serves,
-	.begin = begin,
+	.serves = serves_tables,
+	.begin = begin_table_modify,
 	.insert = insert_row,
 	.update = update_row,
 	.remove = delete_row,
-	.end = end,
+	.end = end_table_modify,
 };

@@ -2,8 +2,8 @@
  * http.c
  *	  Scheduling HTTP calls: the queue, retries, and waiting.
  *
- * There are no threads.  Calls move only while the backend is in here, and
- * whoever waits for one of them moves all the others too.  A failure is kept
+ * There are no threads.  Calls make progress only while the backend is in this
+ * file, and waiting for one call also advances the others.  A failure is kept
  * with its call, and raised when that call is waited for.
  */
 #include "postgres.h"
@@ -35,6 +35,8 @@
 #define ADVANCE_INTERVAL_MICROS 500
 
 #define MAX_RETRY_AFTER_SECONDS 60
+
+/* Retries that a request's wants_retry() may ask for, without a delay and beyond max_retries. */
 #define FREE_RETRIES 2
 
 typedef enum CallState
@@ -237,7 +239,10 @@ start_queued_calls(void)
 		if (failure_catch(start_attempt, call, &failure))
 			continue;
 
-		/* The others would likely fail too, and slowly.  Whoever needs one will hear of it. */
+		/*
+		 * The other queued calls would probably fail too, each after a timeout.  Park
+		 * them all: one that is needed starts when it is waited for, and raises then.
+		 */
 		while (!dlist_is_empty(&queued_calls))
 			set_state(dlist_head_element(HttpCall, link, &queued_calls), CALL_PARKED);
 	}
@@ -265,13 +270,13 @@ log_attempt(const HttpCall *call)
 
 /* The server, or a gateway before it, turned the request away. */
 static bool
-says_busy(int status)
+status_is_busy(int status)
 {
 	return status == 429 || status == 503;
 }
 
 static bool
-says_broken(int status)
+status_is_server_failure(int status)
 {
 	return status == 408 || status == 500 || status == 502 || status == 504;
 }
@@ -279,20 +284,20 @@ says_broken(int status)
 bool
 http_is_outage(int status)
 {
-	return says_busy(status) || says_broken(status);
+	return status_is_busy(status) || status_is_server_failure(status);
 }
 
 bool
 http_is_refusal(int status)
 {
-	return status / 100 == 4 && !says_broken(status);
+	return status / 100 == 4 && !status_is_server_failure(status);
 }
 
 /* Whether the attempt failed in a way that leaves open if the server acted on it. */
 static bool
-is_in_doubt(const TransferResult *result)
+server_may_have_acted(const TransferResult *result)
 {
-	return result->reply ? says_broken(result->reply->status) : result->was_sent;
+	return result->reply ? status_is_server_failure(result->reply->status) : result->was_sent;
 }
 
 static bool
@@ -302,9 +307,9 @@ is_worth_retrying(const HttpCall *call)
 
 	if (result->end != TRANSFER_REPLIED && result->end != TRANSFER_BROKEN)
 		return false;
-	if (is_in_doubt(result))
+	if (server_may_have_acted(result))
 		return !call->request.at_most_once;
-	return result->reply == NULL || says_busy(result->reply->status);
+	return result->reply == NULL || status_is_busy(result->reply->status);
 }
 
 /* How long to wait before another attempt, or -1 to make none. */
@@ -339,7 +344,7 @@ finish_attempt(HttpCall *call)
 {
 	Arena *outer = arena_switch(call->arena);
 
-	/* Should we be cancelled in here, a cursor that survives it will try again. */
+	/* Parked first, so that after a cancellation below, a surviving cursor can restart it. */
 	set_state(call, CALL_PARKED);
 	call->result = transfer_result(call->transfer);
 	log_attempt(call);
@@ -353,7 +358,7 @@ finish_attempt(HttpCall *call)
 	}
 
 	/* A gateway's 503, too, can hide a request that went through. */
-	call->may_have_acted |= is_in_doubt(&call->result) || (reply && reply->status == 503);
+	call->may_have_acted |= server_may_have_acted(&call->result) || (reply && reply->status == 503);
 
 	int64_t delay = plan_retry(call);
 
@@ -455,7 +460,7 @@ http_wait(HttpCall *call)
 {
 	while (call->state != CALL_DONE)
 	{
-		/* The call that is needed goes first, and the queue leaves it alone. */
+		/* Take the awaited call out of the queue, so that it starts ahead of the others. */
 		if (call->state != CALL_RUNNING)
 		{
 			set_state(call, CALL_PARKED);
@@ -465,7 +470,7 @@ http_wait(HttpCall *call)
 		}
 		start_queued_calls();
 
-		/* If those had to fetch credentials, our attempt may have ended meanwhile. */
+		/* Starting them may have waited for credentials, during which our attempt can end. */
 		if (call->state != CALL_DONE && call->state != CALL_QUEUED)
 			wait_for_progress(call);
 	}

@@ -1,6 +1,6 @@
 /*
  * redact.c
- *	  Making a remote's words fit to be shown.
+ *	  Removing secrets from a remote server's messages before they are shown.
  */
 #include "io/http/redact.h"
 
@@ -9,7 +9,7 @@
 #define MAX_QUOTED_BYTES 1000
 
 static const char *
-blot_out(const char *text, const char *secret)
+mask_secret(const char *text, const char *secret)
 {
 	ByteBuffer result = {0};
 
@@ -28,6 +28,6 @@ const char *
 redact_secrets(const char *words, StringList secrets)
 {
 	for (int i = 0; i < secrets.count; i++)
-		words = blot_out(words, secrets.items[i]);
+		words = mask_secret(words, secrets.items[i]);
 	return string_format("%.*s", MAX_QUOTED_BYTES, words);
 }

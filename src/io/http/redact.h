@@ -1,13 +1,13 @@
 /*
  * redact.h
- *	  Making a remote's words fit to be shown.
+ *	  Removing secrets from a remote server's messages before they are shown.
  */
 #ifndef PAIMON_REDACT_H
 #define PAIMON_REDACT_H
 
 #include "base/text.h"
 
-/* Blots out whatever they quote of the secrets, which may be NULL, and cuts them short. */
+/* Masks the secrets (NULLs are skipped) in a remote's message, and truncates a long one. */
 extern const char *redact_secrets(const char *words, StringList secrets);
 
 #endif /* PAIMON_REDACT_H */

@@ -99,7 +99,7 @@ request_piece(const RemoteFile *remote, int64_t start, int64_t end)
 
 /* Requests whatever part of the span no piece covers yet. */
 static void
-cover(RemoteFile *remote, int64_t start, int64_t end, bool is_announced)
+request_missing_pieces(RemoteFile *remote, int64_t start, int64_t end, bool is_announced)
 {
 	for (int i = find_piece(remote, start); start < end; start = remote->pieces[i++].end)
 	{
@@ -165,7 +165,7 @@ await_piece(RemoteFile *remote, Piece *piece)
 	piece->data = reply->body.data;
 }
 
-/* Fetches what a read lacks, and ever more ahead for as long as reads are sequential. */
+/* Fetches what a read lacks.  While reads are sequential, the read-ahead grows each time. */
 static void
 fetch_missed(RemoteFile *remote, ByteRange range)
 {
@@ -177,7 +177,7 @@ fetch_missed(RemoteFile *remote, ByteRange range)
 	length = LESSER(length, remote->file.size - range.offset);
 
 	drop_pieces(remote, INT64_MAX, true);
-	cover(remote, range.offset, range.offset + length, false);
+	request_missing_pieces(remote, range.offset, range.offset + length, false);
 	remote->last_missed = (ByteRange){range.offset, length};
 }
 
@@ -227,7 +227,7 @@ prefetch_ranges(InputFile *file, const ByteRange *ranges, int count)
 
 		for (; i < count && sorted[i].offset - end <= MAX_GAP_BYTES; i++)
 			end = GREATER(end, sorted[i].offset + sorted[i].length);
-		cover((RemoteFile *) file, start, end, true);
+		request_missing_pieces((RemoteFile *) file, start, end, true);
 	}
 	mem_free(sorted);
 	http_advance();

@@ -174,7 +174,7 @@ trace_sending(CURL *handle, curl_infotype type, char *data, size_t length, void 
 	return 0;
 }
 
-/* The server keeps count of its descriptors. */
+/* PostgreSQL must be told of each socket, since it limits the descriptors of a backend. */
 static curl_socket_t
 open_socket(void *arg, curlsocktype purpose, struct curl_sockaddr *address)
 {
@@ -334,7 +334,7 @@ set_connection(Transfer *transfer)
 	set_option(transfer, CURLOPT_PROTOCOLS, (long) (CURLPROTO_HTTP | CURLPROTO_HTTPS));
 #endif
 #if LIBCURL_VERSION_NUM >= 0x075700
-	/* Or a cancellation would wait for the name resolver. */
+	/* Without this, a cancellation would wait for the name resolver. */
 	set_option(transfer, CURLOPT_QUICK_EXIT, 1L);
 #endif
 	set_option(transfer, CURLOPT_HTTP_VERSION, (long) CURL_HTTP_VERSION_1_1);
@@ -343,7 +343,7 @@ set_connection(Transfer *transfer)
 	set_option(transfer, CURLOPT_OPENSOCKETFUNCTION, open_socket);
 	set_option(transfer, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
 
-	/* On a new connection, libcurl never sends twice.  Keeping each would fill the pool. */
+	/* libcurl resends only on a reused connection, so use a new one, and close it after. */
 	set_option(transfer, CURLOPT_FRESH_CONNECT, (long) request->at_most_once);
 	set_option(transfer, CURLOPT_FORBID_REUSE, (long) request->at_most_once);
 
@@ -505,7 +505,7 @@ parse_headers(const char *text)
 }
 
 static bool
-is_framed(const HttpReply *reply)
+body_has_known_end(const HttpReply *reply)
 {
 	return properties_get(&reply->headers, "content-length", NULL) ||
 		   strstr(string_lower(properties_get(&reply->headers, "transfer-encoding", "")),
@@ -532,7 +532,7 @@ check_range(const Transfer *transfer, HttpReply *reply)
 								 &reply->total_size) ||
 			 reply->total_size < 0)
 	{
-		if (transfer->stop == STOP_NONE && is_framed(reply))
+		if (transfer->stop == STOP_NONE && body_has_known_end(reply))
 			reply->total_size = transfer->body_position;
 		else
 			reply->total_size = -1;
@@ -622,7 +622,8 @@ transfer_result(Transfer *transfer)
 		if (transfer->request->range_length > 0 && reply->status < 300 &&
 			!check_range(transfer, reply))
 			result.problem = "The reply does not hold the range of bytes that was asked for.";
-		else if (transfer->request->needs_framing && reply->status == 200 && !is_framed(reply))
+		else if (transfer->request->needs_framing && reply->status == 200 &&
+				 !body_has_known_end(reply))
 			result.problem = "The reply does not say where it ends.";
 		else
 			result = (TransferResult){.end = TRANSFER_REPLIED, .reply = reply, .was_sent = true};

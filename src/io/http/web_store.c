@@ -35,26 +35,26 @@ web_get(const Location *location)
 }
 
 static bool
-says_absent(const HttpReply *reply)
+reply_is_not_found(const HttpReply *reply)
 {
 	return reply->status == 404 || reply->status == 410;
 }
 
 static NORETURN void
-web_refuse(const HttpRequest *request, const HttpReply *reply)
+fail_web_request(const HttpRequest *request, const HttpReply *reply)
 {
 	const Location *location = request->arg;
 	FailureKind kind = reply->status == 401	  ? FAIL_UNAUTHENTICATED
 					   : reply->status == 403 ? FAIL_FORBIDDEN
 											  : FAIL_IO;
 
-	if (says_absent(reply))
+	if (reply_is_not_found(reply))
 		fail_missing_file(location);
 	fail_with(kind, string_format("The server answered with status %d.", reply->status), NULL,
 			  "could not read \"%s\"", location->text);
 }
 
-static const RemoteOps web_ops = {web_get, web_refuse};
+static const RemoteOps web_ops = {web_get, fail_web_request};
 
 /* The absolute form of a redirect's target. */
 static const char *
@@ -111,7 +111,7 @@ try_open(const Location *start, int64_t *modified_millis)
 		HttpReply *reply = http_perform(probe);
 		const Location *target = redirect_target(location, reply);
 
-		if (says_absent(reply))
+		if (reply_is_not_found(reply))
 			return NULL;
 		if (target == NULL)
 		{

@@ -73,7 +73,7 @@ credential_request(const Search *search, const char *method, const char *url)
 	};
 }
 
-/* A service that is down has not refused us. */
+/* An outage of the service is reported as such, and not as a failed authentication. */
 static const HttpReply *
 ask_source(const char *source, const HttpRequest *request)
 {
@@ -96,7 +96,7 @@ fetch_text(const char *source, const HttpRequest *request)
 	return (const char *) reply->body.data;
 }
 
-/* Containers and instances answer alike. */
+/* The container's endpoint and instance metadata reply in the same format. */
 static Credentials
 fetch_json_credentials(const char *source, const HttpRequest *request)
 {
@@ -342,7 +342,7 @@ search_chain(void *arg)
 }
 
 static void
-remember(const Credentials *credentials)
+cache_credentials(const Credentials *credentials)
 {
 	Arena *arena = arena_create_lasting("paimon_fdw AWS credentials");
 	Arena *outer = arena_switch(arena);
@@ -369,10 +369,10 @@ aws_chain_credentials(const HttpSettings *settings, bool was_rejected)
 		Search search = {.settings = *settings};
 		Failure failure;
 
-		/* A server's own authorities have no say in who gets the host's identity. */
+		/* A foreign server's ca_file must not decide who is sent the host's credentials. */
 		search.settings.ca_file = aws_variable("AWS_CA_BUNDLE", NULL);
 		if (failure_catch(search_chain, &search, &failure))
-			remember(&search.found);
+			cache_credentials(&search.found);
 		else if (is_usable)
 			cache.failed_millis = clock_millis();
 		else

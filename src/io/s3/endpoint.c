@@ -81,7 +81,7 @@ read_layers(const Location *location, bool was_rejected)
 	if (io->token_source)
 		layers.token = io->token_source(io->token_arg, was_rejected);
 
-	/* A token without keys must not draw ours to an endpoint of its choosing. */
+	/* If a catalog's token has no keys, ours must not be sent to the endpoint it names. */
 	if (!properties_get(&layers.token.options, layers.names->key_id, NULL))
 		layers.token = (StorageToken){0};
 	layers.uses_chain = wants_chain(&layers);

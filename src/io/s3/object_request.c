@@ -16,7 +16,7 @@ static const char *const credential_codes[] = {
 	"InvalidTokenId", "SecurityTokenExpired", "SignatureDoesNotMatch", "TokenRefreshRequired",
 };
 
-/* Those that come with a status which is not retried anyway. */
+/* Error codes that deserve a retry, although their HTTP status does not. */
 static const char *const transient_codes[] = {
 	"ConditionalRequestConflict", "InternalError", "OperationAborted", "RequestTimeout", "SlowDown",
 };
@@ -197,7 +197,7 @@ object_head(const Location *location)
 	ObjectRequest *request = object_request_create(location, "HEAD");
 	HttpReply *reply = http_perform(&request->http);
 
-	/* The reply to a HEAD gives no reason.  A GET does, and may cure it. */
+	/* A failed HEAD has no error code.  A GET has, and can be retried according to it. */
 	if (reply->status >= 300 && reply->status < 500 && reply->status != 404)
 	{
 		ObjectRequest *get = object_request_create(location, "GET");

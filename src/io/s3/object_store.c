@@ -33,7 +33,7 @@ object_get(const Location *location)
 }
 
 static NORETURN void
-object_refuse(const HttpRequest *http, const HttpReply *reply)
+fail_object_read(const HttpRequest *http, const HttpReply *reply)
 {
 	const ObjectRequest *request = http->arg;
 
@@ -42,7 +42,7 @@ object_refuse(const HttpRequest *http, const HttpReply *reply)
 	object_fail(request, reply, "read");
 }
 
-static const RemoteOps object_ops = {object_get, object_refuse};
+static const RemoteOps object_ops = {object_get, fail_object_read};
 
 static bool
 is_bucket(const Location *location)
@@ -70,7 +70,7 @@ object_try_load(const Location *location, Bytes *contents)
 	if (object_is_absent(reply))
 		return false;
 	if (reply->status != 200)
-		object_refuse(request, reply);
+		fail_object_read(request, reply);
 	*contents = reply->body;
 	return true;
 }

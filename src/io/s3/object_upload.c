@@ -34,7 +34,7 @@ typedef struct Upload
 	int part_count;
 	ByteBuffer part_list;
 	Arena *abort_arena;
-	Transfer *abort; /* runs when its arena ends, unless it is called off */
+	Transfer *abort; /* runs when its arena ends, unless it is cancelled */
 } Upload;
 
 /* The request that makes the object appear. */
@@ -67,7 +67,7 @@ multipart_request(const Upload *upload, const char *method)
 }
 
 static void
-call_off_abort(Upload *upload)
+cancel_abort(Upload *upload)
 {
 	if (upload->abort == NULL)
 		return;
@@ -94,7 +94,7 @@ prepare_abort(Upload *upload)
 
 	Transfer *abort = transfer_create(request);
 
-	call_off_abort(upload);
+	cancel_abort(upload);
 	upload->abort_arena = arena;
 	upload->abort = abort;
 	transfer_run_on_release(abort, true);
@@ -212,14 +212,14 @@ perform_last_step(void *arg)
 
 /* The completion of a multipart upload sends its status before it knows the outcome. */
 static bool
-says_stored(const Upload *upload, const HttpReply *reply)
+reply_is_success(const Upload *upload, const HttpReply *reply)
 {
 	return reply->status == 200 &&
 		   (upload->id == NULL || xml_child(xml_parse(reply->body), "ETag"));
 }
 
 static bool
-says_taken(const HttpReply *reply)
+reply_is_already_exists(const HttpReply *reply)
 {
 	const char *code = object_error_code(reply);
 
@@ -228,7 +228,7 @@ says_taken(const HttpReply *reply)
 }
 
 static bool
-bears_our_mark(const Upload *upload)
+object_has_our_mark(const Upload *upload)
 {
 	const HttpReply *head = object_head(upload->location);
 
@@ -244,6 +244,10 @@ report_last_step(void *arg)
 	object_fail(step->request, step->reply, "write");
 }
 
+/*
+ * Sends the request that makes the object appear; false if another writer's has the
+ * name.  Where the reply is lost or ambiguous, the stored object's mark decides.
+ */
 static bool
 store_object(Upload *upload)
 {
@@ -252,18 +256,18 @@ store_object(Upload *upload)
 
 	if (!failure_catch(perform_last_step, &step, &failure))
 	{
-		if (failure.kind != FAIL_UNREACHABLE || !bears_our_mark(upload))
+		if (failure.kind != FAIL_UNREACHABLE || !object_has_our_mark(upload))
 			failure_raise(&failure);
 		return true;
 	}
-	if (says_stored(upload, step.reply))
+	if (reply_is_success(upload, step.reply))
 		return true;
 
 	/* A proxy may have repeated the request unknown to us, so a conflict is always checked. */
-	bool is_taken = upload->mode == WRITE_NEW && says_taken(step.reply);
+	bool is_taken = upload->mode == WRITE_NEW && reply_is_already_exists(step.reply);
 	bool is_in_doubt = step.reply->was_repeated || step.reply->status / 100 != 4;
 
-	if ((is_taken || is_in_doubt) && bears_our_mark(upload))
+	if ((is_taken || is_in_doubt) && object_has_our_mark(upload))
 		return true;
 	if (is_taken)
 		return false;
@@ -280,7 +284,7 @@ finish_upload(OutputFile *file)
 	bool is_stored = store_object(upload);
 
 	if (is_stored)
-		call_off_abort(upload);
+		cancel_abort(upload);
 	mem_free(upload->pending.data);
 	upload->pending = (ByteBuffer){0};
 	return is_stored;

@@ -21,7 +21,7 @@
 #include "table/write/data_file.h"
 #include "table/write/sequences.h"
 
-/* Attempts that may fail in a row while nobody else commits.  Lost races are not limited. */
+/* Attempts to publish one id before giving up.  Losing an id to another writer is not counted. */
 #define MAX_FRUITLESS_ATTEMPTS 4
 
 /* Races that a commit loses before it numbers its records ahead of its rivals'. */
@@ -157,7 +157,7 @@ partition_spec(const TableVersion *version, Bytes partition)
 }
 
 static void
-measure_growth(TableCommit *commit)
+collect_partition_statistics(TableCommit *commit)
 {
 	PartitionGrowth *partitions = mem_new_array(PartitionGrowth, commit->files.count);
 	HashMap *by_partition = hash_map_create();
@@ -240,7 +240,7 @@ write_manifests(TableCommit *commit, int64_t record_count)
 		.snapshot = snapshot_append(latest->snapshot, &next, random_uuid()),
 	};
 	if (catalog_arbitrates(latest->table))
-		measure_growth(commit);
+		collect_partition_statistics(commit);
 }
 
 void
@@ -269,7 +269,7 @@ send_snapshot(void *arg)
 		commit->state = COMMIT_DONE;
 }
 
-/* Settles the state if there is a snapshot under the id that we tried. */
+/* If the id that we tried has a snapshot, sets the state by whether it is ours. */
 static void
 look_for_snapshot(void *arg)
 {

@@ -13,8 +13,8 @@
 #include "table/live_files.h"
 
 /*
- * Our commits say whether another engine ever came before, so that the latest
- * snapshot tells it for the whole history, even the part that has expired.
+ * The commitUser of our snapshots records whether another engine has ever committed.
+ * So the latest snapshot answers that for the whole history, even its expired part.
  */
 #define SOLE_USER_PREFIX "paimon_fdw:"
 #define SHARING_USER_PREFIX "paimon_fdw-shared:"
@@ -51,7 +51,10 @@ version_reload(const TableVersion *start)
 	failure_raise(&failure);
 }
 
-/* A directory has no id, but a new table in it has new schema files. */
+/*
+ * Whether the table still has that schema in its history.  A filesystem catalog's
+ * table has no id, so this is how one that was dropped and made again is noticed.
+ */
 static bool
 has_schema(const TableVersion *latest, const TableSchema *schema)
 {
@@ -139,7 +142,10 @@ require_buckets_untouched(const TableVersion *latest, int64_t id, const ReadSet 
 	arena_delete(scratch);
 }
 
-/* One that has expired is let pass: the snapshots after it are checked in their turn. */
+/*
+ * Whether the snapshot that was read is gone, or its id has been reused.  One that
+ * has expired counts as not rolled back; the caller checks the snapshots after it.
+ */
 static bool
 was_rolled_back(const TableVersion *latest, ReadPoint read)
 {
@@ -175,7 +181,7 @@ require_unchanged_buckets(const TableVersion *latest, const ReadSet *reads)
 }
 
 static bool
-is_ours_alone(const TableVersion *version)
+has_only_our_commits(const TableVersion *version)
 {
 	return !version->snapshot || string_after(version->snapshot->commit_user, SOLE_USER_PREFIX);
 }
@@ -183,7 +189,8 @@ is_ours_alone(const TableVersion *version)
 void
 require_no_other_writer(const TableVersion *version, bool allows_shared_writes)
 {
-	if (!allows_shared_writes && !catalog_arbitrates(version->table) && !is_ours_alone(version))
+	if (!allows_shared_writes && !catalog_arbitrates(version->table) &&
+		!has_only_our_commits(version))
 		fail_with(
 			FAIL_UNSUPPORTED,
 			"Without a REST catalog, other engines do not publish snapshots atomically: one that "
@@ -196,6 +203,6 @@ require_no_other_writer(const TableVersion *version, bool allows_shared_writes)
 const char *
 commit_user_after(const TableVersion *version, const char *id)
 {
-	return string_format("%s%s", is_ours_alone(version) ? SOLE_USER_PREFIX : SHARING_USER_PREFIX,
-						 id);
+	return string_format(
+		"%s%s", has_only_our_commits(version) ? SOLE_USER_PREFIX : SHARING_USER_PREFIX, id);
 }

@@ -8,7 +8,7 @@
 #include "table/commit/read_set.h"
 #include "table/write/write_layout.h"
 
-/* These three raise FAIL_CONFLICT.  The first gives what the table has become since. */
+/* These three raise FAIL_CONFLICT.  The first loads the table's latest version. */
 extern const TableVersion *version_reload(const TableVersion *start);
 extern void require_same_table(const WriteLayout *layout, const TableVersion *latest);
 extern void require_unchanged_buckets(const TableVersion *latest, const ReadSet *reads);
