@@ -18,8 +18,7 @@ static void
 require_event_trigger(FunctionCallInfo fcinfo)
 {
 	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
-		ereport(ERROR, errcode(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED),
-				errmsg("function must be called as an event trigger"));
+		fail(FAIL_TRIGGER_PROTOCOL, "function must be called as an event trigger");
 }
 
 /* The query is a literal that gives the ids of subscriptions. */

@@ -44,6 +44,7 @@ failure_sqlstate(FailureKind kind)
 		[FAIL_UNTRANSLATABLE] = "22P05",
 		[FAIL_CHECK_VIOLATION] = "23514",
 		[FAIL_TRIGGERED_CHANGE] = "27000",
+		[FAIL_TRIGGER_PROTOCOL] = "39P03",
 	};
 
 	return sqlstates[kind];

@@ -53,6 +53,7 @@ typedef enum FailureKind
 	FAIL_UNTRANSLATABLE,	/* 22P05 */
 	FAIL_CHECK_VIOLATION,	/* 23514 */
 	FAIL_TRIGGERED_CHANGE,	/* 27000 */
+	FAIL_TRIGGER_PROTOCOL,	/* 39P03 */
 } FailureKind;
 
 typedef struct Failure

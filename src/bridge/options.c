@@ -66,19 +66,17 @@ find_option(const char *spelling, OptionPlace place)
 	{
 		const char *nearest = known_option_nearest(spelling, place);
 
-		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
-				errmsg("invalid option \"%s\"", string_to_server(spelling)),
-				nearest ? errhint("Perhaps you meant the option \"%s\".", nearest) : 0);
+		fail_with(FAIL_UNKNOWN_OPTION, NULL,
+				  nearest ? string_format("Perhaps you meant the option \"%s\".", nearest) : NULL,
+				  "invalid option \"%s\"", spelling);
 	}
 	if (!(option->places & place))
-		ereport(
-			ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
-			errmsg("option \"%s\" cannot be set on %s", string_to_server(spelling),
-				   describe_places(place)),
-			option->kind == OPTION_SECRET
-				? errdetail("It is a secret, and only user mappings are hidden from other roles.")
-				: 0,
-			errhint("Set it on %s.", describe_places(option->places)));
+		fail_with(FAIL_UNKNOWN_OPTION,
+				  option->kind == OPTION_SECRET
+					  ? "It is a secret, and only user mappings are hidden from other roles."
+					  : NULL,
+				  string_format("Set it on %s.", describe_places(option->places)),
+				  "option \"%s\" cannot be set on %s", spelling, describe_places(place));
 	return option;
 }
 
@@ -127,10 +125,8 @@ store(OptionReader *reader, const char *key, const char *spelling, const char *v
 	const char *earlier = properties_get(&reader->spellings, key, NULL);
 
 	if (earlier)
-		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
-				errmsg("options \"%s\" and \"%s\" both set \"%s\"", string_to_server(earlier),
-					   string_to_server(spelling), string_to_server(key)),
-				errhint("Keep one of them."));
+		fail_with(FAIL_UNKNOWN_OPTION, NULL, "Keep one of them.",
+				  "options \"%s\" and \"%s\" both set \"%s\"", earlier, spelling, key);
 	properties_set(&reader->spellings, key, spelling);
 	properties_set(&reader->values, key, value);
 }

@@ -13,6 +13,7 @@
 #include "lib/ilist.h"
 #include "utils/memutils.h"
 
+#include "base/error.h"
 #include "base/memory.h"
 #include "bridge/pending_writes.h"
 #include "bridge/pin_scope.h"
@@ -56,11 +57,9 @@ statement_pins(MemoryContext query_context, bool create)
 	if (IsolationUsesXactSnapshot())
 	{
 		if (IsParallelWorker())
-			ereport(
-				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg(
-					"cannot read a Paimon table from a function in a parallel worker at this isolation level"),
-				errhint("Mark the function PARALLEL RESTRICTED."));
+			fail_with(
+				FAIL_UNSUPPORTED, NULL, "Mark the function PARALLEL RESTRICTED.",
+				"cannot read a Paimon table from a function in a parallel worker at this isolation level");
 		context = TopTransactionContext;
 		create = true;
 	}

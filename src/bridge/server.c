@@ -17,6 +17,7 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "base/error.h"
 #include "base/pg_encoding.h"
 #include "bridge/options.h"
 #include "bridge/server.h"
@@ -115,6 +116,6 @@ server_require_usage(Oid serverid)
 	if (result != ACLCHECK_OK)
 		aclcheck_error(result, OBJECT_FOREIGN_SERVER, server->servername);
 	if (!wrapper_is_ours(server->fdwid))
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("server \"%s\" is not a paimon_fdw server", server->servername));
+		fail(FAIL_WRONG_OBJECT_TYPE, "server \"%s\" is not a paimon_fdw server",
+			 string_from_server(server->servername));
 }

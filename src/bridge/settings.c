@@ -15,6 +15,7 @@
 
 #include "base/cpu.h"
 #include "base/error.h"
+#include "base/pg_encoding.h"
 #include "base/text.h"
 #include "bridge/convert/temporal.h"
 #include "bridge/settings.h"
@@ -124,8 +125,7 @@ setting_writer_zone(void)
 	TimeZone zone;
 
 	if (!timezone_find(writer_timezone, &zone))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("invalid value for parameter \"%s\": \"%s\"", "paimon_fdw.writer_timezone",
-					   writer_timezone));
+		fail(FAIL_BAD_ARGUMENT, "invalid value for parameter \"%s\": \"%s\"",
+			 "paimon_fdw.writer_timezone", string_from_server(writer_timezone));
 	return zone;
 }
