@@ -12,7 +12,7 @@
 #include "vector/predicate.h"
 
 /* So few keys are also listed, which lets a scan skip the pages and buckets between them. */
-#define MAX_LISTED_KEYS 1024
+#define MAX_LISTED_KEYS 4096
 
 typedef struct KeyFilter KeyFilter;
 

@@ -26,10 +26,22 @@
 #define LOOKUP_RECORDS 20000.0
 
 bool
+rel_is_our_table(const RelOptInfo *rel)
+{
+	return rel->fdw_private && rel->fdwroutine &&
+		   rel->fdwroutine->GetForeignRelSize == fdw_get_rel_size;
+}
+
+bool
 path_is_our_scan(const Path *path)
 {
-	return IsA(path, ForeignPath) &&
-		   path->parent->fdwroutine->GetForeignRelSize == fdw_get_rel_size;
+	return IsA(path, ForeignPath) && rel_is_our_table(path->parent);
+}
+
+double
+parallel_share(const Path *path)
+{
+	return path->parallel_workers > 0 ? 1 / scan_parallel_divisor(path->parallel_workers) : 1;
 }
 
 double
