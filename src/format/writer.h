@@ -20,6 +20,7 @@ typedef struct WriteOptions
 {
 	int zstd_level;			 /* file.compression.zstd-level; 0 for 1 */
 	int64_t row_group_bytes; /* file.block-size, once compressed; 0 for 128 MB */
+	int page_rows;			 /* the most in a Parquet page; 0 for 20,480 */
 } WriteOptions;
 
 #define LONGEST_BOUND 4096

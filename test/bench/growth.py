@@ -12,12 +12,27 @@ ROUNDS = 5
 MOST_GROWTH = 12
 COLUMNS = {"id": "INT NOT NULL", "v": "INT", "j": "VARIANT"}
 LOOP = "DO $$BEGIN FOR i IN 1..{n} LOOP %s; END LOOP; END$$"
-TRIGGER = "CREATE TRIGGER pass %s UPDATE ON {t} FOR EACH ROW EXECUTE FUNCTION pass()"
+TRIGGER = "CREATE TRIGGER pass %s UPDATE ON {t} FOR EACH ROW EXECUTE FUNCTION %s()"
+FUNCTIONS = """
+    CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
+    CREATE FUNCTION peek() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN
+        EXECUTE format('SELECT v FROM %I WHERE id = $1', TG_TABLE_NAME) USING NEW.id;
+        RETURN NEW;
+    END$$"""
 
 # Each has the smaller number of rows, a preparation, and the statement that is timed.
 CASES = {
-    "UPDATE with a BEFORE trigger": (2000, TRIGGER % "BEFORE", "UPDATE {t} SET v = v + 1"),
-    "UPDATE with an AFTER trigger": (2000, TRIGGER % "AFTER", "UPDATE {t} SET v = v + 1"),
+    "UPDATE with a BEFORE trigger": (
+        2000,
+        TRIGGER % ("BEFORE", "pass"),
+        "UPDATE {t} SET v = v + 1",
+    ),
+    "UPDATE with an AFTER trigger": (2000, TRIGGER % ("AFTER", "pass"), "UPDATE {t} SET v = v + 1"),
+    "UPDATE with a trigger that reads": (
+        300,
+        TRIGGER % ("BEFORE", "peek"),
+        "UPDATE {t} SET v = v + 1",
+    ),
     "DELETE feeding an INSERT": (
         2000,
         "",
@@ -82,7 +97,7 @@ def main():
     with Cluster(settings=SETTINGS) as cluster, cluster.new_database() as db:
         os.umask(0)  # the server may run as another user; the cluster's directory keeps others out
         tables = Tables(db, cluster.new_directory())
-        db.run("CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END'")
+        db.run(FUNCTIONS)
         for case in CASES:
             growth(tables, case)
         large_value(cluster, tables)

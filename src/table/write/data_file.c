@@ -12,6 +12,7 @@
 #include "table/live_files.h"
 
 #define DEFAULT_BOUND_LENGTH 16
+#define SMALL_FILE_ROWS 65536
 
 static const char *
 new_name(void)
@@ -69,12 +70,16 @@ data_file_set_keys(DataFile *file, const RowBuffer *buffer, int first_row, int l
 }
 
 FileWriter *
-data_file_open(const WriteLayout *layout, const DataFile *file)
+data_file_open(const WriteLayout *layout, const DataFile *file, int64_t nrows)
 {
+	WriteOptions options = layout->options;
 	OutputFile *output =
 		file_create(layout->version->table->dir.io, data_file_uri(layout, file), WRITE_NEW);
 
-	return parquet_writer_open(output, layout->file_type, layout->options);
+	/* A lookup decompresses a page of every file, and here that counts for more than size. */
+	if (layout->is_keyed && nrows <= SMALL_FILE_ROWS)
+		options.page_rows = BATCH_ROWS;
+	return parquet_writer_open(output, layout->file_type, options);
 }
 
 void
@@ -218,7 +223,7 @@ data_file_write_renumbered(const WriteLayout *layout, const DataFile *original, 
 	Arena *caller = arena_switch(scratch);
 	const DataType *file_type = layout->file_type;
 	BatchReader *reader = data_file_read(layout, original);
-	FileWriter *writer = data_file_open(layout, copy);
+	FileWriter *writer = data_file_open(layout, copy, original->row_count);
 	const Vector **columns = mem_new_array(const Vector *, file_type->nfields);
 	const Vector *numbers = vector_constant(file_type->fields[layout->sequence_column].type,
 											value_of_integer(copy->min_sequence));

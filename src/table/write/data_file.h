@@ -21,8 +21,8 @@ extern const char *data_file_uri(const WriteLayout *layout, const DataFile *file
 extern void data_file_set_keys(DataFile *file, const RowBuffer *buffer, int first_row, int last_row,
 							   Arena *arena);
 
-/* Takes columns of the layout's file type. */
-extern FileWriter *data_file_open(const WriteLayout *layout, const DataFile *file);
+/* Takes columns of the layout's file type; if it is keyed, at most so many rows. */
+extern FileWriter *data_file_open(const WriteLayout *layout, const DataFile *file, int64_t nrows);
 
 /* Writes at most BATCH_ROWS of the buffer's rows.  The record's min_sequence must be set. */
 extern void data_file_append(DataFile *file, FileWriter *writer, const RowBuffer *buffer,

@@ -99,7 +99,7 @@ merge_newest(const WriteLayout *layout, PendingFiles *files, Sequences *sequence
 	data_file_set_keys(file, buffer, bucket.rows[0], bucket.rows[bucket.nrows - 1], files->arena);
 	file->min_sequence = sequences_next(sequences, file, older);
 
-	FileWriter *encoder = data_file_open(layout, file);
+	FileWriter *encoder = data_file_open(layout, file, bucket.nrows);
 
 	for (int done = 0; done < bucket.nrows; done += BATCH_ROWS)
 		data_file_append(file, encoder, buffer, bucket.rows + done,

@@ -147,7 +147,7 @@ open_file(TableWriter *writer, const Run *run, const BucketRows *bucket, int fir
 					   writer->arena);
 	file->min_sequence =
 		sequences_next(sequences_of(writer), file, pending_chain_records(pending->previous));
-	open->encoder = data_file_open(writer->layout, file);
+	open->encoder = data_file_open(writer->layout, file, bucket->nrows);
 	arena_switch(caller);
 	return open;
 }

@@ -23,14 +23,15 @@
 #define LENGTH_BYTES sizeof(uint32_t)
 
 ChunkWriter *
-chunk_create(const LayoutNode *column, int zstd_level)
+chunk_create(const LayoutNode *column, const WriteOptions *options)
 {
 	ChunkWriter *chunk = mem_new(ChunkWriter);
 	Storage storage = column->type->storage;
 
 	chunk->column = column;
 	chunk->arena = arena_current();
-	chunk->zstd_level = zstd_level;
+	chunk->zstd_level = options->zstd_level;
+	chunk->page_rows = options->page_rows > 0 ? options->page_rows : PAGE_ROWS;
 	chunk->is_coding = storage != STORAGE_BOOLEAN && storage != STORAGE_INT128;
 	if (chunk->is_coding)
 		chunk->dictionary = dictionary_create(column->width);
@@ -348,7 +349,7 @@ page_load(const OpenPage *page)
 static int
 entries_that_fit(const ChunkWriter *chunk, const Vector *vector, Entries entries, int *nrows)
 {
-	int room = PAGE_ROWS - chunk->page.nrows;
+	int room = chunk->page_rows - chunk->page.nrows;
 	size_t width = chunk->column->width;
 	size_t load = page_load(&chunk->page);
 	int rows = 0;
@@ -403,7 +404,7 @@ chunk_append(ChunkWriter *chunk, const Vector *vector, Entries entries)
 		part.count = entries_that_fit(chunk, vector, entries, &nrows);
 		append_to_page(chunk, vector, part);
 		chunk->page.nrows += nrows;
-		if (chunk->page.nrows == PAGE_ROWS || page_load(&chunk->page) >= PAGE_BYTES)
+		if (chunk->page.nrows == chunk->page_rows || page_load(&chunk->page) >= PAGE_BYTES)
 			end_page(chunk);
 
 		entries.count -= part.count;

@@ -58,6 +58,7 @@ typedef struct ChunkWriter
 	const LayoutNode *column;
 	Arena *arena;
 	int zstd_level;
+	int page_rows;
 
 	Dictionary *dictionary; /* NULL if no page uses one */
 	bool is_coding;			/* the open page uses it */
@@ -82,7 +83,7 @@ page_length(PageBytes page)
 	return page.header.length + page.contents.length;
 }
 
-extern ChunkWriter *chunk_create(const LayoutNode *column, int zstd_level);
+extern ChunkWriter *chunk_create(const LayoutNode *column, const WriteOptions *options);
 extern void chunk_append(ChunkWriter *chunk, const Vector *vector, Entries entries);
 
 /* Counts what is not yet compressed at its full size. */

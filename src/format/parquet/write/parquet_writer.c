@@ -80,7 +80,7 @@ begin_group(ParquetWriter *writer)
 
 	writer->chunks = mem_new_array(ChunkWriter *, layout->ncolumns);
 	for (int i = 0; i < layout->ncolumns; i++)
-		writer->chunks[i] = chunk_create(layout->columns[i], writer->options.zstd_level);
+		writer->chunks[i] = chunk_create(layout->columns[i], &writer->options);
 	arena_switch(outer);
 }
 
