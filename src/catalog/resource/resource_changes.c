@@ -17,6 +17,7 @@ struct ResourceStatement
 {
 	Catalog *catalog;
 	Arena *arena;
+	uint32_t command;
 	int nesting_level;
 	bool has_ended;
 	const char *known_database; /* the last one that was found to exist */
@@ -140,12 +141,12 @@ resource_scan_next(ResourceScan *scan)
 }
 
 ResourceStatement *
-resource_statement_begin(Catalog *catalog, int nesting_level)
+resource_statement_begin(Catalog *catalog, uint32_t command, int nesting_level)
 {
 	ResourceStatement *statement = mem_new(ResourceStatement);
 
 	file_io_require_writable(catalog->io);
-	*statement = (ResourceStatement){catalog, arena_current(), nesting_level, false, NULL};
+	*statement = (ResourceStatement){catalog, arena_current(), command, nesting_level, false, NULL};
 	if (!latest_changes)
 		latest_changes = hash_map_create();
 	return statement;
@@ -166,12 +167,22 @@ current_state(const ResourceStatement *statement, ResourceName id)
 	return change ? change->result : resource_load(statement->catalog, id);
 }
 
-static bool
-was_changed_by(const ResourceStatement *statement, ResourceName id)
+/* NULL if there is nothing to do.  As in a heap, the first change since the command began decides.
+ */
+static const Resource *
+state_to_change(const ResourceStatement *statement, ResourceName id)
 {
-	const LoggedChange *change = latest_change(statement->catalog, id);
+	const LoggedChange *first = NULL;
 
-	return change && change->statement == statement;
+	for (const LoggedChange *change = latest_change(statement->catalog, id);
+		 change && change->statement->command >= statement->command; change = change->previous)
+		first = change;
+	if (first && first->statement->command > statement->command)
+		fail(
+			FAIL_TRIGGERED_CHANGE,
+			"resource \"%s\" was already modified by an operation triggered by the current command",
+			id.name);
+	return first ? NULL : current_state(statement, id);
 }
 
 static void
@@ -219,7 +230,7 @@ const Resource *
 resource_statement_update(ResourceStatement *statement, ResourceName id,
 						  const ResourceUpdate *update)
 {
-	const Resource *current = was_changed_by(statement, id) ? NULL : current_state(statement, id);
+	const Resource *current = state_to_change(statement, id);
 
 	if (!current)
 		return NULL;
@@ -233,7 +244,7 @@ resource_statement_update(ResourceStatement *statement, ResourceName id,
 bool
 resource_statement_delete(ResourceStatement *statement, ResourceName id)
 {
-	const Resource *current = current_state(statement, id);
+	const Resource *current = state_to_change(statement, id);
 
 	if (current)
 		log_change(statement, current, NULL);

@@ -29,14 +29,15 @@ extern const Resource *resource_changes_result(int index);
 typedef struct ResourceStatement ResourceStatement;
 
 /* The catalog and the current arena must last until resource_changes_forget(). */
-extern ResourceStatement *resource_statement_begin(Catalog *catalog, int nesting_level);
+extern ResourceStatement *resource_statement_begin(Catalog *catalog, uint32_t command,
+												   int nesting_level);
 extern void resource_statement_end(ResourceStatement *statement);
 
 /* NULL if there is one of that name already. */
 extern const Resource *resource_statement_insert(ResourceStatement *statement,
 												 const Resource *resource);
 
-/* NULL or false if it is gone, or this statement has changed it already. */
+/* NULL or false if it is gone, or this command has changed it.  They raise if a later one has. */
 extern const Resource *resource_statement_update(ResourceStatement *statement, ResourceName id,
 												 const ResourceUpdate *update);
 extern bool resource_statement_delete(ResourceStatement *statement, ResourceName id);

@@ -13,6 +13,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "base/error.h"
 #include "base/pg_encoding.h"
@@ -117,8 +118,9 @@ begin_resources(const ModifyTarget *target)
 
 	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
 
-	modify->statement = resource_statement_begin(server_catalog(target->serverid, target->userid),
-												 GetCurrentTransactionNestLevel());
+	modify->statement =
+		resource_statement_begin(server_catalog(target->serverid, target->userid),
+								 GetActiveSnapshot()->curcid, GetCurrentTransactionNestLevel());
 	MemoryContextSwitchTo(caller);
 	return modify;
 }

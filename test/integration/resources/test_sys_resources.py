@@ -181,6 +181,19 @@ def test_a_statement_does_not_see_its_own_rows(site):
         assert joined.rowcount == 6
 
 
+def test_a_resource_is_changed_once_by_a_command(local):
+    local.create("a", "b")
+    db = local.db
+    db.run("WITH d AS (DELETE FROM resources) UPDATE resources SET comment = 'kept'")
+    db.run("""
+        CREATE FUNCTION drop_others() RETURNS trigger LANGUAGE plpgsql AS
+            'BEGIN DELETE FROM resources WHERE name <> OLD.name; RETURN NEW; END';
+        CREATE TRIGGER t BEFORE UPDATE ON resources FOR EACH ROW EXECUTE FUNCTION drop_others()
+    """)
+    db.fails("27000", "already modified", "UPDATE resources SET comment = 'lost'")
+    assert db.column("SELECT comment FROM resources") == ["kept", "kept"]
+
+
 def test_concurrent_transactions(site, connect):
     db, other = site.db, connect()
     site.create("a")
