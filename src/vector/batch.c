@@ -65,6 +65,19 @@ batch_column(BatchReader *reader, int column)
 	return reader->columns[column];
 }
 
+const Vector *
+batch_field(BatchReader *reader, int column, int field)
+{
+	if (!reader->field || reader->columns[column])
+		return NULL;
+
+	Arena *caller = arena_switch(reader->batch_arena);
+	const Vector *vector = reader->field(reader, column, field);
+
+	arena_switch(caller);
+	return vector;
+}
+
 bool
 batch_follow(BatchReader *reader, BatchReader *source)
 {

@@ -35,6 +35,7 @@ typedef struct BatchReaderOps
 struct BatchReader
 {
 	const BatchReaderOps *ops;
+	const Vector *(*field)(BatchReader *reader, int column, int field); /* optional; see below */
 	const DataType *row_type;
 	Arena *arena;		/* for what outlives a batch; bounded, with the readers opened in it */
 	Arena *batch_arena; /* a child of it */
@@ -55,6 +56,12 @@ extern void batch_reader_init(BatchReader *reader, const BatchReaderOps *ops,
 extern bool batch_next(BatchReader *reader);
 
 extern const Vector *batch_column(BatchReader *reader, int column);
+
+/*
+ * One field of a ROW column, for all the rows; it is NULL where the ROW is. Returns
+ * NULL if that would save nothing, and the whole column is to be asked for instead.
+ */
+extern const Vector *batch_field(BatchReader *reader, int column, int field);
 
 /* For a reader that passes on its source's batches, with the same row numbers. */
 extern bool batch_follow(BatchReader *reader, BatchReader *source);

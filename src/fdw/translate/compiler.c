@@ -272,21 +272,6 @@ compile_relabel(Compiler *compiler, RelabelType *relabel)
 	return compile_over(compiler, (Node *) relabel, list_make1(relabel->arg), compile);
 }
 
-static Expression *
-compile_json_chain(Compiler *compiler, Node *node, const JsonChain *chain)
-{
-	Expression *field = row_field_create(chain, compile(compiler, (Node *) chain->root));
-
-	if (field && chain->as_text && type_is_string(field->type))
-		return field;
-
-	Expression *call = compile_over(compiler, node, list_make1(chain->root), compile);
-
-	call->is_strict = true;
-	json_chain_apply(chain, call);
-	return call;
-}
-
 /* A number in a ROW, as in (details ->> 'size')::bigint, need not go through text. Else NULL. */
 static Expression *
 compile_field_cast(Compiler *compiler, const CoerceViaIO *cast)
@@ -294,10 +279,10 @@ compile_field_cast(Compiler *compiler, const CoerceViaIO *cast)
 	Oid target = cast->resulttype;
 	JsonChain chain;
 
-	if (!json_chain_of((Node *) cast->arg, &chain) || !chain.as_text)
+	if (!json_chain_of((Node *) cast->arg, &chain))
 		return NULL;
 
-	Expression *field = row_field_create(&chain, compile(compiler, (Node *) chain.root));
+	Expression *field = row_field_create(chain, compile(compiler, (Node *) chain.root));
 
 	if (!field || !(type_is_integer(field->type) || field->type->kind == TYPE_DECIMAL))
 		return NULL;
@@ -315,20 +300,31 @@ compile_field_cast(Compiler *compiler, const CoerceViaIO *cast)
 												   COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1));
 }
 
+/* NULL unless the node reaches into a ROW, MAP or VARIANT in a way that needs no jsonb. */
+static Expression *
+compile_json(Compiler *compiler, Node *node)
+{
+	JsonChain chain;
+
+	if (IsA(node, CoerceViaIO))
+		return compile_field_cast(compiler, (CoerceViaIO *) node);
+	return json_chain_of(node, &chain)
+			   ? json_chain_create(chain, compile(compiler, (Node *) chain.root))
+			   : NULL;
+}
+
 static Expression *
 compile_varying(Compiler *compiler, Node *node)
 {
 	Node *rewritten = rewrite_for_kernels(node);
-	Expression *field =
-		IsA(node, CoerceViaIO) ? compile_field_cast(compiler, (CoerceViaIO *) node) : NULL;
+	Expression *json = compile_json(compiler, node);
 	const NullTest *null_test = (NullTest *) node;
-	JsonChain chain;
 	CallSite site;
 
-	if (rewritten || field)
-		return field ? field : compile(compiler, rewritten);
-	if (json_chain_of(node, &chain))
-		return compile_json_chain(compiler, node, &chain);
+	if (rewritten)
+		return compile(compiler, rewritten);
+	if (json)
+		return json;
 	if (call_site_of(node, &site))
 		return compile_call(compiler, node, &site);
 	if (IsA(node, ScalarArrayOpExpr))

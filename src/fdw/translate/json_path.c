@@ -15,6 +15,7 @@
 
 #include "base/compat.h"
 #include "base/cursor.h"
+#include "bridge/convert/datum_vector.h"
 #include "bridge/convert/to_datum.h"
 #include "compute/kernels/kernels.h"
 #include "fdw/translate/json_path.h"
@@ -74,34 +75,50 @@ json_chain_of(Node *node, JsonChain *chain)
 static const Vector *
 evaluate_field(Expression *field, Rows rows)
 {
-	const Vector *row_vector = expression_values(field->args[0], rows);
-	Vector *result = mem_copy(row_vector->children[field->operation], sizeof(Vector));
+	Expression *parent = field->args[0];
+	const Vector *alone =
+		parent->column >= 0 ? batch_field(rows.reader, parent->column, field->operation) : NULL;
 
-	result->nulls = either_null(row_vector->nulls, result->nulls, rows);
+	if (alone)
+		return alone;
+
+	const Vector *whole = expression_values(parent, rows);
+	Vector *result = mem_copy(whole->children[field->operation], sizeof(Vector));
+
+	result->nulls = either_null(whole->nulls, result->nulls, rows);
 	return result;
 }
 
-Expression *
-row_field_create(const JsonChain *chain, Expression *root)
+/* Follows the chain's first keys as far as they name fields of ROWs, and takes them off it. */
+static Expression *
+follow_fields(JsonChain *chain, Expression *reached)
 {
-	Expression *reached = root;
-
-	for (int i = 0; i < chain->keys.count; i++)
+	/* Only the last -> tells a field that is NULL from a ROW that is. */
+	while (chain->keys.count > (chain->as_text ? 0 : 1) && reached->type->kind == TYPE_ROW)
 	{
-		const DataType *type = reached->type;
-		int position = type->kind == TYPE_ROW ? type_find_field(type, chain->keys.items[i]) : -1;
+		int position = type_find_field(reached->type, chain->keys.items[0]);
 
 		if (position < 0)
-			return NULL;
+			break;
 
-		Expression *field = expression_create(type->fields[position].type, evaluate_field, 1);
+		Expression *field =
+			expression_create(reached->type->fields[position].type, evaluate_field, 1);
 
 		field->args[0] = reached;
 		field->operation = position;
 		field->is_safe = true;
 		reached = field;
+		chain->keys = (StringList){chain->keys.items + 1, chain->keys.count - 1};
 	}
-	return type_is_nested(reached->type) ? NULL : reached;
+	return reached;
+}
+
+Expression *
+row_field_create(JsonChain chain, Expression *root)
+{
+	Expression *reached = follow_fields(&chain, root);
+
+	return chain.keys.count == 0 ? reached : NULL;
 }
 
 /* Of equal keys the last counts. A map with a NULL key is shown as an array, which has none. */
@@ -245,31 +262,49 @@ look_up_rows(Expression *call, const Vector *const *args, Rows rows)
 	return result;
 }
 
-void
-json_chain_apply(const JsonChain *chain, Expression *call)
+/* NULL if a key would have to be compared with the text of a map's key. */
+static Lookup *
+prepare_lookup(JsonChain chain, const DataType *type)
 {
-	const DataType *type = call->args[0]->type;
 	Lookup *lookup = mem_new(Lookup);
 
-	if (!type_is_nested(type))
-		return;
-	lookup->chain = *chain;
-	lookup->keys = mem_new_array(Bytes, chain->keys.count);
-	lookup->fields = mem_new_array(int, chain->keys.count);
-	for (int i = 0; i < chain->keys.count; i++)
+	lookup->chain = chain;
+	lookup->keys = mem_new_array(Bytes, chain.keys.count);
+	lookup->fields = mem_new_array(int, chain.keys.count);
+	for (int i = 0; i < chain.keys.count; i++)
 	{
 		int field =
-			type && type->kind == TYPE_ROW ? type_find_field(type, chain->keys.items[i]) : -1;
+			type && type->kind == TYPE_ROW ? type_find_field(type, chain.keys.items[i]) : -1;
 
-		lookup->keys[i] = bytes_of_string(chain->keys.items[i]);
+		lookup->keys[i] = bytes_of_string(chain.keys.items[i]);
 		lookup->fields[i] = field;
 		if (!type || !type_is_map(type))
 			type = field >= 0 ? type->fields[field].type : NULL;
 		else if (type_is_string(type->element->fields[0].type))
 			type = type->element->fields[1].type;
 		else
-			return;
+			return NULL;
 	}
-	call->state = lookup;
+	return lookup;
+}
+
+Expression *
+json_chain_create(JsonChain chain, Expression *root)
+{
+	if (!type_is_nested(root->type))
+		return NULL;
+
+	Expression *reached = follow_fields(&chain, root);
+
+	if (chain.keys.count == 0 && type_is_string(reached->type))
+		return reached;
+
+	Expression *call =
+		expression_create(vector_type_of(chain.as_text ? TEXTOID : JSONBOID), call_evaluate, 1);
+
+	call->args[0] = reached;
+	call->state = prepare_lookup(chain, reached->type);
 	call->kernel = look_up_rows;
+	call->is_strict = call->is_costly = true;
+	return call->state ? call : NULL;
 }

@@ -19,10 +19,10 @@ typedef struct JsonChain
 /* False unless the node is such a chain, from a column and with constant keys. */
 extern bool json_chain_of(Node *node, JsonChain *chain);
 
-/* The scalar that the chain reaches through ROWs alone, in its own type; or NULL. */
-extern Expression *row_field_create(const JsonChain *chain, Expression *root);
+/* The chain's value, given that of its root. NULL if the server must compute it. */
+extern Expression *json_chain_create(JsonChain chain, Expression *root);
 
-/* Gives a call whose argument is the chain's root a kernel, if that is in a stored form. */
-extern void json_chain_apply(const JsonChain *chain, Expression *call);
+/* The field that a chain with ->> reaches through ROWs alone, in its own type; or NULL. */
+extern Expression *row_field_create(JsonChain chain, Expression *root);
 
 #endif /* PAIMON_JSON_PATH_H */

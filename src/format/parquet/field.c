@@ -42,6 +42,11 @@ struct FieldReader
 	int nchildren;
 	const Shredding *shredding;
 
+	/* A member of a struct may be read ahead of it. Columns cannot go back, so that is kept. */
+	uint64_t batch_id; /* for which this field was last asked for, or 0 */
+	const Vector *kept;
+	Levels kept_levels;
+
 	Vector vector;
 	ByteBuffer nulls;
 	ByteBuffer spans;
@@ -276,8 +281,15 @@ read_nested(FieldReader *field, int64_t first_row, int nrows, Levels *levels)
 	/* Backwards, to end with the levels of a map's keys, which are the simplest. */
 	for (int i = field->nchildren - 1; i >= 0; i--)
 	{
-		if (field->children[i]->kind != FIELD_ABSENT)
-			children[i] = (Vector *) read_nested(field->children[i], first_row, nrows, levels);
+		FieldReader *child = field->children[i];
+
+		if (child->kept && child->batch_id == field->batch_id)
+		{
+			children[i] = (Vector *) child->kept;
+			*levels = child->kept_levels;
+		}
+		else if (child->kind != FIELD_ABSENT)
+			children[i] = (Vector *) read_nested(child, first_row, nrows, levels);
 	}
 	shape_slots(field, levels);
 
@@ -294,10 +306,31 @@ read_nested(FieldReader *field, int64_t first_row, int nrows, Levels *levels)
 }
 
 const Vector *
-field_reader_read(FieldReader *field, int64_t first_row, int nrows, Selection selection)
+field_reader_read_member(FieldReader *field, int member, const BatchReader *batch,
+						 int64_t first_row)
 {
+	FieldReader *child = field->kind == FIELD_STRUCT ? field->children[member] : NULL;
+
+	if (!child || child->kind == FIELD_ABSENT)
+		return NULL;
+	if (child->batch_id != batch->batch_id)
+	{
+		child->kept = read_nested(child, first_row, batch->nrows, &child->kept_levels);
+		child->batch_id = batch->batch_id;
+		require_intact(child->kept->length == batch->nrows,
+					   "the columns of a nested Parquet field disagree about its shape");
+	}
+	return child->kept;
+}
+
+const Vector *
+field_reader_read(FieldReader *field, const BatchReader *batch, int64_t first_row)
+{
+	int nrows = batch->nrows;
+	Selection selection = batch->selection;
 	Levels levels = {0};
 
+	field->batch_id = batch->batch_id;
 	if (field->kind == FIELD_COLUMN)
 		return column_reader_read(field->column, first_row, nrows, selection);
 	if (field->kind == FIELD_ABSENT)

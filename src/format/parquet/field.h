@@ -6,6 +6,7 @@
 #define PAIMON_FIELD_H
 
 #include "format/parquet/column.h"
+#include "vector/batch.h"
 
 typedef struct FieldReader FieldReader;
 
@@ -22,8 +23,12 @@ typedef struct RowReader
 extern RowReader row_reader_create(const Footer *footer, const DataType *row_type);
 
 /* Rows count from the start of the row group.  The vector is valid as column.h says. */
-extern const Vector *field_reader_read(FieldReader *field, int64_t first_row, int nrows,
-									   Selection selection);
+extern const Vector *field_reader_read(FieldReader *field, const BatchReader *batch,
+									   int64_t first_row);
+
+/* The same for one member of a struct. NULL if the file does not store it as such. */
+extern const Vector *field_reader_read_member(FieldReader *field, int member,
+											  const BatchReader *batch, int64_t first_row);
 
 /* Whether the file lacks the field, which then is NULL throughout. */
 extern bool field_reader_is_absent(const FieldReader *field);

@@ -289,8 +289,9 @@ parquet_advance(BatchReader *batch)
 	return true;
 }
 
+/* The whole column if the member is -1. */
 static const Vector *
-parquet_column(BatchReader *batch, int column)
+read_field(BatchReader *batch, int column, int member)
 {
 	ParquetReader *reader = (ParquetReader *) batch;
 	ErrorScope file_scope;
@@ -299,13 +300,20 @@ parquet_column(BatchReader *batch, int column)
 	enter_file_scope(&file_scope, reader->footer->file);
 	error_scope_enter(&column_scope, "column", batch->row_type->fields[column].name);
 
-	const Vector *vector =
-		field_reader_read(reader->row.fields[column], batch->position - reader->group->first_row,
-						  batch->nrows, batch->selection);
+	FieldReader *field = reader->row.fields[column];
+	int64_t first_row = batch->position - reader->group->first_row;
+	const Vector *vector = member < 0 ? field_reader_read(field, batch, first_row)
+									  : field_reader_read_member(field, member, batch, first_row);
 
 	error_scope_leave(&column_scope);
 	error_scope_leave(&file_scope);
 	return vector;
+}
+
+static const Vector *
+parquet_column(BatchReader *batch, int column)
+{
+	return read_field(batch, column, -1);
 }
 
 static BatchReader *
@@ -317,6 +325,7 @@ parquet_open(InputFile *file, const ReadRequest *request)
 
 	enter_file_scope(&scope, file);
 	batch_reader_init(&reader->batch, &ops, request->row_type);
+	reader->batch.field = read_field;
 	reader->request = *request;
 	reader->group_arena = arena_create("paimon parquet row group");
 	reader->footer = footer_load(file);

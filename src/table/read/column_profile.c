@@ -45,8 +45,12 @@ typedef struct Summary
 static int
 order_of_values(const void *a, const void *b, void *type)
 {
-	return predicate_compare(type, ((const SampledValue *) a)->value,
-							 ((const SampledValue *) b)->value);
+	const Value *x = &((const SampledValue *) a)->value;
+	const Value *y = &((const SampledValue *) b)->value;
+
+	if (((const DataType *) type)->storage <= STORAGE_INT128)
+		return THREE_WAY(x->integer, y->integer);
+	return predicate_compare(type, *x, *y);
 }
 
 static void

@@ -407,6 +407,17 @@ file_column(BatchReader *reader, int column)
 	return vector;
 }
 
+static const Vector *
+file_field(BatchReader *reader, int column, int field)
+{
+	const FileReader *self = (FileReader *) reader;
+	const ColumnSource *source = &self->sources[column];
+
+	if (source->kind != SOURCE_STORED || source->evolution)
+		return NULL;
+	return batch_field(self->stored, source->stored, field);
+}
+
 BatchReader *
 file_reader_open(BranchScan *scan, FileHandle *handle, const FileRequest *request)
 {
@@ -416,6 +427,7 @@ file_reader_open(BranchScan *scan, FileHandle *handle, const FileRequest *reques
 	int batch_rows = request->batch_rows;
 
 	batch_reader_init(&self->reader, &ops, row_type);
+	self->reader.field = file_field;
 	self->scan = scan;
 	self->handle = handle;
 	self->request = *request;

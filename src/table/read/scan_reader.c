@@ -183,6 +183,12 @@ scan_column(BatchReader *reader, int column)
 	return batch_source_column(reader, ((ScanReader *) reader)->queue[0].reader, column);
 }
 
+static const Vector *
+scan_field(BatchReader *reader, int column, int field)
+{
+	return batch_field(((ScanReader *) reader)->queue[0].reader, column, field);
+}
+
 BatchReader *
 table_scan_open(TableScan *scan, SplitSource source, void *arg)
 {
@@ -190,6 +196,7 @@ table_scan_open(TableScan *scan, SplitSource source, void *arg)
 	ScanReader *self = mem_new(ScanReader);
 
 	batch_reader_init(&self->reader, &ops, scan->branches[0].request.row_type);
+	self->reader.field = scan_field;
 	self->scan = scan;
 	self->source = source;
 	self->source_arg = arg;
