@@ -90,7 +90,7 @@ GRAMMAR = {
         ["{stamp|instant}::date", "{date} {+|-} {int}::int"],
     ),
     "stamp": (
-        ["stamp"],
+        ["stamp", "nanos"],
         [*map(literal, MOMENTS), "NULL"],
         [
             "{date|instant}::timestamp",

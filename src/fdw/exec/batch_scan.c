@@ -179,6 +179,17 @@ pass_column(BatchReader *reader, int column)
 	return vector;
 }
 
+static const Vector *
+pass_field(BatchReader *reader, int column, int field)
+{
+	const ScanPass *pass = (ScanPass *) reader;
+	IoCounters mark = io_counters;
+	const Vector *vector = batch_field(pass->source, column, field);
+
+	count_io(pass->scan, mark);
+	return vector;
+}
+
 static BatchReader *
 open_scan(BatchNode *node)
 {
@@ -186,6 +197,7 @@ open_scan(BatchNode *node)
 	ScanPass *pass = mem_new(ScanPass);
 
 	batch_reader_init(&pass->reader, &ops, node->binding->row_type);
+	pass->reader.field = pass_field;
 	pass->scan = (BatchScan *) node;
 	pass->order_column = -1;
 	return &pass->reader;

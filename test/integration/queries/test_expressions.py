@@ -36,6 +36,7 @@ TYPES = [
         (name, PyarrowFieldParser.from_paimon_type(AtomicType(t)))
         for name, (t, _) in COLUMNS.items()
     ),
+    ("nanos", pa.timestamp("ns")),
     ("phrase", pa.string()),
     ("loose", pa.decimal128(20, 4)),
     ("details", pa.struct([*DETAILS, ("name", pa.string()), ("inner", INNER)])),
@@ -74,6 +75,7 @@ def new_row(rng, id_, part):
     return row | {
         "id": id_,
         "part": part,
+        "nanos": COLUMNS["stamp"][1](rng),
         "phrase": maybe(" ".join(rng.choices(PHRASE, k=rng.choice([0, 2, 4, 8, 12, 40])))),
         "loose": maybe(Decimal(rng.randint(-(10**6), 10**6)).scaleb(rng.choice([-4, 0, 6]))),
         "details": maybe(details),
@@ -99,6 +101,8 @@ def create_tables(lake, warehouse, rng, file_format):
 
     # A column with a cast reaches the kernels as Datums.
     lake.run("CREATE DOMAIN amount AS numeric; ALTER TABLE lake_table ALTER loose TYPE amount")
+    if file_format == "orc":
+        lake.run("ALTER TABLE lake_table ALTER small TYPE int, ALTER id TYPE int")
     lake.run("CREATE TABLE heap (LIKE lake_table)")
     with lake.cursor().copy(f"COPY heap ({', '.join(dict(types))}) FROM STDIN") as copy:
         for row in rows:
@@ -262,3 +266,22 @@ def test_text_functions_refuse_what_is_not_text(lake, warehouse, function, text)
     lake.import_schema("db")
     assert lake.value(f"SELECT count({function}) FROM t WHERE n = 1") == 1
     lake.fails("22021", "a string holds", f"SELECT count({function}) FROM t")
+
+
+def test_a_field_is_read_without_the_rest_of_its_row(lake, warehouse):
+    rng = random.Random(1)
+    type_ = pa.struct([("kind", pa.string()), ("size", pa.int32()), ("body", pa.string())])
+    details = [
+        {"kind": "abc"[n % 3], "size": n, "body": rng.randbytes(200).hex()} for n in range(9000)
+    ]
+    warehouse.create_table("db.t", [("details", type_)])
+    warehouse.write("db.t", [(each,) for each in [*details, None]])
+    lake.import_schema("db")
+    query = "SELECT details ->> 'kind', sum((details ->> 'size')::int) FROM t GROUP BY 1"
+    sums = {kind: sum(range(n, 9000, 3)) for n, kind in enumerate("abc")}
+    assert dict(lake.rows(query)) == sums | {None: None}
+    plan = "\n".join(lake.column(f"EXPLAIN ANALYZE {query}"))
+    assert int(re.search(r"Bytes Read: (\d+)", plan)[1]) < 9000 * 200 / 4
+
+    # The whole ROW is wanted only in the last batch, after one of its fields.
+    assert lake.column("SELECT details FROM t WHERE details ->> 'size' = '8999'") == details[-1:]
