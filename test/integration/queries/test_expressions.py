@@ -26,7 +26,7 @@ from support.table_builder import TableBuilder
 ROUNDS = 3
 ROWS_PER_PART = 150
 ZONES = ["America/New_York", "UTC", "Asia/Kathmandu", "America/Sao_Paulo"]
-PHRASE = "The quick brown FOX, Idle as the lazy dog".split() + ["fox", "ÉTÉ", "\U0001f600", ""]
+PHRASE = ["The", "quick", "FOX,", "Idle", "the", "lazy", "dog", "fox", "ÉTÉ", "\U0001f600", ""]
 INNER = pa.struct([("name", pa.string()), ("at", pa.date32())])
 DETAILS = [("size", pa.int32()), ("cost", pa.decimal128(9, 2)), ("ratio", pa.float64())]
 TYPES = [
