@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
+#include "utils/memutils.h"
 
 #include "fdw/exec/top_n_node.h"
 #include "fdw/plan/batch_path.h"
