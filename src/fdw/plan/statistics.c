@@ -234,9 +234,7 @@ column_statistics(RelationStatistics *statistics, Oid relid, AttrNumber attnum)
 static bool
 may_be_joined(const PlannerInfo *root)
 {
-	const List *from = root->parse->jointree->fromlist;
-
-	return root->parent_root || list_length(from) != 1 || !IsA(linitial(from), RangeTblRef);
+	return root->parent_root || bms_membership(root->all_baserels) == BMS_MULTIPLE;
 }
 
 /* A plan that only groups gains too little to wait for a remote store. */

@@ -73,6 +73,13 @@ def test_the_setting_and_analyze_come_first(lake, warehouse):
     assert plan_of(lake, "SELECT DISTINCT note FROM facts")["Plan Rows"] == 77
 
 
+def test_a_plain_scan_takes_no_sample(lake, warehouse):
+    """So it gets the server's default for an equality, which is one row in 200."""
+    write_facts(lake, warehouse)
+    lake.run("CREATE VIEW usual AS SELECT * FROM facts WHERE kind = 'usual'")
+    assert plan_of(lake, "TABLE usual")["Plan Rows"] == ROWS / 200
+
+
 def test_a_new_snapshot_is_sampled_again(lake, warehouse):
     warehouse.create_table("db.t", [("n", pa.int32())])
     lake.import_schema("db")
