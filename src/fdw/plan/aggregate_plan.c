@@ -47,6 +47,7 @@ typedef struct Grouping
 	List *clauses; /* a SortGroupClause for each key */
 	List *keys;
 	List *sets; /* each an IntList of places among the keys */
+	bool has_explicit_sets;
 	List *having;
 
 	/* What the target and HAVING need of the node, besides the keys. */
@@ -153,19 +154,19 @@ set_grouping_sets(Grouping *grouping, const List *sets)
 			place_in(grouping->keys, lfirst(cell)) != foreach_current_index(cell))
 			return false;
 	}
+	grouping->has_explicit_sets = true;
 	grouping->sets = NIL;
 	foreach (cell, sets)
 		grouping->sets = lappend(grouping->sets, places_of_references(grouping, lfirst(cell)));
 	return list_length(sets) <= MAX_GROUPING_SETS;
 }
 
-/* Since PostgreSQL 18, a key that a grouping set may null is marked so, but only above the
- * grouping. */
+/* Since PostgreSQL 18, a key that a set may null is marked so, but only above the grouping. */
 static List *
-as_input(const PlannerInfo *root, List *expressions)
+as_input(const PlannerInfo *root, const Grouping *grouping, List *expressions)
 {
 #if PG_VERSION_NUM >= 180000
-	if (root->parse->hasGroupRTE && root->parse->groupingSets)
+	if (root->parse->hasGroupRTE && grouping->has_explicit_sets)
 		return (List *) remove_nulling_relids((Node *) expressions,
 											  bms_make_singleton(root->group_rtindex), NULL);
 #endif
@@ -175,7 +176,7 @@ as_input(const PlannerInfo *root, List *expressions)
 static double
 estimate_groups(PlannerInfo *root, const Grouping *grouping, double rows)
 {
-	List *keys = as_input(root, grouping->keys);
+	List *keys = as_input(root, grouping, grouping->keys);
 	double total = 0;
 	ListCell *set;
 	ListCell *cell;
@@ -238,7 +239,7 @@ make_path(PlannerInfo *root, RelOptInfo *output, PathTarget *target, const Group
 	List *arguments = NIL;
 	ListCell *cell;
 
-	input_target->exprs = as_input(root, shown);
+	input_target->exprs = as_input(root, grouping, shown);
 	foreach (cell, grouping->aggregates)
 	{
 		Expr *argument = aggregate_input_of(lfirst(cell));
@@ -356,6 +357,9 @@ add_distinct_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output)
 	if ((!serial && !partial) || root->parse->hasDistinctOn ||
 		!set_keys(&grouping, root->parse->distinctClause, root->processed_tlist))
 		return;
+
+	/* The target also has the keys of a GROUP BY below, even those that nobody reads. */
+	grouping.columns = list_difference(target->exprs, grouping.keys);
 	grouping.ngroups = root->parse->hasAggs
 						   ? input->cheapest_total_path->rows
 						   : estimate_groups(root, &grouping, input->cheapest_total_path->rows);

@@ -108,9 +108,12 @@ add_top_n_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output)
 	double count =
 		count_of(query->limitCount) + (query->limitOffset ? count_of(query->limitOffset) : 0);
 
-	/* A row that is locked may turn out not to count, and a set function may multiply it. */
+	/*
+	 * A row that is locked may turn out not to count, and a set function may multiply it.
+	 * The columns of a set operation belong to no relation, so a scan tuple cannot name them.
+	 */
 	if (count < 1 || root->sort_pathkeys == NIL || root->rowMarks != NIL || query->hasTargetSRFs ||
-		!rel_has_batches(input))
+		query->setOperations || !rel_has_batches(input))
 		return;
 
 	Path *serial = make_path(root, output, cheapest_batch_input(input->pathlist), count);

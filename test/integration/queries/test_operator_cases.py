@@ -1,0 +1,100 @@
+"""Queries that the random ones of test_operators.py lack, against heap twins of their tables."""
+
+import pytest
+
+from support.cluster import PARALLEL
+from support.outcomes import outcome
+
+ALWAYS = "RESET ALL; SET jit = off; SET max_parallel_workers_per_gather = 0"
+DEMANDED = "SET enable_nestloop = off; SET enable_mergejoin = off"
+MODES = ["", f"{DEMANDED}; SET work_mem = '64kB'", f"{PARALLEL}; {DEMANDED}"]
+
+HEAP_TABLES = """
+    CREATE TYPE mood AS ENUM ('sad', 'calm', 'glad');
+    CREATE TYPE pair AS (n int, s text);
+    CREATE DOMAIN positive AS int CHECK (VALUE > 0);
+    CREATE SCHEMA heap;
+    CREATE TABLE heap.a AS
+        SELECT id, nullif(id * 7 % 1500, 3) AS k, (id % 5)::int2 AS g, id % 3 = 0 AS flag,
+               'tag ' || id % 900 AS tag, (id % 1000 + 0.25)::numeric(10, 2) AS price
+        FROM generate_series(1, 5000) id;
+    CREATE TABLE heap.b AS SELECT * FROM heap.a WHERE id % 9 = 0;
+    CREATE TABLE heap.odd AS
+        SELECT id, CASE WHEN id % 11 > 0 THEN ARRAY[k, g, NULL] END AS ints,
+               CASE WHEN id % 13 > 0 THEN (k, tag)::pair END AS pair,
+               (k + 1)::positive AS positive, (enum_range(NULL::mood))[id % 4] AS mood,
+               md5(k::text)::uuid AS uuid, k::char(6) AS code, jsonb_build_object('k', k) AS doc
+        FROM heap.a;
+    CREATE TABLE small AS SELECT *, k * interval '1 h' AS span FROM heap.a WHERE id % 197 = 0;
+    ANALYZE;
+"""
+
+JOIN, AGGREGATE, TOP_N = "Paimon Hash Join", "Paimon Aggregate", "Paimon Top-N"
+
+# Each query, and what one of its plans must show.
+CASES = {
+    "SELECT id FROM a UNION ALL SELECT price FROM b ORDER BY 1 LIMIT 5": "Append",
+    "SELECT DISTINCT count(*) FROM a GROUP BY k + 1, tag": AGGREGATE,
+    "SELECT DISTINCT g, count(*) FROM a GROUP BY ROLLUP (g, flag)": AGGREGATE,
+    "SELECT DISTINCT g FROM a GROUP BY ROLLUP (g, flag) ORDER BY 1 LIMIT 9": AGGREGATE,
+    "SELECT g, (SELECT grouping(g)), (SELECT sum(a.k)) FROM a GROUP BY ROLLUP (g)": AGGREGATE,
+    "SELECT a, b FROM a LEFT JOIN b USING (id)": JOIN,
+    "SELECT small.ctid, small, a.id FROM a JOIN small USING (k)": JOIN,
+    "SELECT (r).f1 FROM a LEFT JOIN (SELECT id, (k, tag) AS r FROM b) s USING (id)": JOIN,
+    "SELECT a.id, b.id, s.id FROM a LEFT JOIN b USING (id) LEFT JOIN small s ON b.k = s.k": JOIN,
+    "SELECT * FROM odd x FULL JOIN odd y ON x.id = y.id + 2000": JOIN,
+    "SELECT x.id, y.id FROM odd x JOIN odd y USING (ints, pair, positive, mood)": JOIN,
+    "SELECT x.id, y.id FROM odd x JOIN odd y USING (uuid, code, doc)": JOIN,
+    "SELECT a.id, small.* FROM a JOIN small ON a.k * interval '60 min' = span": JOIN,
+    "SELECT pair, doc, uuid, max(mood), min(ints), avg(positive) FROM odd GROUP BY 1, 2, 3": (
+        AGGREGATE
+    ),
+    "SELECT mood, count(DISTINCT pair), count(DISTINCT code) FROM odd GROUP BY CUBE (1)": AGGREGATE,
+    "SELECT * FROM odd ORDER BY mood DESC, ints, id LIMIT 7": TOP_N,
+    "SELECT (SELECT count(*) FROM a JOIN b ON a.k = b.k + s.g) FROM small s": JOIN,
+    "SELECT (SELECT count(*) FROM a JOIN b ON a.k + s.g = b.k AND a.id > s.id) FROM small s": JOIN,
+    "SELECT l.* FROM small s, LATERAL (SELECT k % (s.g + 1), sum(id) FROM a GROUP BY 1) l": (
+        AGGREGATE
+    ),
+    "SELECT l.* FROM small s, LATERAL (SELECT id FROM a ORDER BY abs(k - s.k), id LIMIT 2) l": (
+        TOP_N
+    ),
+    "WITH RECURSIVE r AS (SELECT id FROM small UNION SELECT k FROM r JOIN a USING (id)) TABLE r": (
+        JOIN
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def twins(module_db, cluster):
+    """The same tables in the schemas heap and lake, and the local table small."""
+    db = module_db
+    db.run(HEAP_TABLES)
+    db.create_server("lake", warehouse=cluster.new_directory())
+    db.run("CREATE SCHEMA lake; SELECT paimon.create_database('lake', 'db')")
+    for name in ["a", "b", "odd"]:
+        db.run("SELECT paimon.create_table('lake', 'db', %s, %s)", name, f"heap.{name}")
+        columns = db.value(
+            "SELECT string_agg(attname || ' ' || format_type(atttypid, atttypmod), ', '"
+            " ORDER BY attnum) FROM pg_attribute WHERE attrelid = %s::regclass AND attnum > 0",
+            f"heap.{name}",
+        )
+        db.run(f"CREATE FOREIGN TABLE lake.{name} ({columns}) SERVER lake OPTIONS (database 'db')")
+        db.run(f"INSERT INTO lake.{name} TABLE heap.{name}")
+    return db
+
+
+def use(db, schema, mode=""):
+    db.run(f"{ALWAYS}; SET search_path = {schema}, public; {mode}")
+
+
+@pytest.mark.parametrize("query", CASES)
+def test_answer_equals_the_heaps(twins, query):
+    use(twins, "heap")
+    expected, plans = outcome(twins, query), []
+    assert expected != "data exception"
+    for mode in MODES:
+        use(twins, "lake", mode)
+        assert outcome(twins, query)[1] == expected[1], mode
+        plans += twins.column(f"EXPLAIN (ANALYZE, VERBOSE) {query}")
+    assert CASES[query] in "\n".join(plans)
