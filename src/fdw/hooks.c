@@ -21,6 +21,7 @@
 #include "fdw/plan/aggregate_plan.h"
 #include "fdw/plan/estimate.h"
 #include "fdw/plan/join_plan.h"
+#include "fdw/plan/subquery_memo.h"
 #include "fdw/plan/top_n_plan.h"
 
 static set_join_pathlist_hook_type previous_join_hook;
@@ -49,6 +50,8 @@ add_paths_to_stage(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input
 		add_distinct_paths(root, input, output);
 	else if (stage == UPPERREL_ORDERED && enable_top_n_pushdown)
 		add_top_n_paths(root, input, output);
+	else if (stage == UPPERREL_FINAL && enable_rescan_cache)
+		memoize_correlated_paths(root, output);
 }
 
 static void

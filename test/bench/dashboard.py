@@ -29,7 +29,8 @@ QUERIES = {
     "by hour": """SELECT date_trunc('hour', "at") AS h, count(*), avg(duration) FROM events
         GROUP BY 1 ORDER BY 1""",
     "filter and case": """SELECT country, count(*) FILTER (WHERE status >= 500),
-        sum(CASE WHEN kind = 'purchase' THEN amount ELSE 0 END) FROM events GROUP BY 1 ORDER BY 1""",
+        sum(CASE WHEN kind = 'purchase' THEN amount ELSE 0 END)
+        FROM events GROUP BY 1 ORDER BY 1""",
     "rollup": """SELECT country, kind, count(*), sum(bytes) FROM events
         GROUP BY ROLLUP (country, kind)
         ORDER BY 1 NULLS LAST, 2 NULLS LAST""",

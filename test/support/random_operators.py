@@ -26,6 +26,8 @@ FINE_KEYS = [
 ]
 COARSE_KEYS = [(name, name) for name in COLUMNS] + [
     ("small", "big"),
+    ("day", "day + CASE WHEN {t}.flag THEN 0 ELSE 1 END"),
+    ("stamp", "stamp + CASE WHEN {t}.flag THEN interval '0' END"),
     ("single", "dbl"),
     ("price", "wide"),
     ("word COLLATE any_case", "word"),
@@ -60,11 +62,13 @@ def equality(rng, left, right):
     keys = [rng.choice(FINE_KEYS), *rng.sample(COARSE_KEYS, rng.choice([0, 0, 1, 2]))]
     if rng.random() < 0.15:
         keys = [rng.choice(COARSE_KEYS), ("id % 200", "id % 200")]
-    return " AND ".join(f"{left}.{x} = {right}.{y}" for x, y in keys)
+    return " AND ".join(f"{left}.{x} = {right}.{y}" for x, y in keys).replace("{t}", right)
 
 
 def match(rng, left, right):
     extra = ["true", "true", f"{left}.n < {right}.n", f"{left}.flag", f"{right}.word <> 'a'"]
+    if rng.random() < 0.1:
+        return f"{left}.k BETWEEN {right}.k AND {right}.k + 2 AND {right}.id < 40"
     return f"{equality(rng, left, right)} AND {rng.choice(extra)}"
 
 
@@ -86,7 +90,7 @@ def aggregate(rng, t):
             f"sum(CASE WHEN {t}.small <> 0 THEN 1000 / {t}.small END)",
             f"sum(1000 / {t}.small) FILTER (WHERE {t}.small <> 0)",
             f"sum(CASE WHEN {t}.id % 499 = 0 THEN 'NaN' ELSE {t}.price END)",
-            f"avg({t}.stamp - timestamp '2024-01-01')",
+            f"avg({t}.clock - time '01:00')",
             f"{rng.choice(['min', 'max'])}({t}.{ordered}) {only}",
             f"{spread}({number}) {only}",
             f"({spread}({t}.dbl))::float4",
@@ -164,7 +168,15 @@ def top_n(rng):
 
 
 def correlated(rng):
-    on = rng.choice([match(rng, "x", "y"), "y.k = x.k", "y.tag = x.tag AND y.n > 0", "y.id < x.k"])
+    on = rng.choice(
+        [
+            match(rng, "x", "y"),
+            "y.k = x.k",
+            "y.tag = x.tag AND y.n > 0",
+            "y.id < x.k",
+            "y.word = x.word",
+        ]
+    )
     inner = rng.choice(["{a} y", "{a} y", "{a} y JOIN {b} z ON z.k = y.k"])
     return f"SELECT x.id, (SELECT {aggregate(rng, 'y')} FROM {inner} WHERE {on}) FROM small x"
 

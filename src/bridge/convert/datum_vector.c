@@ -93,6 +93,15 @@ varlena_contents(Datum datum)
 	return bytes_of(VARDATA_ANY(packed), VARSIZE_ANY_EXHDR(packed));
 }
 
+static bool
+has_stored_form(const DataType *type, Datum datum)
+{
+	if (type->kind == TYPE_DATE)
+		return !DATE_NOT_FINITE(DatumGetDateADT(datum));
+	return !TIMESTAMP_NOT_FINITE(DatumGetTimestamp(datum)) &&
+		   DatumGetTimestamp(datum) <= INT64_MAX - EPOCH_MICROS;
+}
+
 /* The expression may use datum. */
 #define STORE_EACH(Type, expression) \
 	do \
@@ -126,6 +135,14 @@ vector_from_datums(const DataType *type, const Datum *values, const bool *nulls,
 			STORE_EACH(float, DatumGetFloat4(datum));
 		case TYPE_DOUBLE:
 			STORE_EACH(double, DatumGetFloat8(datum));
+		case TYPE_DATE:
+			STORE_EACH(int32_t, has_stored_form(type, datum) ? DatumGetDateADT(datum) + EPOCH_DAYS
+															 : INT32_MIN);
+		case TYPE_TIMESTAMP:
+		case TYPE_TIMESTAMP_LTZ:
+			STORE_EACH(int64_t, has_stored_form(type, datum)
+									? DatumGetTimestamp(datum) + EPOCH_MICROS
+									: INT64_MIN);
 		case TYPE_VARCHAR:
 		case TYPE_VARBINARY:
 			STORE_EACH(Bytes, varlena_contents(datum));
@@ -183,35 +200,19 @@ try_from_numerics(int scale, const Datum *values, const bool *nulls, Selection s
 	return vector;
 }
 
-static bool
-has_stored_form(const DataType *type, Datum datum)
-{
-	if (type->kind == TYPE_DATE)
-		return !DATE_NOT_FINITE(DatumGetDateADT(datum));
-	return !TIMESTAMP_NOT_FINITE(DatumGetTimestamp(datum)) &&
-		   DatumGetTimestamp(datum) <= INT64_MAX - EPOCH_MICROS;
-}
-
 const Vector *
 vector_try_from_datums(const DataType *type, const Datum *values, const bool *nulls,
 					   Selection selection, int nrows)
 {
 	if (type->kind == TYPE_DECIMAL)
 		return try_from_numerics(type->scale, values, nulls, selection, nrows);
-	if (type->kind != TYPE_DATE && !type_is_timestamp(type))
-		return vector_from_datums(type, values, nulls, selection, nrows);
-
-	for (int i = 0; i < selection.count; i++)
+	for (int i = 0; (type->kind == TYPE_DATE || type_is_timestamp(type)) && i < selection.count;
+		 i++)
 	{
 		if (!nulls[i] && !has_stored_form(type, values[i]))
 			return NULL;
 	}
-
-	Vector *vector = allocate_with_nulls(type, nulls, selection, nrows);
-
-	if (type->kind == TYPE_DATE)
-		STORE_EACH(int32_t, DatumGetDateADT(datum) + EPOCH_DAYS);
-	STORE_EACH(int64_t, DatumGetTimestamp(datum) + EPOCH_MICROS);
+	return vector_from_datums(type, values, nulls, selection, nrows);
 }
 
 static inline Datum

@@ -21,6 +21,9 @@ extern const DataType *vector_type_of(Oid type);
 /*
  * The arrays have an element for each selected row, and the vector has nrows
  * rows. The type is from one of the above. The vector may borrow the Datums' bytes.
+ *
+ * For a join key, the type may also be a DATE or a timestamp in microseconds. An infinity
+ * then becomes a value that is out of the server's range, and so equals no other.
  */
 extern const Vector *vector_from_datums(const DataType *type, const Datum *values,
 										const bool *nulls, Selection selection, int nrows);

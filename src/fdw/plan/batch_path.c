@@ -14,6 +14,7 @@
 #include "fdw/exec/batch_node.h"
 #include "fdw/plan/batch_path.h"
 #include "fdw/plan/estimate.h"
+#include "fdw/plan/lake_rels.h"
 #include "fdw/translate/early_evaluation.h"
 
 /* Lookups slow down as a table outgrows the processor's caches, beginning at this size. */
@@ -24,13 +25,6 @@
 
 /* The least that a lookup decodes: about a page of each column. */
 #define LOOKUP_RECORDS 20000.0
-
-bool
-rel_is_our_table(const RelOptInfo *rel)
-{
-	return rel->fdw_private && rel->fdwroutine &&
-		   rel->fdwroutine->GetForeignRelSize == fdw_get_rel_size;
-}
 
 bool
 path_is_our_scan(const Path *path)

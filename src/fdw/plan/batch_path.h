@@ -20,7 +20,6 @@
  */
 #define UNSKIPPED_SHARE 0.9
 
-extern bool rel_is_our_table(const RelOptInfo *rel);
 extern bool path_is_our_scan(const Path *path);
 
 /* The share of a partial path's rows that each process has; 1 for another path. */

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_operator.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
@@ -41,6 +43,15 @@ add_key(JoinClauses *clauses, RestrictInfo *restriction, const RelOptInfo *outer
 	return true;
 }
 
+/* With this key, every row pairs with every other, and the remaining clauses decide. */
+static void
+add_constant_key(JoinClauses *clauses)
+{
+	clauses->outer_keys = clauses->inner_keys = list_make1(makeBoolConst(true, false));
+	clauses->outer_operators = clauses->inner_operators = list_make1_oid(BooleanEqualOperator);
+	clauses->collations = list_make1_oid(InvalidOid);
+}
+
 static bool
 sort_clauses(JoinClauses *clauses, List *restrictions, JoinType type, const RelOptInfo *join,
 			 const RelOptInfo *outer, const RelOptInfo *inner)
@@ -63,8 +74,11 @@ sort_clauses(JoinClauses *clauses, List *restrictions, JoinType type, const RelO
 			clauses->filter = lappend(clauses->filter, restriction->clause);
 	}
 
+	if (clauses->key_restrictions == NIL)
+		add_constant_key(clauses);
+
 	/* A semi join may stop at a row's first match, and so never meet the pair that fails. */
-	return clauses->outer_keys != NIL && expression_suits_batches((Node *) clauses->condition) &&
+	return expression_suits_batches((Node *) clauses->condition) &&
 		   !((type == JOIN_SEMI || type == JOIN_ANTI) &&
 			 expression_may_fail((Node *) clauses->condition));
 }

@@ -15,8 +15,8 @@ typedef struct JoinClauses
 	List *outer_operators; /* with the outer key on the left */
 	List *inner_operators;
 	List *collations;
-	List *key_restrictions;
 
+	List *key_restrictions;		 /* NIL if there is only a constant key */
 	Selectivity key_selectivity; /* the share of all pairs of rows that have equal keys */
 	List *condition;			 /* what else a pair must satisfy to match */
 	List *filter;				 /* on the rows of the result */

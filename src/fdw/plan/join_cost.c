@@ -14,6 +14,7 @@
 #include "fdw/plan/batch_path.h"
 #include "fdw/plan/estimate.h"
 #include "fdw/plan/join_cost.h"
+#include "fdw/plan/lake_rels.h"
 
 /* Costs in vector steps: of keeping a row, beyond finding its key, and of each value kept. */
 #define BUILD_ROW_STEPS 3
@@ -21,6 +22,13 @@
 
 /* What a row takes in the table, besides its values. */
 #define ROW_OVERHEAD 16
+
+static bool
+has_key_filter(Oid type)
+{
+	return type == INT2OID || type == INT4OID || type == INT8OID || type == DATEOID ||
+		   type == TIMESTAMPOID || type == TIMESTAMPTZOID;
+}
 
 /* The share of a probe table that it takes to find one key; negative if no key filter reaches one.
  */
@@ -36,8 +44,7 @@ share_for_each_key(PlannerInfo *root, const JoinWay *way)
 	{
 		const Var *key = lfirst(cell);
 
-		if (!IsA(key, Var) ||
-			(key->vartype != INT4OID && key->vartype != INT8OID && key->vartype != DATEOID))
+		if (!IsA(key, Var) || !has_key_filter(key->vartype))
 			continue;
 
 		RelOptInfo *table = find_base_rel(root, key->varno);

@@ -18,6 +18,9 @@
 #include "fdw/plan/batch_path.h"
 #include "fdw/plan/join_cost.h"
 #include "fdw/plan/join_plan.h"
+#include "fdw/plan/lake_rels.h"
+
+#define MAX_KEYLESS_BUILD_ROWS 1000
 
 /* A path's custom_private has these lists. */
 enum JoinPathPrivate
@@ -128,7 +131,9 @@ add_way(PlannerInfo *root, RelOptInfo *join, const JoinClauses *clauses, JoinWay
 	Path *probe = cheapest_batch_input(way.probe->pathlist);
 	Path *build = cheapest_batch_input(way.build->pathlist);
 
-	if (!probe || !build)
+	/* Without a key, a build side that is too large for memory could not be divided. */
+	if (clauses->key_restrictions == NIL &&
+		(!path_has_batches(probe) || build->rows > MAX_KEYLESS_BUILD_ROWS))
 		return;
 	add_path(join, &make_path(root, join, clauses, &way, probe, build)->path);
 
@@ -173,9 +178,13 @@ mirrored(int output)
 		   (output & OUTPUT_UNMATCHED_BUILD ? OUTPUT_UNMATCHED_PROBE : 0);
 }
 
-/* Returns whether there were any. */
+/*
+ * A nested loop wins by a hair if the planner expects one outer row, and is quadratic if there
+ * are many, which estimates for a lake cannot rule out. A hash join is never much worse, unless
+ * the loop looks its keys up in a way that a key filter cannot. Returns whether it removed any.
+ */
 static bool
-remove_lookup_loops(RelOptInfo *join, const RelOptInfo *inner)
+remove_nested_loops(PlannerInfo *root, RelOptInfo *join, const JoinWay *reversed)
 {
 	int count = list_length(join->pathlist);
 	ListCell *cell;
@@ -184,8 +193,9 @@ remove_lookup_loops(RelOptInfo *join, const RelOptInfo *inner)
 	{
 		const JoinPath *loop = lfirst(cell);
 
-		if (IsA(loop, NestPath) && !loop->path.param_info && loop->innerjoinpath->parent == inner &&
-			loop->innerjoinpath->param_info)
+		if (IsA(loop, NestPath) && !loop->path.param_info &&
+			loop->innerjoinpath->parent == reversed->probe &&
+			(!loop->innerjoinpath->param_info || key_filter_serves_as_lookup(root, reversed)))
 			join->pathlist = foreach_delete_current(join->pathlist, cell);
 	}
 	return list_length(join->pathlist) < count;
@@ -201,8 +211,8 @@ add_join_paths(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInf
 	/* A row that is locked or changed may have to be rechecked, which takes the server's joins. */
 	if (!enable_hashjoin || output == 0 || join->reloptkind != RELOPT_JOINREL ||
 		root->rowMarks != NIL || root->parse->resultRelation != 0 ||
-		!bms_is_empty(join->lateral_relids) ||
-		!(rel_has_batches(outer) || rel_has_batches(inner)) ||
+		!bms_is_empty(join->lateral_relids) || !relids_read_lake(root, join->relids) ||
+		!cheapest_batch_input(outer->pathlist) || !cheapest_batch_input(inner->pathlist) ||
 		!only_passes_on_columns(join, outer, inner) ||
 		!join_clauses_sort(root, join, outer, inner, type, extra->restrictlist, &clauses))
 		return;
@@ -216,14 +226,8 @@ add_join_paths(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInf
 						clauses.outer_keys,
 						clauses.inner_operators};
 
-	/*
-	 * A nested loop that looks keys up wins by a hair if the planner expects one outer row, and
-	 * is slow if there are many. Handing the same keys to the inner side at once is never worse.
-	 */
-	bool replaces_loop = !may_stop_early(root) && cheapest_batch_input(outer->pathlist) &&
-						 cheapest_batch_input(inner->pathlist) && rel_has_batches(inner) &&
-						 key_filter_serves_as_lookup(root, &reversed) &&
-						 remove_lookup_loops(join, inner);
+	bool replaces_loop = clauses.key_restrictions != NIL && !may_stop_early(root) &&
+						 remove_nested_loops(root, join, &reversed);
 
 	add_way(root, join, &clauses, straight);
 

@@ -142,6 +142,10 @@ key_form(Oid opno, Oid collation, const DataType *left, Oid left_sql, const Data
 {
 	Oid function = get_opcode(opno);
 
+	/* A local table's dates and times take the lake's form, in which they can skip its files. */
+	if ((function == F_DATE_EQ || function == F_TIMESTAMP_EQ || function == F_TIMESTAMPTZ_EQ) &&
+		stands_for_one_datum(left) != stands_for_one_datum(right))
+		left = right = stands_for_one_datum(left) ? left : right;
 	if (!stored_forms_compare(function, collation, left, right))
 	{
 		left = vector_type_of(getBaseType(left_sql));

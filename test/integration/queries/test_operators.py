@@ -32,7 +32,7 @@ EXPECTED = {
     "join": {"Paimon Hash Join": 25, "Disk Usage": 1},
     "semi_join": {"Paimon Hash Join": 15},
     "top_n": {"Paimon Top-N": 25},
-    "correlated": {"Rescans from Cache": 15, "Disk Usage": 3},
+    "correlated": {"Rescans from Cache": 10, "Disk Usage": 3, "Memoize": 20},
 }
 
 
@@ -59,6 +59,7 @@ def tables(module_db, cluster):
         fill(module_db, f"heap_{name}", rows)
     module_db.run("CREATE TABLE small (LIKE a)")
     fill(module_db, "small", [random_row(rng, id_ * 11) for id_ in range(60)])
+    module_db.run("UPDATE small SET day = 'infinity', stamp = '-infinity' WHERE id % 5 = 0")
     module_db.run("ANALYZE heap_a, heap_b, small")
     return module_db
 
