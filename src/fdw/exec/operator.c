@@ -177,9 +177,8 @@ explain_expressions(const char *label, List *expressions, List *context, Explain
 	ListCell *cell;
 
 	foreach (cell, expressions)
-		texts = lappend(
-			texts, deparse_expression(lfirst(cell), context,
-									  explain->verbose || list_length(explain->rtable) > 1, false));
+		texts = lappend(texts, deparse_expression(lfirst(cell), context,
+												  explain_qualifies_columns(explain), false));
 	if (texts != NIL)
 		ExplainPropertyList(label, texts, explain);
 }
