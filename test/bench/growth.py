@@ -2,9 +2,9 @@
 
 import itertools
 import os
+from pathlib import Path
 
 from bench.scans import SETTINGS, report
-from bench.write import seconds
 from support.cluster import Cluster
 from support.table_builder import TableBuilder
 
@@ -65,11 +65,18 @@ class Tables:
         return name
 
 
+def processor_seconds(db):
+    """The backend's, which other work on the machine disturbs less than it does the clock."""
+    return int(Path(f"/proc/{db.info.backend_pid}/schedstat").read_text().split()[0]) / 1e9
+
+
 def timed(tables, rows, preparation, statement):
     name = tables.create(COLUMNS)
     tables.db.run(f"INSERT INTO {name} SELECT g, 0, to_jsonb(g) FROM generate_series(1, {rows}) g")
     tables.db.run(preparation.format(t=name))
-    return seconds(tables.db, statement.format(t=name, n=rows))
+    start = processor_seconds(tables.db)
+    tables.db.run(statement.format(t=name, n=rows))
+    return processor_seconds(tables.db) - start
 
 
 def growth(tables, case):

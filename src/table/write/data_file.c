@@ -12,7 +12,10 @@
 #include "table/live_files.h"
 
 #define DEFAULT_BOUND_LENGTH 16
+
 #define SMALL_FILE_ROWS 65536
+#define SMALL_FILE_PAGES 16
+#define MIN_PAGE_ROWS 256
 
 static const char *
 new_name(void)
@@ -78,7 +81,7 @@ data_file_open(const WriteLayout *layout, const DataFile *file, int64_t nrows)
 
 	/* A lookup decompresses a page of every file, and here that counts for more than size. */
 	if (layout->is_keyed && nrows <= SMALL_FILE_ROWS)
-		options.page_rows = BATCH_ROWS;
+		options.page_rows = (int) GREATER(nrows / SMALL_FILE_PAGES, MIN_PAGE_ROWS);
 	return parquet_writer_open(output, layout->file_type, options);
 }
 
