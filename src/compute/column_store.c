@@ -11,6 +11,7 @@
  * operators then do their work once for each stored row.
  */
 #define MAX_DICTIONARY_ROWS 16384
+#define MAX_DICTIONARY_STRINGS (1 << 18) /* on which work costs more */
 
 typedef struct StoreReader
 {
@@ -176,7 +177,9 @@ column_store_take(ColumnStore *store, int column, const uint32_t *rows, int nrow
 {
 	Vector *source = store->columns[column];
 
-	if (store->count > MAX_DICTIONARY_ROWS || type_is_nested(source->type))
+	if (type_is_nested(source->type) ||
+		store->count >
+			(source->type->storage == STORAGE_BYTES ? MAX_DICTIONARY_STRINGS : MAX_DICTIONARY_ROWS))
 		return vector_take(source, rows, nrows, selection);
 	if (source->dictionary_id == 0)
 		source->dictionary_id = dictionary_new_id();

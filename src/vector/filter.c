@@ -167,6 +167,18 @@ select_by_dictionary(Filter *filter, const Vector *vector, Selection selection)
 }
 
 static Selection
+select_by_equal_bytes(const Predicate *leaf, const Vector *vector, Selection selection)
+{
+	const Bytes *values = vector->values;
+	Bytes literal = leaf->literals[0].bytes;
+	bool wanted = leaf->kind == PREDICATE_IN;
+
+	if (literal.length > LONG_STRING_BYTES)
+		RETURN_ROWS_WHERE(selection, predicate_leaf_accepts(leaf, value_of_bytes(values[row])));
+	RETURN_ROWS_WHERE(selection, bytes_equal(values[row], literal) == wanted);
+}
+
+static Selection
 select_leaf(Filter *filter, const Vector *vector, Selection selection)
 {
 	const Predicate *leaf = filter->predicate;
@@ -181,6 +193,8 @@ select_leaf(Filter *filter, const Vector *vector, Selection selection)
 		return select_range(filter, vector, selection);
 	if (vector->codes)
 		return select_by_dictionary(filter, vector, selection);
+	if (leaf->type->storage == STORAGE_BYTES && leaf->kind >= PREDICATE_IN && leaf->nliterals == 1)
+		return select_by_equal_bytes(leaf, vector, selection);
 	RETURN_ROWS_WHERE(selection, predicate_leaf_accepts(leaf, vector_get(vector, row)));
 }
 
