@@ -2,8 +2,8 @@
  * lease.c
  *	  Mutual exclusion through a file, between processes on any hosts.
  *
- * Whoever creates the file holds the lease.  The file holds a random id and the
- * time, and is broken by others once it is old, as after a crash.
+ * Whoever creates the file holds the lease.  The file holds a random id, the
+ * process id and the time, and is broken by others once it is old, as after a crash.
  * A holder writes only in the first third of its term, which leaves the rest
  * for that write to land and for the hosts' clocks to differ.
  *
@@ -14,6 +14,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "storage/ipc.h"
 
 #include "base/calendar.h"
 #include "base/error.h"
@@ -48,7 +49,7 @@ static Lease lease;
 static Bytes
 new_stamp(int64_t millis)
 {
-	return bytes_of_string(string_format("%s %" PRId64 "\n", random_uuid(), millis));
+	return bytes_of_string(string_format("%s/%d %" PRId64 "\n", random_uuid(), MyProcPid, millis));
 }
 
 /* A stamp that cannot be parsed counts as expired. */
@@ -144,6 +145,14 @@ release_lease(void)
 				  failure.message);
 }
 
+/* A backend that is terminated does not unwind. */
+static void
+release_at_exit(int code, Datum arg)
+{
+	if (!lease.is_write_in_doubt)
+		release_lease();
+}
+
 void
 lease_run(FileIO *io, const char *uri, void (*action)(void *), void *arg)
 {
@@ -152,14 +161,17 @@ lease_run(FileIO *io, const char *uri, void (*action)(void *), void *arg)
 	lease =
 		(Lease){.io = io, .time_limited_io = file_io_with_time_limit(io, WRITE_MILLIS), .uri = uri};
 	acquire_lease();
+	before_shmem_exit(release_at_exit, 0);
 	PG_TRY();
 	{
 		action(arg);
 		lease.is_write_in_doubt = false;
 		release_lease();
+		cancel_before_shmem_exit(release_at_exit, 0);
 	}
 	PG_CATCH();
 	{
+		cancel_before_shmem_exit(release_at_exit, 0);
 		MemoryContextSwitchTo(context);
 
 		ErrorData *error = CopyErrorData();
@@ -182,4 +194,10 @@ lease_begin_write(void)
 				  "the storage was too slow for a change to be made safely");
 	lease.is_write_in_doubt = uri_parse(lease.uri).scheme != SCHEME_FILE;
 	return lease.time_limited_io;
+}
+
+void
+lease_end_write(void)
+{
+	lease.is_write_in_doubt = false;
 }

@@ -11,9 +11,12 @@
 extern void lease_run(FileIO *io, const char *uri, void (*action)(void *), void *arg);
 
 /*
- * The FileIO for the action's one write, whose requests time out before the lease
+ * The FileIO for each of the action's writes, whose requests time out before the lease
  * expires.  Raises FAIL_CONFLICT if too little of the term is left.
  */
 extern FileIO *lease_begin_write(void);
+
+/* Says that the write is over, so that a later error need not leave the lease to expire. */
+extern void lease_end_write(void);
 
 #endif /* PAIMON_LEASE_H */
