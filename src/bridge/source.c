@@ -7,6 +7,7 @@
 #include "catalog/pg_class.h"
 #include "foreign/fdwapi.h"
 #include "foreign/foreign.h"
+#include "miscadmin.h"
 #include "utils/lsyscache.h"
 
 #include "base/error.h"
@@ -184,7 +185,8 @@ source_open_named(SourceName name, Oid userid, PinSet *pins)
 
 	source->name = name;
 	source->context =
-		(ReadContext){pins, setting_writer_zone(), string_format("%u %u", name.serverid, userid)};
+		(ReadContext){pins, setting_writer_zone(), string_format("%u %u", name.serverid, userid),
+					  userid != GetUserId()};
 	source->catalog = server_catalog(name.serverid, userid);
 	source->chosen_by = choosers[name.version.kind];
 	if (!string_equal(name.table.database, SYSTEM_DATABASE))

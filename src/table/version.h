@@ -34,6 +34,7 @@ typedef struct ReadContext
 	PinSet *pins;			 /* NULL to see the newest commit regardless */
 	TimeZone writer_zone;	 /* stands for the JVM's */
 	const char *cache_scope; /* metadata is cached apart for each set of credentials */
+	bool is_for_another; /* it has the rights of a view's owner, not those of the current user */
 } ReadContext;
 
 typedef struct TableVersion
