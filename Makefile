@@ -15,7 +15,7 @@ EXTRA_CLEAN = $(OBJS:.o=.d) build
 PG_CPPFLAGS = -Isrc
 PG_CFLAGS = -std=gnu11 -Wno-declaration-after-statement -fno-semantic-interposition -MMD -MP
 SHLIB_LINK = -lcurl -ljansson -lzstd -llz4 -lsnappy -lz -lbrotlidec -lbz2 -llzma \
-	-lcrypto -lexpat -lxxhash -lm
+	-lcrypto -lexpat -larchive -lxxhash -lm
 
 # A newer compiler's new warnings must not break a user's build, so they are fatal on request only.
 ifdef WERROR

@@ -1,5 +1,60 @@
 \echo Use "ALTER EXTENSION paimon_fdw UPDATE TO '0.2.0'" to load this file. \quit
 
+-- Resources
+
+CREATE FUNCTION paimon.resource_versions(server text, database text, name text)
+    RETURNS TABLE (version integer, uri text, size bigint, sha256 text, created_at timestamptz,
+        created_by text, aliases text[], is_current boolean)
+    AS 'MODULE_PATHNAME', 'paimon_resource_versions' LANGUAGE C;
+COMMENT ON FUNCTION paimon.resource_versions IS 'lists the versions of a resource, oldest first';
+
+CREATE FUNCTION paimon.set_resource_alias(server text, database text, name text, alias text,
+        version integer)
+    RETURNS void AS 'MODULE_PATHNAME', 'paimon_set_resource_alias' LANGUAGE C;
+COMMENT ON FUNCTION paimon.set_resource_alias IS 'points an alias to a version of a resource, or removes it, at once';
+
+CREATE FUNCTION paimon.restore_resource(server text, database text, name text, version integer)
+    RETURNS paimon.resource AS 'MODULE_PATHNAME', 'paimon_restore_resource' LANGUAGE C;
+COMMENT ON FUNCTION paimon.restore_resource IS 'makes an old content of a resource current, as a new version';
+
+CREATE FUNCTION paimon.expire_resource_versions(server text, database text = NULL, name text = NULL,
+        retain_min integer = 3, older_than timestamptz = NULL, dry_run boolean = false)
+    RETURNS TABLE (database_name text, name text, version integer, uri text, size bigint)
+    AS 'MODULE_PATHNAME', 'paimon_expire_resource_versions' LANGUAGE C;
+COMMENT ON FUNCTION paimon.expire_resource_versions IS 'removes old versions of resources, and the stored files that nothing points to';
+
+CREATE FUNCTION paimon.upload_resource(server text, database text, name text, resource_type text,
+        large_object oid, comment text = NULL, replace boolean = false)
+    RETURNS paimon.resource AS 'MODULE_PATHNAME', 'paimon_upload_resource' LANGUAGE C;
+COMMENT ON FUNCTION paimon.upload_resource IS 'stores a large object in a new file, and points a resource to it';
+
+CREATE FUNCTION paimon.import_resource(server text, database text, name text, resource_type text,
+        source_uri text, comment text = NULL, replace boolean = false)
+    RETURNS paimon.resource AS 'MODULE_PATHNAME', 'paimon_import_resource' LANGUAGE C;
+COMMENT ON FUNCTION paimon.import_resource IS 'stores a copy of a file, and points a resource to it';
+
+CREATE FUNCTION paimon.download_resource(server text, database text, name text)
+    RETURNS oid AS 'MODULE_PATHNAME', 'paimon_download_resource' LANGUAGE C;
+COMMENT ON FUNCTION paimon.download_resource IS 'copies the file of a resource into a new large object';
+
+CREATE FUNCTION paimon.list_archive(server text, database text, name text)
+    RETURNS TABLE (member text, size bigint, is_directory boolean, last_modified timestamptz)
+    AS 'MODULE_PATHNAME', 'paimon_list_archive' LANGUAGE C;
+COMMENT ON FUNCTION paimon.list_archive IS 'lists the members of a resource that is a zip, jar or tar file';
+
+CREATE FUNCTION paimon.read_archive(server text, database text, name text, member text)
+    RETURNS bytea AS 'MODULE_PATHNAME', 'paimon_read_archive' LANGUAGE C;
+COMMENT ON FUNCTION paimon.read_archive IS 'reads one member of a resource that is a zip, jar or tar file';
+
+CREATE FUNCTION paimon.create_function(server text, database text, name text, definition jsonb,
+        resources text[] = NULL, if_not_exists boolean = false)
+    RETURNS boolean AS 'MODULE_PATHNAME', 'paimon_create_function' LANGUAGE C;
+COMMENT ON FUNCTION paimon.create_function IS 'registers a function for other engines in a REST catalog, at once';
+
+CREATE FUNCTION paimon.drop_function(server text, database text, name text, if_exists boolean = false)
+    RETURNS boolean AS 'MODULE_PATHNAME', 'paimon_drop_function' LANGUAGE C;
+COMMENT ON FUNCTION paimon.drop_function IS 'drops a function of a REST catalog, at once';
+
 -- Subscriptions
 
 -- The last commit before the compactions that the checkpoint or goal ends with, if it does.

@@ -21,6 +21,15 @@ FROM paimon.stat_resource('store', 'ml', 'udf.py', checksum => true);
 SELECT content = pg_read_binary_file(:'warehouse' || '/files/churn.json') AS matches
 FROM store.resource_contents WHERE name = 'churn.json';
 
+-- Versions and aliases.
+SELECT size FROM paimon.put_resource('store', 'ml', 'udf.py', 'py', 'print(4242)', replace => true);
+SELECT paimon.set_resource_alias('store', 'ml', 'udf.py', 'prod', 2);
+SELECT size FROM paimon.restore_resource('store', 'ml', 'udf.py', 1);
+SELECT convert_from(paimon.read_resource('store', 'ml', 'udf.py@prod'), 'UTF8');
+SELECT name, version, size FROM paimon.expire_resource_versions('store', retain_min => 1);
+SELECT version, size, aliases, is_current FROM paimon.resource_versions('store', 'ml', 'udf.py');
+SELECT paimon.read_resource('store', 'ml', 'udf.py@1');
+
 -- Mistakes.
 SELECT paimon.create_resource('store', 'ml', 'udf.py', 'py', '/elsewhere');
 SELECT paimon.create_resource('store', 'ml', 'udf', 'jar', '/elsewhere');

@@ -48,7 +48,7 @@ test-java: all $(TEST_PROGRAMS)
 MAJORS = 15 16 17 18
 TESTED = $(lastword $(MAJORS))
 
-.PHONY: test-majors test-packages test-clients
+.PHONY: test-majors test-packages test-clients test-upstream
 test-majors: deps
 	for major in $(filter-out $(TESTED),$(MAJORS)); do \
 		test/scripts/with-postgresql $$major $(MAKE) -s -j$(JOBS) WERROR=1 COPT=-O0 all || exit; \
@@ -59,6 +59,10 @@ test-majors: deps
 
 test-packages: deps
 	$(PYTEST) test/packages $(ARGS)
+
+test-upstream: all deps
+	$(if $(PAIMON_SOURCE),,$(error PAIMON_SOURCE must name a checkout of apache/paimon))
+	PYTHONPATH=$(abspath $(PAIMON_SOURCE))/paimon-python $(PYTEST) test/upstream $(ARGS)
 
 test-clients: all
 	@test/scripts/deps python java
@@ -86,7 +90,8 @@ conformance: all
 SANITIZED = build/sanitized-module
 SANITIZED_TESTS = $(wildcard $(patsubst %,test/integration/*/test_%.py,query_shapes interrupts \
 	limits reading foreign_tables versions deletion_vectors merge_engines system_tables writing \
-	s3_tables changes subscriptions sys_resources absurd_metadata arguments checksums encodings))
+	s3_tables changes subscriptions sys_resources archives resource_versions \
+	absurd_metadata arguments checksums encodings))
 
 $(SANITIZED)/%.o: %.c
 	@mkdir -p $(@D)
@@ -147,7 +152,7 @@ format:
 	$(VENV) ruff check --quiet --select I --fix test
 	$(VENV) ruff format --quiet test
 
-BENCHMARKS = $(addprefix bench-,scans queries merges large_values latency write growth subscriptions interrupts)
+BENCHMARKS = $(addprefix bench-,scans queries merges large_values resources latency write growth subscriptions interrupts)
 
 .PHONY: bench bench-deps $(BENCHMARKS)
 bench: $(BENCHMARKS)
@@ -155,6 +160,6 @@ bench: $(BENCHMARKS)
 bench-deps: deps
 	@$(VENV) pip install --quiet --disable-pip-version-check -r test/bench/requirements.txt
 
-bench-scans bench-queries bench-merges bench-large_values bench-write bench-growth: bench-deps
+bench-scans bench-queries bench-merges bench-large_values bench-resources bench-write bench-growth: bench-deps
 $(BENCHMARKS): bench-%: all deps
 	PYTHONPATH=test $(VENV) python -m bench.$* $(ARGS)

@@ -165,6 +165,17 @@ row_add_string(ResultRow *row, const char *string)
 }
 
 void
+row_add_strings(ResultRow *row, StringList strings)
+{
+	Datum *elements = palloc(strings.count * sizeof(Datum));
+
+	for (int i = 0; i < strings.count; i++)
+		elements[i] = CStringGetTextDatum(string_to_server(strings.items[i]));
+	row_add(row, PointerGetDatum(
+					 construct_array(elements, strings.count, TEXTOID, -1, false, TYPALIGN_INT)));
+}
+
+void
 row_add_size(ResultRow *row, int64 size)
 {
 	if (size >= 0)

@@ -46,10 +46,11 @@ typedef struct ResultRow
 
 extern void row_add(ResultRow *row, Datum value);
 extern void row_add_null(ResultRow *row);
-extern void row_add_string(ResultRow *row, const char *string); /* NULL gives NULL */
-extern void row_add_size(ResultRow *row, int64 size);			/* a negative gives NULL */
-extern void row_add_time(ResultRow *row, int64 millis);			/* 0 gives NULL */
-extern void row_add_json(ResultRow *row, const char *json);		/* jsonb; NULL gives NULL */
+extern void row_add_string(ResultRow *row, const char *string);	 /* NULL gives NULL */
+extern void row_add_strings(ResultRow *row, StringList strings); /* text[] */
+extern void row_add_size(ResultRow *row, int64 size);			 /* a negative gives NULL */
+extern void row_add_time(ResultRow *row, int64 millis);			 /* 0 gives NULL */
+extern void row_add_json(ResultRow *row, const char *json);		 /* jsonb; NULL gives NULL */
 
 /* The row as a value of the function's composite result type. */
 extern Datum row_result(FunctionCallInfo fcinfo, ResultRow *row);

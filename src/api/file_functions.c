@@ -11,10 +11,8 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "io/access.h"
+#include "io/file_stream.h"
 #include "io/uri.h"
-
-#define COPY_CHUNK_BYTES (8 * MIB)
-#define COPY_AHEAD_BYTES (3 * COPY_CHUNK_BYTES)
 
 typedef struct FileRows
 {
@@ -126,18 +124,10 @@ is_known_to_exist(FileIO *io, const char *uri)
 static bool
 copy_contents(InputFile *source, OutputFile *target)
 {
-	uint8_t *chunk = mem_alloc(Min(source->size, COPY_CHUNK_BYTES));
+	FileStream *stream = file_stream_open(source, STREAM_BLOCK_BYTES, NULL);
 
-	for (int64 offset = 0; offset < source->size; offset += COPY_CHUNK_BYTES)
-	{
-		ByteRange ahead = {offset, Min(source->size - offset, COPY_AHEAD_BYTES)};
-		int64 length = Min(ahead.length, COPY_CHUNK_BYTES);
-
-		file_prefetch(source, &ahead, 1);
-		file_read_into(source, offset, length, chunk);
-		file_discard(source, offset + length);
-		file_write(target, bytes_of(chunk, length));
-	}
+	for (Bytes chunk; (chunk = file_stream_next(stream)).length > 0;)
+		file_write(target, chunk);
 	return file_finish(target);
 }
 

@@ -27,6 +27,9 @@
 /* Any one allocation, and so any page, block or value once decompressed. */
 #define MAX_ALLOCATION (1024 * MIB - 1)
 
+/* A bytea that we return, which leaves room for the headers of a value, a row and a message. */
+#define MAX_VALUE_BYTES (MAX_ALLOCATION - 64 * KIB)
+
 /* All that a bounded arena holds, unless work_mem allows more. */
 #define MAX_BOUNDED_ARENA (2048 * MIB)
 

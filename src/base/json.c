@@ -317,6 +317,12 @@ json_new_integer(int64_t value)
 }
 
 Json *
+json_new_boolean(bool value)
+{
+	return json_boolean(value);
+}
+
+Json *
 json_new_strings(StringList strings)
 {
 	Json *array = json_new_array();

@@ -58,6 +58,7 @@ extern Json *json_new_object(void);
 extern Json *json_new_array(void);
 extern Json *json_new_string(const char *string); /* passes NULL through */
 extern Json *json_new_integer(int64_t value);
+extern Json *json_new_boolean(bool value);
 extern Json *json_new_strings(StringList strings);
 extern Json *json_new_properties(const Properties *properties);
 

@@ -20,6 +20,11 @@ struct AdminOps
 	bool (*create_tag)(const CatalogTable *table, const char *tag, const TableSnapshot *snapshot,
 					   TimeZone zone);
 	bool (*drop_tag)(const CatalogTable *table, const char *tag);
+
+	/* NULL in a catalog that has no functions.  The JSON is the REST request. */
+	bool (*create_function)(Catalog *catalog, const char *database, const char *name,
+							const Json *function);
+	bool (*drop_function)(Catalog *catalog, const char *database, const char *name);
 };
 
 extern const AdminOps filesystem_admin;

@@ -48,6 +48,23 @@ catalog_check_name(const char *kind, const char *name)
 		fail(FAIL_BAD_ARGUMENT, "invalid %s name \"%s\"", kind, name);
 }
 
+void
+catalog_check_plain_name(const char *kind, const char *name)
+{
+	bool has_letter = false;
+	bool is_plain = true;
+
+	for (const char *c = name; *c; c++)
+	{
+		has_letter |= ascii_is_letter(*c);
+		is_plain &= ascii_is_letter(*c) || ascii_is_digit(*c) || strchr("._-", *c);
+	}
+	if (!has_letter || !is_plain)
+		fail_with(FAIL_BAD_ARGUMENT, NULL,
+				  "Use ASCII letters, digits, \".\", \"_\" and \"-\", with at least one letter.",
+				  "invalid %s name \"%s\"", kind, name);
+}
+
 /* A REST catalog would take what follows a dollar sign for a branch or a system table. */
 void
 catalog_check_object_name(const char *kind, const char *name)

@@ -8,7 +8,7 @@
 #define PAIMON_CATALOG_IMPL_H
 
 #include "base/error.h"
-#include "catalog/catalog.h"
+#include "catalog/definitions.h"
 
 typedef struct AdminOps AdminOps;
 typedef struct ResourceStore ResourceStore;
@@ -33,6 +33,10 @@ typedef struct CatalogOps
 
 	/* NULL, or false, if the consumer's file is for us to write. */
 	bool (*set_consumer)(const CatalogTable *table, const char *consumer, int64_t next_snapshot);
+
+	/* An array in the shape of the REST replies.  NULL in a catalog that has none. */
+	const Json *(*list_definitions)(Catalog *catalog, DefinitionKind kind, const char *database,
+									const char *prefix);
 } CatalogOps;
 
 struct Catalog
@@ -49,6 +53,9 @@ extern Catalog *rest_catalog_open(const CatalogConfig *config);
 extern bool catalog_name_is_usable(const char *name);
 extern void catalog_check_name(const char *kind, const char *name);
 extern void catalog_check_object_name(const char *kind, const char *name); /* table or branch */
+
+/* Paimon's rule for the name of a new resource or function. */
+extern void catalog_check_plain_name(const char *kind, const char *name);
 
 /* The filesystem catalog's own rule, for a name that becomes part of a path. */
 extern const char *path_segment(const char *kind, const char *name);

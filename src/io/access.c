@@ -170,20 +170,21 @@ resolve_links(const char *path)
 	return uri_join(resolved, path + length);
 }
 
-bool
-location_leads_to(const char *location, const char *file)
+StringList
+location_spellings(const char *location)
 {
-	Uri outer, inner;
+	StringList spellings = {0};
+	Uri uri;
 
-	if (uri_try_parse(location, &outer) || uri_try_parse(file, &inner))
-		return false;
-	if (uri_contains(outer, inner))
-		return true;
-	if (outer.scheme != SCHEME_FILE || inner.scheme != SCHEME_FILE)
-		return false;
-	outer.path = resolve_links(outer.path);
-	inner.path = resolve_links(inner.path);
-	return outer.path && inner.path && uri_contains(outer, inner);
+	if (uri_try_parse(location, &uri))
+	{
+		string_list_add(&spellings, location);
+		return spellings;
+	}
+	string_list_add(&spellings, uri_format(uri));
+	if (uri.scheme == SCHEME_FILE && (uri.path = resolve_links(uri.path)) != NULL)
+		string_list_add(&spellings, uri.path);
+	return spellings;
 }
 
 static bool

@@ -70,8 +70,8 @@ extern void file_io_require_writable(const FileIO *io);
 /* Raises unless the location is one that may be read.  Makes no request to it. */
 extern void file_io_require_allowed(FileIO *io, const char *uri);
 
-/* Whether a location is that file or a directory above it, in any spelling or through links. */
-extern bool location_leads_to(const char *location, const char *file);
+/* For comparing locations: the plain spelling, and of a local path also that without links. */
+extern StringList location_spellings(const char *location);
 
 /*
  * Obtains the credentials for a location and says where they came from, as in

@@ -62,6 +62,24 @@ class Site:
         for name in names:
             assert self.value("create_resource", database, name, "file", f"{self.root}/{name}")
 
+    def put(self, *contents, name="m", database="ml", kind="file"):
+        """Stores each as the resource's next version, and returns their URIs."""
+        return [
+            self.row("put_resource", database, name, kind, content, replace=True)["uri"]
+            for content in contents
+        ]
+
+    def read(self, name):
+        return self.value("read_resource", "ml", name)
+
+    def versions(self, column="version", name="m"):
+        return [row[column] for row in self.rows("resource_versions", "ml", name)]
+
+    def expire(self, *arguments, **named):
+        """The version and URI of all that was expired."""
+        rows = self.rows("expire_resource_versions", *arguments, **named)
+        return [(row["version"], row["uri"]) for row in rows]
+
     def names(self, *arguments, **named):
         rows = self.rows("list_resources", *arguments, **named)
         return [f"{row['database_name']}.{row['name']}" for row in rows]

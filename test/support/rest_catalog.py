@@ -23,6 +23,8 @@ TOKEN = "catalog-token/5be1+x"
 WAREHOUSE_NAME = "main warehouse"
 PREFIX = "lake/1"  # one segment, so it has to be escaped
 PAGING = ("maxResults", "pageToken")
+FUNCTION_MEMBERS = ["name", "inputParams", "returnParams", "deterministic", "definitions"]
+FUNCTION_MEMBERS += ["comment", "options"]
 TABLE_AUDIT = {
     "owner": "ann",
     "createdAt": 1767268800000,
@@ -174,6 +176,8 @@ class RestCatalog(Server):
         self.rules = {}  # replies of the auth route
         self.issue_token = None  # a function from a table to the reply of the token route
         self.resources = {}  # by (database, name)
+        self.functions = {}  # likewise
+        self.views = {}
         self.names_subjects = True  # whether an error has a resourceType
         self.violations = []
         self._base_path = base_path
@@ -450,3 +454,49 @@ class RestCatalog(Server):
     def drop_resource(self, call, database, name):
         self.get_resource(call, database, name)
         del self.resources[database, name]
+
+    # Functions and views
+
+    def _definitions_in(self, call, database, definitions, pattern):
+        self._require_database(database)
+        return {
+            name: definition
+            for (home, name), definition in definitions.items()
+            if home == database and call.matches(pattern, name)
+        }
+
+    @route("GET", "databases/{database}/view-details", query=[*PAGING, "viewNamePattern"])
+    def list_view_details(self, call, database):
+        views = self._definitions_in(call, database, self.views, "viewNamePattern")
+        return call.page("viewDetails", views)
+
+    @route("GET", "databases/{database}/function-details", query=[*PAGING, "functionNamePattern"])
+    def list_function_details(self, call, database):
+        functions = self._definitions_in(call, database, self.functions, "functionNamePattern")
+        return call.page("functionDetails", functions)
+
+    @route("GET", "databases/{database}/functions", query=[*PAGING, "functionNamePattern"])
+    def list_functions(self, call, database):
+        functions = self._definitions_in(call, database, self.functions, "functionNamePattern")
+        return call.page("functions", {name: name for name in functions})
+
+    @route("GET", "databases/{database}/functions/{name}")
+    def get_function(self, call, database, name):
+        if (database, name) not in self.functions:
+            raise RefusalError(404, f"Function {database}.{name} doesn't exist.", "FUNCTION")
+        return self.functions[database, name]
+
+    @route("POST", "databases/{database}/functions", body=FUNCTION_MEMBERS)
+    def create_function(self, call, database):
+        name = call.body["name"]
+        require(re.fullmatch(r"[\w.-]*[A-Za-z][\w.-]*", name, re.ASCII), "bad function name")
+        require(isinstance(call.body["deterministic"], bool), "bad flag")
+        self._require_database(database)
+        if (database, name) in self.functions:
+            raise RefusalError(409, f"Function {database}.{name} already exists.", "FUNCTION")
+        self.functions[database, name] = call.body | {"uuid": str(uuid.uuid4())} | TABLE_AUDIT
+
+    @route("DELETE", "databases/{database}/functions/{name}")
+    def drop_function(self, call, database, name):
+        self.get_function(call, database, name)
+        del self.functions[database, name]

@@ -8,7 +8,7 @@
 #include "catalog/admin_ops.h"
 
 #include "base/memory.h"
-#include "catalog/resource/resource_content.h"
+#include "catalog/resource/resource_drop.h"
 #include "vector/timestamp.h"
 
 #define SCHEMA_VERSION 3

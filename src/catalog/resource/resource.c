@@ -32,28 +32,11 @@ fail_resource_exists(ResourceName id)
 		 id.database);
 }
 
-static void
-check_id(ResourceName id)
+void
+resource_check_id(ResourceName id)
 {
 	catalog_check_name("database", id.database);
 	catalog_check_name("resource", id.name);
-}
-
-static void
-check_new_name(const char *name)
-{
-	bool has_letter = false;
-	bool is_plain = true;
-
-	for (const char *c = name; *c; c++)
-	{
-		has_letter |= ascii_is_letter(*c);
-		is_plain &= ascii_is_letter(*c) || ascii_is_digit(*c) || strchr("._-", *c);
-	}
-	if (!has_letter || !is_plain)
-		fail_with(FAIL_BAD_ARGUMENT, NULL,
-				  "Use ASCII letters, digits, \".\", \"_\" and \"-\", with at least one letter.",
-				  "invalid resource name \"%s\"", name);
 }
 
 static const char *
@@ -122,8 +105,8 @@ resource_prepare(const Catalog *catalog, const Resource *resource)
 {
 	Resource *prepared = resource_copy(resource);
 
-	check_new_name(resource->id.name);
-	check_id(resource->id);
+	catalog_check_plain_name("resource", resource->id.name);
+	resource_check_id(resource->id);
 	check_properties(catalog, &resource->properties);
 	prepared->type = checked_type(resource->id.name, resource->type);
 	prepared->uri = checked_uri(resource->id, resource->uri);
@@ -222,12 +205,12 @@ resource_difference(const Resource *before, const Resource *after)
 Resource *
 resource_load(Catalog *catalog, ResourceName id)
 {
-	check_id(id);
+	resource_check_id(id);
 	return store_of(catalog)->load(catalog, id);
 }
 
 bool
-resource_create(Catalog *catalog, const Resource *resource)
+entry_create(Catalog *catalog, const Resource *resource)
 {
 	file_io_require_writable(catalog->io);
 	return store_of(catalog)->create(catalog, resource_prepare(catalog, resource));
@@ -241,23 +224,26 @@ typedef struct Change
 	ChangeOutcome outcome;
 } Change;
 
+ChangeOutcome
+entry_replace(Catalog *catalog, const Resource *current, const Resource *after)
+{
+	ResourceUpdate effect = resource_difference(current, after);
+
+	if (!effect.uri && !effect.sets_comment && effect.properties.count == 0)
+		return CHANGE_NEEDLESS;
+	return store_of(catalog)->replace(catalog, current, after) ? CHANGE_MADE : CHANGE_NO_TARGET;
+}
+
 static void
 alter_now(void *arg)
 {
 	Change *change = arg;
-	const ResourceStore *store = store_of(change->catalog);
-	const Resource *current = store->load(change->catalog, change->id);
+	Catalog *catalog = change->catalog;
+	const Resource *current = store_of(catalog)->load(catalog, change->id);
 
-	if (!current)
-		return;
-
-	const Resource *after = resource_apply(change->catalog, current, change->update);
-	ResourceUpdate effect = resource_difference(current, after);
-
-	if (!effect.uri && !effect.sets_comment && effect.properties.count == 0)
-		change->outcome = CHANGE_NEEDLESS;
-	else if (store->replace(change->catalog, current, after))
-		change->outcome = CHANGE_MADE;
+	if (current)
+		change->outcome =
+			entry_replace(catalog, current, resource_apply(catalog, current, change->update));
 }
 
 static void
@@ -284,7 +270,7 @@ make_change(Catalog *catalog, ResourceName id, const ResourceUpdate *update, voi
 	Change change = {catalog, id, update, CHANGE_NO_TARGET};
 
 	file_io_require_writable(catalog->io);
-	check_id(id);
+	resource_check_id(id);
 	check_properties(catalog, &update->properties);
 	if (store_of(catalog)->exclusively)
 		store_of(catalog)->exclusively(catalog, id, action, &change);
@@ -294,13 +280,13 @@ make_change(Catalog *catalog, ResourceName id, const ResourceUpdate *update, voi
 }
 
 ChangeOutcome
-resource_alter(Catalog *catalog, ResourceName id, const ResourceUpdate *update)
+entry_alter(Catalog *catalog, ResourceName id, const ResourceUpdate *update)
 {
 	return make_change(catalog, id, update, alter_now);
 }
 
 bool
-resource_drop(Catalog *catalog, ResourceName id, const Resource *seen)
+entry_drop(Catalog *catalog, ResourceName id, const Resource *seen)
 {
 	return make_change(catalog, id, &(ResourceUpdate){.seen = seen}, drop_now) == CHANGE_MADE;
 }

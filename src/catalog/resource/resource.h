@@ -4,6 +4,7 @@
  *
  * These functions act on the catalog at once, and know nothing of the changes
  * that a transaction has yet to publish; for those, see resource_changes.h.
+ * To change a resource, see resource_versions.h and resource_drop.h.
  */
 #ifndef PAIMON_RESOURCE_H
 #define PAIMON_RESOURCE_H
@@ -51,17 +52,6 @@ typedef enum ChangeOutcome
 
 /* NULL if there is none. */
 extern Resource *resource_load(Catalog *catalog, ResourceName id);
-
-/* False if there is one of that name already. */
-extern bool resource_create(Catalog *catalog, const Resource *resource);
-extern ChangeOutcome resource_alter(Catalog *catalog, ResourceName id,
-									const ResourceUpdate *update);
-
-/*
- * False if there is none.  If seen is set, the resource must still point where
- * that did, or FAIL_CONFLICT; otherwise even a damaged entry can be dropped.
- */
-extern bool resource_drop(Catalog *catalog, ResourceName id, const Resource *seen);
 
 extern NORETURN void fail_no_resource(ResourceName id);
 extern NORETURN void fail_resource_exists(ResourceName id);

@@ -12,6 +12,8 @@
 #include "base/hash_map.h"
 #include "base/memory.h"
 #include "catalog/catalog_impl.h"
+#include "catalog/resource/resource_drop.h"
+#include "catalog/resource/resource_versions.h"
 
 struct ResourceStatement
 {

@@ -40,6 +40,17 @@ struct ResourceStore
 extern const ResourceStore filesystem_resources;
 extern const ResourceStore rest_resources;
 
+/* As resource_create(), resource_alter() and resource_drop(), but of the entry alone. */
+extern bool entry_create(Catalog *catalog, const Resource *resource);
+extern ChangeOutcome entry_alter(Catalog *catalog, ResourceName id, const ResourceUpdate *update);
+extern bool entry_drop(Catalog *catalog, ResourceName id, const Resource *seen);
+
+/* For a caller that holds the store's lock, if it has one. */
+extern ChangeOutcome entry_replace(Catalog *catalog, const Resource *current,
+								   const Resource *after);
+
+extern void resource_check_id(ResourceName id);
+
 /* Reads an entry in the shape of the REST reply.  A malformed one is FAIL_DAMAGED. */
 extern Resource *resource_from_json(ResourceName id, const Json *json);
 

@@ -1,6 +1,6 @@
 /*
  * rest_admin.c
- *	  Creating and dropping databases, tables and tags through a REST catalog.
+ *	  Creating and dropping databases, tables, tags and functions through a REST catalog.
  *
  * What becomes of the files is up to the catalog; we touch none.  A request
  * whose reply was lost is not repeated, since the name may by then belong to
@@ -147,6 +147,30 @@ rest_drop_tag(const CatalogTable *table, const char *tag)
 					 rest_action_on(string_format("drop tag \"%s\" of", tag), name));
 }
 
+static bool
+rest_create_function(Catalog *catalog, const char *database, const char *name, const Json *function)
+{
+	Change change = make_change(catalog, REST_PATH("databases", database, "functions"), function,
+								string_format("create function \"%s.%s\"", database, name));
+
+	/* If the database is there, then the route is not. */
+	if (change.reply.code == 404)
+	{
+		catalog_load_database(catalog, database);
+		fail_with(FAIL_UNSUPPORTED, change.reply.detail, NULL,
+				  "the catalog of server \"%s\" does not support functions",
+				  catalog->config.policy.server);
+	}
+	return was_created(change);
+}
+
+static bool
+rest_drop_function(Catalog *catalog, const char *database, const char *name)
+{
+	return send_drop(catalog, REST_PATH("databases", database, "functions", name),
+					 string_format("drop function \"%s.%s\"", database, name));
+}
+
 const AdminOps rest_admin = {
 	.create_database = rest_create_database,
 	.drop_database = rest_drop_database,
@@ -154,4 +178,6 @@ const AdminOps rest_admin = {
 	.drop_table = rest_drop_table,
 	.create_tag = rest_create_tag,
 	.drop_tag = rest_drop_tag,
+	.create_function = rest_create_function,
+	.drop_function = rest_drop_function,
 };

@@ -379,6 +379,7 @@ rest_catalog_open(const CatalogConfig *config)
 		.latest_snapshot = rest_latest_snapshot,
 		.authorize_read = rest_authorize_read,
 		.set_consumer = rest_set_consumer,
+		.list_definitions = rest_list_definitions,
 	};
 	RestCatalog *rest = mem_new(RestCatalog);
 	Catalog *catalog = &rest->base;

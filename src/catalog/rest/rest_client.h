@@ -94,4 +94,8 @@ extern bool rest_pager_next(RestPager *pager, const Json **item);
 /* All the items, which must be strings, in the arena where the pager was opened. */
 extern StringList rest_pager_names(RestPager *pager);
 
+/* In rest_definitions.c; see CatalogOps. */
+extern const Json *rest_list_definitions(Catalog *catalog, DefinitionKind kind,
+										 const char *database, const char *prefix);
+
 #endif /* PAIMON_REST_CLIENT_H */

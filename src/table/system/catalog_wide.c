@@ -18,14 +18,6 @@
 		"table_name", "STRING" \
 	}
 
-#define AUDIT_COLUMNS \
-	{"owner", "STRING"}, {"created_at", LISTING_TIME}, {"created_by", "STRING"}, \
-		{"updated_at", LISTING_TIME}, \
-	{ \
-		"updated_by", "STRING" \
-	}
-#define NAUDIT_COLUMNS 5
-
 #define TOTAL_COLUMNS \
 	{"record_count", "BIGINT"}, {"file_size_in_bytes", "BIGINT"}, {"file_count", "BIGINT"}, \
 	{ \

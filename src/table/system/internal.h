@@ -15,6 +15,15 @@
 		(name), (columns), COUNT_OF(columns), (begin), (next), NULL \
 	}
 
+/* What listing_fill_audit() fills. */
+#define AUDIT_COLUMNS \
+	{"owner", "STRING"}, {"created_at", LISTING_TIME}, {"created_by", "STRING"}, \
+		{"updated_at", LISTING_TIME}, \
+	{ \
+		"updated_by", "STRING" \
+	}
+#define NAUDIT_COLUMNS 5
+
 /* system.c */
 
 /* False if the query's conditions rule out every row with that value in the column. */

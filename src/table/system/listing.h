@@ -74,4 +74,13 @@ extern void listing_fill_audit(Value *columns, const Audit *audit);
 extern const Listing resources_listing;
 extern const Listing resource_contents_listing;
 
+/* These in history_listings.c. */
+extern const Listing resource_versions_listing;
+extern const Listing resource_version_contents_listing;
+extern const Listing resource_usage_listing;
+
+/* And these in definition_listings.c. */
+extern const Listing functions_listing;
+extern const Listing views_listing;
+
 #endif /* PAIMON_LISTING_H */

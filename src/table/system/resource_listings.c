@@ -31,26 +31,18 @@ static const ListingColumn content_columns[] = {
 	{"content", "BYTES"},
 };
 
-static void
-open_scan(ListingScan *scan, bool names_only)
+ResourceQuery
+resource_listing_query(const ListingScan *scan, bool names_only)
 {
-	ResourceQuery query = {listing_name_filter(scan, RESOURCE_DATABASE_NAME),
+	return (ResourceQuery){listing_name_filter(scan, RESOURCE_DATABASE_NAME),
 						   listing_name_filter(scan, RESOURCE_NAME), names_only};
-
-	scan->state = resource_scan_open(scan->catalog, query);
 }
 
-static const Resource *
-next_name(ListingScan *scan, Value *row)
+void
+resource_listing_fill_name(Value *row, const Resource *resource)
 {
-	const Resource *resource = resource_scan_next(scan->state);
-
-	if (resource)
-	{
-		row[RESOURCE_DATABASE_NAME] = value_of_string(resource->id.database);
-		row[RESOURCE_NAME] = value_of_string(resource->id.name);
-	}
-	return resource;
+	row[RESOURCE_DATABASE_NAME] = value_of_string(resource->id.database);
+	row[RESOURCE_NAME] = value_of_string(resource->id.name);
 }
 
 static void
@@ -60,16 +52,17 @@ begin_resources(ListingScan *scan)
 
 	for (int column = RESOURCE_NAME + 1; column < RESOURCE_COLUMN_COUNT; column++)
 		names_only &= !scan->wanted[column];
-	open_scan(scan, names_only);
+	scan->state = resource_scan_open(scan->catalog, resource_listing_query(scan, names_only));
 }
 
 static bool
 next_resource(ListingScan *scan, Value *row)
 {
-	const Resource *resource = next_name(scan, row);
+	const Resource *resource = resource_scan_next(scan->state);
 
 	if (!resource)
 		return false;
+	resource_listing_fill_name(row, resource);
 	row[RESOURCE_TYPE] = value_of_string(resource->type);
 	row[RESOURCE_URI] = value_of_string(resource->uri);
 	row[RESOURCE_COMMENT] = value_of_string(resource->comment);
@@ -81,33 +74,97 @@ next_resource(ListingScan *scan, Value *row)
 	return true;
 }
 
+typedef struct ContentScan
+{
+	ResourceScan *resources; /* NULL once they are all listed */
+	ResourceName *selected;	 /* the NAME@VERSION and NAME@ALIAS that the conditions ask for */
+	int nselected;
+} ContentScan;
+
+static void
+add_selected(const ListingScan *scan, const char *name)
+{
+	ContentScan *contents = scan->state;
+	const char *at = strrchr(name, '@');
+
+	if (!at)
+		return;
+
+	ResourceQuery query = resource_listing_query(scan, true);
+
+	query.name = (NameFilter){string_of_bytes(bytes_of(name, at - name)), true};
+
+	ResourceCursor *cursor = resource_cursor_open(scan->catalog, query);
+
+	for (const Resource *resource; (resource = resource_cursor_next(cursor)) != NULL;)
+	{
+		ResourceName id = {string_copy(resource->id.database), name};
+
+		/* A view that hides a resource by its name would not hide it under this one. */
+		if (scan->context->is_for_another)
+			fail_with(FAIL_UNSUPPORTED, NULL, "Define the view on sys.resource_version_contents.",
+					  "cannot read \"%s\" through another role's view of sys.resource_contents",
+					  name);
+		if (resource_selects_version(scan->catalog, id))
+			*array_push(contents->selected, contents->nselected) = id;
+	}
+}
+
 static void
 begin_contents(ListingScan *scan)
 {
-	open_scan(scan, true);
+	ContentScan *contents = scan->state = mem_new(ContentScan);
+	const Predicate *names = predicate_find_list(scan->predicate, RESOURCE_NAME);
+
+	contents->resources = resource_scan_open(scan->catalog, resource_listing_query(scan, true));
+	for (int i = 0; names && i < names->nliterals; i++)
+		add_selected(scan, string_of_bytes(names->literals[i].bytes));
 }
 
 static bool
 next_content(ListingScan *scan, Value *row)
 {
-	return next_name(scan, row) != NULL;
+	ContentScan *contents = scan->state;
+	const Resource *resource = contents->resources ? resource_scan_next(contents->resources) : NULL;
+
+	if (resource)
+	{
+		resource_listing_fill_name(row, resource);
+		return true;
+	}
+	contents->resources = NULL;
+	if (contents->nselected == 0)
+		return false;
+	contents->nselected--;
+	resource_listing_fill_name(row, &(Resource){.id = *contents->selected++});
+	return true;
 }
 
-/* NULL for a resource that was dropped since it was listed. */
+static void
+read_whole(const ResourceContent *content, void *value)
+{
+	ByteRange range = content_clip_range(content, (ByteRange){0, INT64_MAX});
+	Bytes bytes = file_read(content->file, range.offset, range.length);
+
+	content_verify(content, bytes);
+	*(Value *) value = value_of_bytes(bytes);
+}
+
+Value
+resource_listing_content(ListingScan *scan, const Value *row, const char *suffix)
+{
+	ResourceName id = {string_of_bytes(row[RESOURCE_DATABASE_NAME].bytes),
+					   string_format("%s%s", string_of_bytes(row[RESOURCE_NAME].bytes), suffix)};
+	Value value = NULL_VALUE;
+
+	resource_try_read(scan->catalog, id, read_whole, &value);
+	return value;
+}
+
 static Value
 fetch_content(ListingScan *scan, const Value *row)
 {
-	ResourceName id = {string_of_bytes(row[RESOURCE_DATABASE_NAME].bytes),
-					   string_of_bytes(row[RESOURCE_NAME].bytes)};
-	const Resource *resource = resource_find(scan->catalog, id);
-
-	if (!resource)
-		return NULL_VALUE;
-
-	InputFile *file = resource_open(scan->catalog, resource);
-	ByteRange range = resource_clip_range(file, resource, (ByteRange){0, INT64_MAX});
-
-	return value_of_bytes(file_read(file, range.offset, range.length));
+	return resource_listing_content(scan, row, "");
 }
 
 const Listing resources_listing = {

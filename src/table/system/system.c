@@ -16,7 +16,8 @@ static const Listing *const table_listings[] = {
 static const Listing *const catalog_listings[] = {
 	&all_databases_listing,		&all_tables_listing,		&all_snapshots_listing,
 	&all_partitions_listing,	&all_table_options_listing, &resources_listing,
-	&resource_contents_listing,
+	&resource_contents_listing, &resource_versions_listing, &resource_version_contents_listing,
+	&resource_usage_listing,	&functions_listing,			&views_listing,
 };
 
 static const Listing *

@@ -14,26 +14,6 @@ from support.resources import make_site
 from support.rest_catalog import refuse
 
 
-@pytest.fixture(params=["filesystem", "rest", "filesystem-s3", "rest-s3"])
-def any_site(request):
-    return make_site(request, request.param)
-
-
-@pytest.fixture(params=["filesystem", "rest"])
-def site(request):
-    return make_site(request, request.param)
-
-
-@pytest.fixture
-def local(request):
-    return make_site(request, "filesystem")
-
-
-@pytest.fixture
-def remote(request):
-    return make_site(request, "rest")
-
-
 def test_life_of_a_resource(any_site):
     site, uri = any_site, any_site.write("files/udf 1.jar", b"one")
     comment = 'it\'s "new";\n100% 新'
@@ -82,7 +62,7 @@ def test_put_replace_and_purge(any_site):
     assert site.value("read_file", first["uri"]) == b"\x00first"
 
     assert site.value("drop_resource", "ml", "m.bin", purge=True)
-    assert site.files() - before == {first["uri"]}
+    assert site.files() == before
 
 
 def test_ranges_chunks_and_checksum(any_site):
@@ -385,3 +365,17 @@ def test_a_cancel_releases_the_lock_unless_a_write_is_in_doubt(proxied):
         proxy.inject(cancel_and_stall, f"^{method} .*a.json")
         site.fails("57014", "cancel", "alter_resource", "ml", "a", comment="x")
         assert (f"{site.root}/.resources/ml/a.lock" in site.files()) == is_kept
+
+
+def test_a_terminated_backend_releases_the_lock(proxied, connect):
+    site, proxy = proxied
+    victim, other = connect(), connect()
+
+    def terminate_and_stall(server, request):
+        other.run("SELECT pg_terminate_backend(%s)", victim.info.backend_pid)
+        return stall(server, request)
+
+    proxy.inject(terminate_and_stall, "^GET .*a.json")
+    victim.fails("57P01", "", "SELECT paimon.alter_resource('lake', 'ml', 'a', comment => 'x')")
+    site.db.run("SET statement_timeout = '20s'")  # less than the term of a lock
+    assert site.value("alter_resource", "ml", "a", comment="y")

@@ -14,7 +14,8 @@ FUNCTIONS = """
     FROM pg_proc WHERE pronamespace = 'paimon'::regnamespace AND pronargs > 0
     ORDER BY proname ^@ 'drop_', proname = 'drop_database', proname = 'drop_table', oid
 """
-MAKERS = ("create_", "put_")
+MAKERS = ("create_", "put_", "upload_", "import_resource")
+NULL_MEANS_NONE = {("set_resource_alias", "version")}
 ODD = {
     "text": ["''", "repeat('x', 70000)", "(SELECT v FROM toasted)"],
     "bigint": ["-9223372036854775808", "-1", "0", "9223372036854775807"],
@@ -45,6 +46,8 @@ def test_null_and_odd_arguments(lake, warehouse):
     lake.run("SELECT paimon.create_resource('lake', 'db', 't', 'file', %s)", str(file))
     usual = {"server": "lake", "database": "db", "resource_type": "file", "after_snapshot": "0"}
     usual |= {"options": "{}", "catalog": "0", "like_table": "model", "target": "model"}
+    usual |= {"version": "1", "definition": "{}"}
+    usual["large_object"] = str(lake.value("SELECT lo_create(0)"))
     usual |= dict.fromkeys(["uri", "source_uri", "target_uri", "location"], str(file))
 
     lake.run("SET log_min_messages = fatal")  # the errors quote megabytes
@@ -62,7 +65,8 @@ def test_null_and_odd_arguments(lake, warehouse):
                 statement = f"{'CALL' if is_procedure else 'SELECT'} paimon.{function}({listed})"
                 if function.endswith("_subscription"):
                     statement += "; ROLLBACK"
-                if value == "NULL" and position < required and not is_strict:
+                is_needed = position < required and (function, name) not in NULL_MEANS_NONE
+                if value == "NULL" and is_needed and not is_strict:
                     lake.fails("22023", f'"{name}" must not be null', statement)
                     continue
                 try:

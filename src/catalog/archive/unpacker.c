@@ -1,0 +1,184 @@
+/*
+ * unpacker.c
+ *	  A reader of libarchive's, made fit for the server.
+ *
+ * An error must not unwind through the library, so the callback keeps it, and it
+ * is raised once the library has returned.
+ */
+#include "postgres.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <locale.h>
+#ifdef __APPLE__
+#include <xlocale.h>
+#endif
+
+#include "base/calendar.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "catalog/archive/unpacker.h"
+
+/* The library decodes this much between two checks for interrupts. */
+#define STEP_BYTES MIB
+
+struct Unpacker
+{
+	struct archive *reader;
+	locale_t c_locale;
+	ByteSource source;
+	const char *uri;
+	ErrorData *error; /* from the source */
+};
+
+static void
+release_unpacker(void *arg)
+{
+	Unpacker *unpacker = arg;
+
+	archive_read_free(unpacker->reader);
+	if (unpacker->c_locale)
+		freelocale(unpacker->c_locale);
+}
+
+static la_ssize_t
+supply_input(struct archive *reader, void *arg, const void **data)
+{
+	Unpacker *unpacker = arg;
+	MemoryContext context = CurrentMemoryContext;
+	volatile la_ssize_t length = ARCHIVE_FATAL;
+
+	if (unpacker->error)
+		return ARCHIVE_FATAL;
+	PG_TRY();
+	{
+		check_interrupts();
+
+		Bytes piece = unpacker->source.next(unpacker->source.arg);
+
+		*data = piece.data;
+		length = (la_ssize_t) piece.length;
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(context);
+		unpacker->error = CopyErrorData();
+		FlushErrorState();
+	}
+	PG_END_TRY();
+	return length;
+}
+
+/* To follow each call that may have read input. */
+static void
+check_call(const Unpacker *unpacker, bool succeeded)
+{
+	if (unpacker->error)
+		ReThrowError(unpacker->error);
+	if (succeeded)
+		return;
+
+	const char *reason = archive_error_string(unpacker->reader);
+
+	fail_with(FAIL_DAMAGED,
+			  reason ? string_format("libarchive says: %s.", string_trim(reason)) : NULL, NULL,
+			  "file \"%s\" is damaged, or is no zip or tar file", unpacker->uri);
+}
+
+static void
+enable_codecs(struct archive *reader)
+{
+	static int (*const codecs[])(struct archive *) = {
+		archive_read_support_filter_bzip2, archive_read_support_filter_xz,
+		archive_read_support_filter_zstd, archive_read_support_filter_lz4};
+
+	/* A library that was built without one would run a program in its place. */
+	for (int i = 0; i < COUNT_OF(codecs); i++)
+	{
+		if (codecs[i](reader) != ARCHIVE_OK)
+			fail(FAIL_UNSUPPORTED, "libarchive was built without bzip2, xz, zstd or lz4");
+	}
+	archive_read_support_format_raw(reader);
+}
+
+Unpacker *
+unpacker_open(Packing packing, ByteSource source, const char *uri)
+{
+	Unpacker *unpacker = mem_new(Unpacker);
+
+	arena_on_release(release_unpacker, unpacker);
+	*unpacker =
+		(Unpacker){archive_read_new(), newlocale(LC_ALL_MASK, "C", NULL), source, uri, NULL};
+	if (!unpacker->reader || !unpacker->c_locale)
+		fail(FAIL_LIMIT, "out of memory for reading archive \"%s\"", uri);
+	if (packing == PACKED_AS_TAR)
+		archive_read_support_format_tar(unpacker->reader);
+	else if (packing == PACKED_AS_ZIP)
+		archive_read_support_format_zip_streamable(unpacker->reader);
+	else
+		enable_codecs(unpacker->reader);
+	check_call(unpacker, archive_read_open(unpacker->reader, unpacker, NULL, supply_input, NULL) ==
+							 ARCHIVE_OK);
+	return unpacker;
+}
+
+static MemberKind
+kind_of(struct archive_entry *entry)
+{
+	if (archive_entry_filetype(entry) == AE_IFDIR)
+		return MEMBER_DIRECTORY;
+	return archive_entry_filetype(entry) == AE_IFREG && !archive_entry_hardlink(entry)
+			   ? MEMBER_FILE
+			   : MEMBER_OTHER;
+}
+
+bool
+unpacker_next(Unpacker *unpacker, ArchiveMember *member)
+{
+	/* In any other locale the library would recode names.  In this one it warns, and keeps them. */
+	locale_t locale = uselocale(unpacker->c_locale);
+	struct archive_entry *entry;
+	int status = archive_read_next_header(unpacker->reader, &entry);
+	bool has_entry = status == ARCHIVE_OK || status == ARCHIVE_WARN;
+	const char *name = has_entry ? archive_entry_pathname(entry) : NULL;
+
+	uselocale(locale);
+	check_call(unpacker, has_entry ? archive_entry_size(entry) >= 0 : status == ARCHIVE_EOF);
+	if (!has_entry)
+		return false;
+	*member = (ArchiveMember){member_name_as_text(bytes_of_string(name ? name : "")),
+							  kind_of(entry), archive_entry_size(entry), 0};
+	if (__builtin_mul_overflow(archive_entry_mtime(entry), MILLIS_PER_SECOND,
+							   &member->modified_millis))
+		member->modified_millis = 0;
+	return true;
+}
+
+size_t
+unpacker_read(Unpacker *unpacker, uint8_t *target, size_t length)
+{
+	check_interrupts();
+
+	la_ssize_t count =
+		archive_read_data(unpacker->reader, target, LESSER(length, (size_t) STEP_BYTES));
+
+	check_call(unpacker, count >= 0);
+	return count;
+}
+
+void
+unpacker_read_member(Unpacker *unpacker, const ArchiveMember *member, uint8_t *target)
+{
+	size_t left = member->size;
+	size_t count;
+	uint8_t excess;
+
+	while (left > 0 && (count = unpacker_read(unpacker, target, left)) > 0)
+	{
+		target += count;
+		left -= count;
+	}
+	require_intact(left == 0 && unpacker_read(unpacker, &excess, 1) == 0,
+				   "member \"%s\" of archive \"%s\" does not have the size that it declares",
+				   member->name, unpacker->uri);
+}
