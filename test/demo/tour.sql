@@ -16,6 +16,17 @@ SELECT paimon.create_resource('lake', 'ml', 'churn.json', 'file',
 SELECT database_name, name, resource_type, comment FROM lake_sys.resources;
 SELECT convert_from(paimon.read_resource('lake', 'ml', 'churn.json'), 'UTF8') AS content;
 
+-- Every content that is stored is a version. Promote a new model, and take it back.
+SELECT size FROM paimon.put_resource('lake', 'ml', 'churn.json', 'file',
+                                     convert_to('{"weights": [0.9, -0.2]}', 'UTF8'), replace => true);
+SELECT paimon.set_resource_alias('lake', 'ml', 'churn.json', 'prod', 2);
+SELECT convert_from(paimon.read_resource('lake', 'ml', 'churn.json@prod'), 'UTF8') AS promoted;
+SELECT paimon.set_resource_alias('lake', 'ml', 'churn.json', 'prod', 1);
+SELECT convert_from(paimon.read_resource('lake', 'ml', 'churn.json@prod'), 'UTF8') AS taken_back;
+SELECT name FROM paimon.restore_resource('lake', 'ml', 'churn.json', 1);
+SELECT version, right(uri, 16) AS file, left(sha256, 8) AS sha256, aliases, is_current
+  FROM paimon.resource_versions('lake', 'ml', 'churn.json');
+
 -- Every commit to a table is a snapshot.
 SELECT snapshot_id, commit_kind, commit_time, total_record_count
   FROM sales."orders$snapshots" ORDER BY snapshot_id;

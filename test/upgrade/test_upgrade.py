@@ -36,7 +36,8 @@ STORED = """
     CREATE FOREIGN TABLE pinned (id int, label text OPTIONS (column_name 'name'))
         SERVER lake OPTIONS (database 'db', "table" 'keyed', tag 'first');
 
-    SELECT paimon.put_resource('lake', 'db', 'udf.py', 'py', 'print(42)', 'a comment');
+    SELECT paimon.put_resource('lake', 'db', 'udf.py', 'py', 'print(41)', 'a comment');
+    SELECT paimon.put_resource('lake', 'db', 'udf.py', 'py', 'print(42)', replace => true);
     SELECT paimon.alter_resource('lake', 'db', 'udf.py', set_properties => '{"stage": "test"}');
 
     CREATE VIEW tagged AS SELECT id, name FROM paimon.scan(NULL::keyed, tag => 'first');
@@ -191,7 +192,22 @@ def test_resources(store):
 
     call(db, "put_resource", *resource, "py", b"print(43)", replace=True)
     assert call(db, "read_resource", *resource) == b"print(43)"
+    assert call(db, "read_resource", "lake", "db", "udf.py@1") == b"print(42)"
+
+    def stored():
+        return {path.read_bytes() for path in store.warehouse.path.glob(".resource-files/db/*")}
+
+    assert stored() == {b"print(41)", b"print(42)", b"print(43)"}
+    if version_of(db) == CURRENT:
+        versions = "SELECT version, size, sha256 FROM paimon.resource_versions(%s, %s, %s)"
+        checksum = hashlib.sha256(b"print(43)").hexdigest()
+        assert db.rows(versions, *resource) == [(1, 9, None), (2, 9, checksum)]
+        call(db, "restore_resource", *resource, 1)
+        assert call(db, "read_resource", *resource) == b"print(42)"
+        expired = db.rows("SELECT version, size FROM paimon.expire_resource_versions('lake')")
+        assert (expired, stored()) == ([(None, 9)], {b"print(42)", b"print(43)"})
     assert call(db, "drop_resource", *resource, purge=True)
+    assert stored() <= {b"print(41)"}
 
 
 def test_a_running_subscription_goes_on(store):
