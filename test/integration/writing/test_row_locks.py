@@ -42,6 +42,7 @@ def test_every_form_of_lock_counts(lake, other):
     for lock in [
         *(f"TABLE k FOR {mode}" for mode in ("UPDATE", "NO KEY UPDATE", "SHARE", "KEY SHARE")),
         "SELECT FROM heap JOIN k USING (id) FOR UPDATE OF k",
+        "SELECT FROM k a JOIN k b USING (id) FOR UPDATE OF b",
         "SELECT count(*) FROM (TABLE k FOR UPDATE) s",
         "SELECT FROM k ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED",
         "DECLARE c CURSOR FOR TABLE k FOR UPDATE; FETCH ALL c",
