@@ -73,8 +73,11 @@ keep_strings(ColumnStore *store, Vector *column, int start)
 	Bytes *strings = column->values;
 
 	for (int row = start; row < column->length; row++)
+	{
 		strings[row] = vector_is_null(column, row) ? bytes_of(NULL, 0)
 												   : slab_copy_bytes(&store->strings, strings[row]);
+		store->longest_string = GREATER(store->longest_string, strings[row].length);
+	}
 }
 
 static void

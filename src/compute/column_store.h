@@ -19,6 +19,7 @@ typedef struct ColumnStore
 	Vector **columns;
 	int count;
 	Slab strings;
+	size_t longest_string; /* of those that were copied there */
 
 	/* Set for a column whose strings outlive the store, and so need no copy. */
 	bool *borrows_strings;

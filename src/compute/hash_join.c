@@ -16,6 +16,10 @@
 /* Rows that share a key cannot be divided, so beyond this depth memory is exceeded instead. */
 #define MAX_SPILL_DEPTH 4
 
+/* Each pair may get a copy of its build row's strings, so long ones come in shorter batches. */
+#define MAX_BATCH_BYTES ((size_t) (16 * MIB))
+#define MIN_BATCH_PAIRS 16
+
 typedef enum JoinPhase
 {
 	PHASE_BUILD,
@@ -291,21 +295,29 @@ is_settled(const HashJoin *join, int probe_row, uint32_t build_row)
 							   : join->probe_matched[probe_row];
 }
 
+static int
+pairs_per_batch(const HashJoin *join)
+{
+	size_t fitting = MAX_BATCH_BYTES / GREATER(join->table->rows->longest_string, 1);
+
+	return (int) LESSER(GREATER(fitting, MIN_BATCH_PAIRS), BATCH_ROWS);
+}
+
 static void
-pair_along_chains(HashJoin *join)
+pair_along_chains(HashJoin *join, int limit)
 {
 	uint32_t *restrict probe_rows = scratch_array(uint32_t, BATCH_ROWS);
 	uint32_t *restrict build_rows = scratch_array(uint32_t, BATCH_ROWS);
 	int candidate = join->next_candidate;
 	int count = 0;
 
-	while (candidate < join->ncandidates && count < BATCH_ROWS)
+	while (candidate < join->ncandidates && count < limit)
 	{
 		uint32_t match = join->next_match[candidate];
 
 		if (is_settled(join, join->candidates[candidate], match))
 			match = NO_KEY;
-		for (; match != NO_KEY && count < BATCH_ROWS; match = join_table_next(join->table, match))
+		for (; match != NO_KEY && count < limit; match = join_table_next(join->table, match))
 		{
 			probe_rows[count] = join->candidates[candidate];
 			build_rows[count++] = match;
@@ -339,12 +351,13 @@ static JoinPhase
 next_pairs(HashJoin *join)
 {
 	BatchReader *reader = &join->reader;
+	int limit = pairs_per_batch(join);
 
-	join->is_aligned = !join->table->previous_of_row;
+	join->is_aligned = !join->table->previous_of_row && limit == BATCH_ROWS;
 	if (join->is_aligned)
 		pair_aligned(join);
 	else
-		pair_along_chains(join);
+		pair_along_chains(join, limit);
 	if (join->request.condition && reader->selection.count > 0)
 	{
 		batch_next(&join->pairs.reader);
@@ -398,15 +411,25 @@ next_from_partitions(HashJoin *join)
 	if (join->next_partition == PARTITION_COUNT)
 		return PHASE_DONE;
 
+	int partition = join->next_partition++;
+
+	if (partition_size(join->probe_partitions, partition) == 0 &&
+		!outputs(join, OUTPUT_UNMATCHED_BUILD))
+		return PHASE_PARTITIONS;
+
 	Arena *caller = arena_switch(join->partition_arena);
 	JoinRequest request = join->request;
-	int partition = join->next_partition++;
 
 	request.build.reader = partition_open(join->build_partitions, partition);
 	request.probe.reader = partition_open(join->probe_partitions, partition);
 	request.table_arena = join->partition_arena;
 	request.offer_filter = NULL;
-	join->partition_join = &create_join(&request, join->depth + 1)->reader;
+
+	/* A partition that got every row has just one key, most likely. */
+	bool is_indivisible = partition_is_only(join->build_partitions, partition);
+
+	join->partition_join =
+		&create_join(&request, is_indivisible ? MAX_SPILL_DEPTH : join->depth + 1)->reader;
 	arena_switch(caller);
 	return PHASE_PARTITIONS;
 }

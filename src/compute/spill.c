@@ -176,6 +176,17 @@ partition_size(const Partitions *partitions, int partition)
 	return partitions->items[partition].size;
 }
 
+bool
+partition_is_only(const Partitions *partitions, int partition)
+{
+	for (int i = 0; i < PARTITION_COUNT; i++)
+	{
+		if (i != partition && partitions->items[i].size > 0)
+			return false;
+	}
+	return true;
+}
+
 int
 partition_of(const Partitions *partitions, const Vector *const *vectors, int row)
 {

@@ -43,6 +43,10 @@ extern void partitions_add_all(Partitions *partitions, BatchReader *reader);
 extern void partitions_finish(Partitions *partitions);
 
 extern int64_t partition_size(const Partitions *partitions, int partition); /* in bytes */
+
+/* Whether all the others are empty. */
+extern bool partition_is_only(const Partitions *partitions, int partition);
+
 extern BatchReader *partition_open(const Partitions *partitions, int partition);
 
 /* The partition that one row's key belongs in. */

@@ -233,6 +233,21 @@ numeric_at(Slab *slab, const Vector *vector, int row)
 	return PointerGetDatum(slab_alloc(slab, size));
 }
 
+typedef struct ConvertedText
+{
+	Bytes string;
+	Datum datum;
+} ConvertedText;
+
+/* A join repeats a row for each of its matches. They share one copy of its text. */
+static inline Datum
+text_of(Bytes string, ConvertedText *last)
+{
+	if (!last->datum || string.data != last->string.data || string.length != last->string.length)
+		*last = (ConvertedText){string, varlena_of(text_to_server(string, INVALID_TEXT_ERROR))};
+	return last->datum;
+}
+
 /* The expression may use row. */
 #define LOAD_EACH(expression) \
 	do \
@@ -251,6 +266,7 @@ vector_to_datums(const Vector *vector, Selection selection, Datum *values, bool 
 {
 	const DataType *type = vector->type;
 	Slab slab = {0};
+	ConvertedText last = {0};
 
 	switch (type->kind)
 	{
@@ -267,8 +283,7 @@ vector_to_datums(const Vector *vector, Selection selection, Datum *values, bool 
 		case TYPE_DECIMAL:
 			LOAD_EACH(numeric_at(&slab, vector, row));
 		case TYPE_VARCHAR:
-			LOAD_EACH(
-				varlena_of(text_to_server(VECTOR_AT(Bytes, vector, row), INVALID_TEXT_ERROR)));
+			LOAD_EACH(text_of(VECTOR_AT(Bytes, vector, row), &last));
 		default:
 			LOAD_EACH(value_to_datum(type, vector_get(vector, row), INVALID_TEXT_ERROR));
 	}

@@ -98,3 +98,29 @@ def test_answer_equals_the_heaps(twins, query):
         assert outcome(twins, query)[1] == expected[1], mode
         plans += twins.column(f"EXPLAIN (ANALYZE, VERBOSE) {query}")
     assert CASES[query] in "\n".join(plans)
+
+
+@pytest.mark.parametrize("count", [5, 5000], ids=["build side", "probe side"])
+def test_a_join_does_not_copy_a_long_text_for_a_whole_batch(twins, cluster, count):
+    with cluster.connect(twins.info.dbname) as db:
+        use(db, "lake", DEMANDED)
+        db.run(
+            "CREATE TEMP TABLE docs AS SELECT g, repeat('x', 300000 * (g < 5)::int) AS doc"
+            f" FROM generate_series(0, {count - 1}) g; ANALYZE docs"
+        )
+        query = "SELECT max(octet_length(doc) + random() * 0) FROM b JOIN docs USING (g)"
+        assert JOIN in "\n".join(db.column(f"EXPLAIN {query}"))
+        before = db.peak_memory()
+        assert db.value(query) == 300000
+        assert db.peak_memory() - before < 80 * 2**20
+
+
+def test_rows_of_one_key_are_spilled_once(twins):
+    def spilled(key):
+        use(twins, "lake", f"{DEMANDED}; SET work_mem = '64kB'")
+        query = f"SELECT x.tag, y.tag FROM a x FULL JOIN a y ON x.id * {key} = y.id * {key} + 1"
+        [[plan]] = twins.column(f"EXPLAIN (ANALYZE, FORMAT JSON) {query}")
+        assert plan["Plan"]["Actual Rows"] == 10000
+        return plan["Plan"]["Disk Usage"]
+
+    assert spilled(0) < 1.5 * spilled(2)
