@@ -13,7 +13,6 @@
 #include "base/compat_explain.h"
 #include "fdw/exec/aggregate_node.h"
 #include "fdw/exec/aggregate_results.h"
-#include "fdw/exec/batch_scan.h"
 #include "fdw/exec/operator.h"
 #include "fdw/exec/reshape.h"
 #include "fdw/plan/plan_private.h"
@@ -261,29 +260,23 @@ group_column(BatchReader *reader, int column)
 							  (int) reader->position, reader->nrows);
 }
 
-typedef struct SummarizedInput
+static bool
+absorb_summary(void *aggregator, int64_t nrows, StatsSource stats, void *stats_arg)
 {
-	const AggregateReader *reader;
-	const SplitSummary *summary;
-} SummarizedInput;
-
-static ColumnStats
-input_stats(void *arg, int column)
-{
-	const SummarizedInput *input = arg;
-	int output = reshape_source_column(input->reader->reshape, column);
-	int scanned =
-		output < 0 ? -1 : batch_input_scan_column(input->reader->node->operator.inputs[0], output);
-
-	return scanned < 0 ? UNKNOWN_STATS : split_summary_stats(input->summary, scanned);
+	return aggregator_absorb(aggregator, nrows, stats, stats_arg);
 }
 
-static bool
-absorb_split(void *arg, const SplitSummary *summary)
+static void
+ask_for_summaries(const AggregateReader *self)
 {
-	SummarizedInput input = {arg, summary};
+	int ncolumns = self->input->row_type->nfields;
+	int *columns = mem_new_array(int, ncolumns);
 
-	return aggregator_absorb(input.reader->sets[0].aggregator, summary->nrows, input_stats, &input);
+	for (int i = 0; i < ncolumns; i++)
+		columns[i] = reshape_source_column(self->reshape, i);
+	batch_input_offer_summaries(
+		self->node->operator.inputs[0],
+		(SummaryTaker){absorb_summary, self->sets[0].aggregator, columns, ncolumns});
 }
 
 static BatchReader *
@@ -293,7 +286,6 @@ open_aggregate(Operator *operator)
 	AggregateNode *node = (AggregateNode *) operator;
 	AggregateReader *self = node->reader = mem_new(AggregateReader);
 	BatchReader *input = batch_input_open(operator->inputs[0]);
-	BatchScan *scan = batch_input_scan(operator->inputs[0]);
 	const List *sets = private_of(node, AGGREGATE_SETS);
 	int ncolumns = list_length(operator->plan->custom_scan_tlist);
 	int first_call = ncolumns - list_length(node->arguments);
@@ -323,8 +315,8 @@ open_aggregate(Operator *operator)
 		self->sets[i].keys = list_nth(sets, i);
 		create_set(self, &self->sets[i], &operator->base.node.workspace);
 	}
-	if (scan && self->nsets == 1)
-		batch_scan_offer_summaries(scan, absorb_split, self);
+	if (self->nsets == 1)
+		ask_for_summaries(self);
 	batch_reader_init(&self->reader, &ops, type_row(fields, ncolumns));
 	return &self->reader;
 }

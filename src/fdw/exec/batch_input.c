@@ -261,6 +261,14 @@ batch_input_open(BatchInput *input)
 	return input->members ? open_members(input) : tuple_batches_open(input->plan);
 }
 
+/* Whether an Append leaves a member's column in the form that it has. */
+static bool
+is_passed_on(const BatchInput *input, int member, int column)
+{
+	return type_equal(input->member_readers[member]->row_type->fields[column].type,
+					  input->member_types->fields[column].type);
+}
+
 void
 batch_input_add_filter(BatchInput *input, int column, const KeyFilter *filter)
 {
@@ -279,11 +287,42 @@ batch_input_add_filter(BatchInput *input, int column, const KeyFilter *filter)
 	}
 	foreach (cell, input->members)
 	{
-		if (type_equal(
-				input->member_readers[foreach_current_index(cell)]->row_type->fields[column].type,
-				input->member_types->fields[column].type))
+		if (is_passed_on(input, foreach_current_index(cell), column))
 			batch_input_add_filter(lfirst(cell), column, filter);
 	}
+}
+
+/* The same taker, with its columns given as those of the member, or for -1, of the source. */
+static SummaryTaker
+taker_below(const BatchInput *input, int member, SummaryTaker taker)
+{
+	int *columns = mem_copy(taker.columns, taker.ncolumns * sizeof(int));
+
+	for (int i = 0; i < taker.ncolumns; i++)
+	{
+		if (columns[i] >= 0 && member < 0)
+			columns[i] = expression_column(input->node_reader->columns[columns[i]]);
+		else if (columns[i] >= 0 && !is_passed_on(input, member, columns[i]))
+			columns[i] = -1;
+	}
+	taker.columns = columns;
+	return taker;
+}
+
+void
+batch_input_offer_summaries(const BatchInput *input, SummaryTaker taker)
+{
+	ListCell *cell;
+
+	if (input->plan->plan->qual != NIL)
+		return;
+	if (batch_scan_of(input->node))
+		batch_scan_offer_summaries(batch_scan_of(input->node), taker_below(input, -1, taker));
+	if (input->below)
+		batch_input_offer_summaries(input->below, taker_below(input, -1, taker));
+	foreach (cell, input->members)
+		batch_input_offer_summaries(lfirst(cell),
+									taker_below(input, foreach_current_index(cell), taker));
 }
 
 void

@@ -21,6 +21,9 @@ extern BatchReader *batch_input_open(BatchInput *input);
 /* Before the first batch of a pass: rows that fail the filter are of no use. */
 extern void batch_input_add_filter(BatchInput *input, int column, const KeyFilter *filter);
 
+/* Likewise. The taker's columns are given as this input's. */
+extern void batch_input_offer_summaries(const BatchInput *input, SummaryTaker taker);
+
 /* Has EXPLAIN say of the scans beneath that their batches go straight to an aggregate. */
 extern void batch_input_mark_aggregated(const BatchInput *input);
 

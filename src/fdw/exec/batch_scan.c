@@ -32,9 +32,8 @@ typedef struct ScanPass
 	FilteredColumn *filters;
 	int nfilters;
 	const Predicate *key_ranges; /* of those filters */
-	SummaryTaker take_summary;
-	void *taker_arg;
-	int order_column; /* or -1 */
+	SummaryTaker taker;			 /* zeroed if there is none */
+	int order_column;			 /* or -1 */
 	bool descending;
 	bool nulls_first;
 
@@ -90,9 +89,22 @@ batch_scan_plan_for(BatchScan *scan, int nprocesses)
 	return scan->is_whole ? splits : table_scan_divide(table_scan, splits, nprocesses);
 }
 
-ColumnStats
-split_summary_stats(const SplitSummary *summary, int column)
+typedef struct SplitSummary
 {
+	const BranchScan *branch;
+	const Split *split;
+	const int *columns;
+} SplitSummary;
+
+static ColumnStats
+summary_stats(void *arg, int takers_column)
+{
+	const SplitSummary *summary = arg;
+	int column = summary->columns[takers_column];
+
+	if (column < 0)
+		return UNKNOWN_STATS;
+
 	ColumnStats stats = split_exact_stats(summary->branch, summary->split, column);
 
 	/* Reading the rows will then raise an error that names the file. */
@@ -106,11 +118,12 @@ split_summary_stats(const SplitSummary *summary, int column)
 static bool
 is_summarized(const ScanPass *pass, const Split *split)
 {
-	SplitSummary summary = {&pass->table_scan->branches[split->branch], split, 0};
+	SplitSummary summary = {&pass->table_scan->branches[split->branch], split, pass->taker.columns};
 	int64_t nrows = split_exact_count(summary.branch, split);
 
-	summary.nrows = split->piece == 0 ? nrows : 0;
-	if (nrows == UNKNOWN_COUNT || (nrows > 0 && !pass->take_summary(pass->taker_arg, &summary)))
+	if (nrows == UNKNOWN_COUNT ||
+		(nrows > 0 && !pass->taker.take(pass->taker.arg, split->piece == 0 ? nrows : 0,
+										summary_stats, &summary)))
 		return false;
 	pass->scan->statistics.files.files_summarized += split->piece == 0;
 	return true;
@@ -130,7 +143,7 @@ next_split(void *arg)
 								 : shared_scan_next(shared);
 
 		CHECK_FOR_INTERRUPTS();
-		if (!split || !pass->take_summary || pass->conditions != NIL || !is_summarized(pass, split))
+		if (!split || !pass->taker.take || pass->conditions != NIL || !is_summarized(pass, split))
 			return split;
 	}
 }
@@ -267,12 +280,10 @@ add_filter(BatchNode *node, int column, const KeyFilter *filter)
 }
 
 void
-batch_scan_offer_summaries(BatchScan *scan, SummaryTaker taker, void *arg)
+batch_scan_offer_summaries(BatchScan *scan, SummaryTaker taker)
 {
-	ScanPass *pass = (ScanPass *) scan->node.reader;
-
-	pass->take_summary = enable_metadata_aggregates ? taker : NULL;
-	pass->taker_arg = arg;
+	if (enable_metadata_aggregates)
+		((ScanPass *) scan->node.reader)->taker = taker;
 }
 
 void

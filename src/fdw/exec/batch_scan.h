@@ -12,16 +12,19 @@
 #include "fdw/exec/shared_scan.h"
 #include "fdw/modify/row_watch.h"
 
-/* A split whose rows are known from the manifests to pass the scan's conditions. */
-typedef struct SplitSummary
+/* Someone who may do without a split's rows, if the manifests tell enough about them. */
+typedef struct SummaryTaker
 {
-	const BranchScan *branch;
-	const Split *split;
-	int64_t nrows; /* all of them for its first piece, and none for the others */
-} SplitSummary;
-
-/* Returns true if it has no need of the split's rows. It must say the same of every piece. */
-typedef bool (*SummaryTaker)(void *arg, const SplitSummary *summary);
+	/*
+	 * All of the rows pass the scan's conditions, and each statistic is exact or unknown.
+	 * Returns true if that was enough. It must say the same of every piece of a split,
+	 * though all rows are counted in the first.
+	 */
+	bool (*take)(void *arg, int64_t nrows, StatsSource stats, void *stats_arg);
+	void *arg;
+	const int *columns; /* for each of the taker's, the one that it is read from, or -1 */
+	int ncolumns;
+} SummaryTaker;
 
 /* How a ForeignScanState's fdw_state begins. */
 typedef struct BatchScan
@@ -52,7 +55,7 @@ extern BatchScan *batch_scan_of(BatchNode *node);
 extern SplitList batch_scan_plan_for(BatchScan *scan, int nprocesses);
 
 /* These two are for a parent to call between opening the node and its first batch. */
-extern void batch_scan_offer_summaries(BatchScan *scan, SummaryTaker taker, void *arg);
+extern void batch_scan_offer_summaries(BatchScan *scan, SummaryTaker taker);
 extern void batch_scan_prefer_order(BatchScan *scan, int column, bool descending, bool nulls_first);
 
 /*
@@ -60,8 +63,5 @@ extern void batch_scan_prefer_order(BatchScan *scan, int column, bool descending
  * tight as the last. Its columns are the scan's after predicate_relocate().
  */
 extern void batch_scan_set_bound(BatchScan *scan, const Predicate *bound, const int *column_of);
-
-/* Each part is either exact or unknown. */
-extern ColumnStats split_summary_stats(const SplitSummary *summary, int column);
 
 #endif /* PAIMON_BATCH_SCAN_H */

@@ -210,7 +210,8 @@ add_join_paths(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInf
 
 	/* A row that is locked or changed may have to be rechecked, which takes the server's joins. */
 	if (!enable_hashjoin || output == 0 || join->reloptkind != RELOPT_JOINREL ||
-		root->rowMarks != NIL || root->parse->resultRelation != 0 ||
+		root->rowMarks != NIL ||
+		(root->parse->commandType != CMD_SELECT && root->parse->commandType != CMD_INSERT) ||
 		!bms_is_empty(join->lateral_relids) || !relids_read_lake(root, join->relids) ||
 		!cheapest_batch_input(outer->pathlist) || !cheapest_batch_input(inner->pathlist) ||
 		!only_passes_on_columns(join, outer, inner) ||
