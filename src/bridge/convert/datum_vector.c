@@ -74,6 +74,15 @@ allocate_with_nulls(const DataType *type, const bool *nulls, Selection selection
 	return vector;
 }
 
+/* Equal values must be equal words, but a short Datum's upper bits depend on where it was made. */
+static inline int64_t
+word_of(Datum datum, int length)
+{
+	int unused_bits = 64 - 8 * length;
+
+	return (int64_t) ((uint64_t) datum << unused_bits) >> unused_bits;
+}
+
 static inline Bytes
 whole_datum(Datum datum, int length)
 {
@@ -148,7 +157,7 @@ vector_from_datums(const DataType *type, const Datum *values, const bool *nulls,
 			STORE_EACH(Bytes, varlena_contents(datum));
 		case TYPE_DATUM:
 			if (type->storage == STORAGE_INT64)
-				STORE_EACH(int64_t, (int64_t) datum);
+				STORE_EACH(int64_t, word_of(datum, type->precision));
 			STORE_EACH(Bytes, whole_datum(datum, type->precision));
 		default:
 			elog(ERROR, "Datums cannot be stored as %s", type_name(type));

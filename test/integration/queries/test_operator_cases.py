@@ -46,6 +46,8 @@ CASES = {
     "SELECT x.id, y.id FROM odd x JOIN odd y USING (ints, pair, positive, mood)": JOIN,
     "SELECT x.id, y.id FROM odd x JOIN odd y USING (uuid, code, doc)": JOIN,
     "SELECT a.id, small.* FROM a JOIN small ON a.k * interval '60 min' = span": JOIN,
+    "SELECT id FROM a JOIN (VALUES (1::oid), (4294967295)) v (x) ON x = (k - 1)::oid": JOIN,
+    "SELECT DISTINCT CASE WHEN flag THEN (-g)::int::oid ELSE 4294967295 END FROM a": AGGREGATE,
     "SELECT pair, doc, uuid, max(mood), min(ints), avg(positive) FROM odd GROUP BY 1, 2, 3": (
         AGGREGATE
     ),
