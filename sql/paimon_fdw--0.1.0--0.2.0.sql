@@ -55,6 +55,38 @@ CREATE FUNCTION paimon.drop_function(server text, database text, name text, if_e
     RETURNS boolean AS 'MODULE_PATHNAME', 'paimon_drop_function' LANGUAGE C;
 COMMENT ON FUNCTION paimon.drop_function IS 'drops a function of a REST catalog, at once';
 
+-- A table's definition
+
+CREATE FUNCTION paimon.create_table_for(foreign_table regclass, primary_key text[] = NULL,
+        partitioned_by text[] = NULL, options jsonb = NULL)
+    RETURNS void AS 'MODULE_PATHNAME', 'paimon_create_table_for' LANGUAGE C;
+COMMENT ON FUNCTION paimon.create_table_for IS 'creates the Paimon table that a foreign table describes, at once';
+
+CREATE FUNCTION paimon.add_column(foreign_table regclass, name text, type text, comment text = NULL)
+    RETURNS void AS 'MODULE_PATHNAME', 'paimon_add_column' LANGUAGE C;
+COMMENT ON FUNCTION paimon.add_column IS 'adds a column to a Paimon table, at once, and refreshes the foreign table';
+
+CREATE FUNCTION paimon.alter_column(foreign_table regclass, name text, type text = NULL,
+        comment text = NULL, nullable boolean = NULL)
+    RETURNS void AS 'MODULE_PATHNAME', 'paimon_alter_column' LANGUAGE C;
+COMMENT ON FUNCTION paimon.alter_column IS 'changes a column of a Paimon table, at once, and refreshes the foreign table';
+
+CREATE FUNCTION paimon.rename_column(foreign_table regclass, name text, new_name text)
+    RETURNS void AS 'MODULE_PATHNAME', 'paimon_rename_column' LANGUAGE C;
+COMMENT ON FUNCTION paimon.rename_column IS 'renames a column of a Paimon table, at once, and refreshes the foreign table';
+
+CREATE FUNCTION paimon.drop_column(foreign_table regclass, name text)
+    RETURNS void AS 'MODULE_PATHNAME', 'paimon_drop_column' LANGUAGE C;
+COMMENT ON FUNCTION paimon.drop_column IS 'drops a column of a Paimon table for good, and refreshes the foreign table';
+
+CREATE FUNCTION paimon.set_table_options(foreign_table regclass, options jsonb)
+    RETURNS void AS 'MODULE_PATHNAME', 'paimon_set_table_options' LANGUAGE C;
+COMMENT ON FUNCTION paimon.set_table_options IS 'sets options of a Paimon table, at once; a JSON null removes one';
+
+CREATE FUNCTION paimon.rename_table(foreign_table regclass, new_name text)
+    RETURNS void AS 'MODULE_PATHNAME', 'paimon_rename_table' LANGUAGE C;
+COMMENT ON FUNCTION paimon.rename_table IS 'renames a Paimon table, at once, and has the foreign table follow it';
+
 -- Subscriptions
 
 -- The last commit before the compactions that the checkpoint or goal ends with, if it does.

@@ -13,6 +13,7 @@
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 
+#include "api/admin_functions.h"
 #include "api/api.h"
 #include "api/version_functions.h"
 #include "base/error.h"
@@ -22,7 +23,7 @@
 #include "bridge/settings.h"
 #include "catalog/admin.h"
 #include "io/uri.h"
-#include "table/table_adoption.h"
+#include "table/define/table_adoption.h"
 
 PG_FUNCTION_INFO_V1(paimon_create_database);
 PG_FUNCTION_INFO_V1(paimon_drop_database);
@@ -31,8 +32,7 @@ PG_FUNCTION_INFO_V1(paimon_drop_table);
 PG_FUNCTION_INFO_V1(paimon_create_tag);
 PG_FUNCTION_INFO_V1(paimon_drop_tag);
 
-/* A drop takes effect at once, and a user inside a transaction would expect ROLLBACK to undo it. */
-static void
+void
 refuse_transaction_block(const char *function)
 {
 	if (IsTransactionBlock() || IsSubTransaction())
@@ -98,6 +98,36 @@ notice_uncopied_keys(Oid relid, const TableDefinition *definition)
 					"the partitioning of \"%s\" is not copied", model);
 }
 
+Creation
+create_defined_table(Catalog *catalog, TableName name, TableDefinition *definition,
+					 bool if_not_exists)
+{
+	table_definition_normalize(definition);
+
+	const char *path = properties_get(&definition->options, "path", NULL);
+	const TableSchema *stored = catalog_schema_at(catalog, path);
+
+	if (!stored)
+	{
+		table_definition_add_defaults(definition, catalog_table_defaults(catalog));
+
+		/* Paimon's default, dynamic buckets, needs an index that we do not maintain. */
+		if (definition->primary_keys.count > 0 &&
+			!properties_get(&definition->options, "bucket", NULL))
+			properties_set(&definition->options, "bucket", "1");
+	}
+
+	const TableSchema *schema =
+		stored ? table_adoption_schema(definition, stored) : table_definition_schema(definition);
+
+	if (!catalog_create_table(catalog, name, schema, if_not_exists))
+		return TABLE_EXISTED;
+	if (stored)
+		notice_with(NULL, "registered the existing table at \"%s\", with its own keys and options",
+					uri_redact(path));
+	return stored ? TABLE_REGISTERED : TABLE_CREATED;
+}
+
 Datum
 paimon_create_table(PG_FUNCTION_ARGS)
 {
@@ -112,20 +142,11 @@ paimon_create_table(PG_FUNCTION_ARGS)
 		.comment = string_from_server(GetComment(relid, RelationRelationId, 0)),
 	};
 
-	table_definition_normalize(&definition);
+	Creation creation = create_defined_table(catalog, name, &definition, arg_flag(fcinfo, 7));
 
-	const TableSchema *stored =
-		catalog_schema_at(catalog, properties_get(&definition.options, "path", NULL));
-	const TableSchema *schema =
-		stored ? table_adoption_schema(&definition, stored) : table_definition_schema(definition);
-	bool is_created = catalog_create_table(catalog, name, schema, arg_flag(fcinfo, 7));
-
-	if (is_created && stored)
-		notice_with(NULL, "registered the existing table at \"%s\", with its own keys and options",
-					uri_redact(properties_get(&definition.options, "path", NULL)));
-	else if (is_created)
+	if (creation == TABLE_CREATED)
 		notice_uncopied_keys(relid, &definition);
-	PG_RETURN_BOOL(is_created);
+	PG_RETURN_BOOL(creation != TABLE_EXISTED);
 }
 
 Datum

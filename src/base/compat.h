@@ -62,6 +62,12 @@
 	ExecInsertIndexTuples(result, slot, estate, false, false, NULL, NIL)
 #endif
 
+#if PG_VERSION_NUM >= 160000
+#define parse_type_string(text, oid, typmod) parseTypeString(text, oid, typmod, NULL)
+#else
+#define parse_type_string(text, oid, typmod) parseTypeString(text, oid, typmod, false)
+#endif
+
 /* The arguments that later majors put between a foreign path's usual ones. */
 #if PG_VERSION_NUM >= 180000
 #define NO_DISABLED_NODES 0,

@@ -41,7 +41,8 @@ binding_find_column(const Source *source, Relation relation, AttrNumber attnum)
 		fail_with(
 			FAIL_UNDEFINED_COLUMN, NULL,
 			string_format("If it was renamed, call paimon.refresh_table, or set the column option "
-						  "\"column_name\" of foreign table \"%s\".",
+						  "\"column_name\" of foreign table \"%s\". To add it to the Paimon "
+						  "table, call paimon.add_column.",
 						  string_from_server(RelationGetRelationName(relation))),
 			"column \"%s\" does not exist in Paimon table \"%s\"", name,
 			source_label(&source->name));

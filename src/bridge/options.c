@@ -27,6 +27,7 @@
 #include "bridge/options.h"
 #include "catalog/known_options.h"
 #include "io/uri.h"
+#include "table/define/table_options.h"
 
 PG_FUNCTION_INFO_V1(paimon_fdw_validator);
 
@@ -62,6 +63,11 @@ find_option(const char *spelling, OptionPlace place)
 {
 	const KnownOption *option = known_option_find(spelling);
 
+	if (!option && place == ON_TABLE && table_option_known_name(spelling))
+		fail_with(FAIL_UNKNOWN_OPTION, "It belongs to the Paimon table, not to the foreign table.",
+				  "Pass it to paimon.set_table_options, or for a new table to "
+				  "paimon.create_table_for.",
+				  "invalid option \"%s\"", spelling);
 	if (!option)
 	{
 		const char *nearest = known_option_nearest(spelling, place);
@@ -303,19 +309,31 @@ options_of_column(Oid relid, AttrNumber attnum)
 	return read_options(GetForeignColumnOptions(relid, attnum), ON_COLUMN);
 }
 
-const char *
-column_option_spelling(Oid relid, AttrNumber attnum, const char *name)
+static const char *
+find_spelling(List *definitions, OptionPlace place, const char *name)
 {
 	ListCell *cell;
 
-	foreach (cell, GetForeignColumnOptions(relid, attnum))
+	foreach (cell, definitions)
 	{
 		const char *spelling = lfirst_node(DefElem, cell)->defname;
 
-		if (string_equal(find_option(string_from_server(spelling), ON_COLUMN)->name, name))
+		if (string_equal(find_option(string_from_server(spelling), place)->name, name))
 			return spelling;
 	}
 	return NULL;
+}
+
+const char *
+table_option_spelling(Oid relid, const char *name)
+{
+	return find_spelling(GetForeignTable(relid)->options, ON_TABLE, name);
+}
+
+const char *
+column_option_spelling(Oid relid, AttrNumber attnum, const char *name)
+{
+	return find_spelling(GetForeignColumnOptions(relid, attnum), ON_COLUMN, name);
 }
 
 Properties

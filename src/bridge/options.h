@@ -23,6 +23,7 @@ extern Properties options_of_column(Oid relid, AttrNumber attnum);
 extern Properties options_of_import(List *definitions);
 
 /* How the column spells that option, in the database's encoding; NULL if it is not set. */
+extern const char *table_option_spelling(Oid relid, const char *name);
 extern const char *column_option_spelling(Oid relid, AttrNumber attnum, const char *name);
 
 /* Of the role's own mapping, else PUBLIC's, else none.  *mappingid says which. */

@@ -264,6 +264,12 @@ find_table(const TableDir *dir)
 	return NULL;
 }
 
+bool
+pending_has_table(const TableDir *dir)
+{
+	return find_table(dir) != NULL;
+}
+
 /* The table is opened anew, since it and its credentials must outlast the statement. */
 static PendingTable *
 add_table(const Source *source, Oid userid)

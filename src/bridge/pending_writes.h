@@ -18,6 +18,9 @@ extern void pending_define_settings(void);
  */
 extern Statements *pending_statements(const Source *source, Oid userid, bool allows_shared_writes);
 
+/* Whether the transaction has begun to write to the table, even if it has rolled that back. */
+extern bool pending_has_table(const TableDir *dir);
+
 /* Adds to a latest version what the transaction wrote before the active snapshot was taken. */
 extern void pending_add_visible_files(const Source *source);
 

@@ -1,6 +1,6 @@
 /*
  * admin.c
- *	  Creating and dropping databases, tables and tags, on any catalog.
+ *	  Creating, altering and dropping databases, tables and tags, on any catalog.
  */
 #include "catalog/admin_ops.h"
 
@@ -143,6 +143,32 @@ catalog_drop_table(Catalog *catalog, TableName name, bool if_exists)
 	if (!dropped && !if_exists)
 		fail_no_table(name, NULL);
 	return dropped;
+}
+
+const Properties *
+catalog_table_defaults(const Catalog *catalog)
+{
+	return &catalog->table_defaults;
+}
+
+bool
+catalog_alter_table(const CatalogTable *table, const SchemaUpdate *update)
+{
+	return begin_change(table->catalog, table->name.database)->alter_table(table, update);
+}
+
+void
+catalog_rename_table(const CatalogTable *table, const char *new_name)
+{
+	const AdminOps *admin = begin_change(table->catalog, table->name.database);
+
+	if (table->name.branch)
+		fail(FAIL_BAD_ARGUMENT, "cannot rename a Paimon table through its branch \"%s\"",
+			 table->name.branch);
+	catalog_check_object_name("table", new_name);
+	check_new_name("table", new_name);
+	if (string_equal(new_name, table->name.table) || !admin->rename_table(table, new_name))
+		fail(FAIL_EXISTS, "Paimon table \"%s.%s\" already exists", table->name.database, new_name);
 }
 
 /* Whatever the catalog, a tag ends up as a file. */

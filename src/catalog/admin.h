@@ -1,6 +1,6 @@
 /*
  * admin.h
- *	  Creating and dropping databases, tables and tags.
+ *	  Creating, altering and dropping databases, tables and tags.
  *
  * Each takes effect at once, and raises on a read-only server or transaction.
  * With if_exists or if_not_exists they return false where they would have
@@ -25,6 +25,22 @@ extern const TableSchema *catalog_schema_at(Catalog *catalog, const char *path);
 extern bool catalog_create_table(Catalog *catalog, TableName name, const TableSchema *schema,
 								 bool if_not_exists);
 extern bool catalog_drop_table(Catalog *catalog, TableName name, bool if_exists);
+
+/* The options that the catalog gives to a new table which does not set them. */
+extern const Properties *catalog_table_defaults(const Catalog *catalog);
+
+/* One change of a table's definition, in the form that each kind of catalog takes. */
+typedef struct SchemaUpdate
+{
+	const TableSchema *schema; /* the next, as its file will have it */
+	const Json *actions;	   /* from which a REST catalog makes its own */
+} SchemaUpdate;
+
+/* False if the table's schema is no longer the newest, and nothing was changed. */
+extern bool catalog_alter_table(const CatalogTable *table, const SchemaUpdate *update);
+
+/* Within its database. */
+extern void catalog_rename_table(const CatalogTable *table, const char *new_name);
 
 /* The zone is that of the JVMs which will expire the tag, if the table has them do so. */
 extern void catalog_create_tag(const CatalogTable *table, const char *tag,

@@ -17,6 +17,8 @@ struct AdminOps
 	bool (*drop_database)(Catalog *catalog, const char *name, bool cascade);
 	bool (*create_table)(Catalog *catalog, TableName name, const TableSchema *schema);
 	bool (*drop_table)(Catalog *catalog, TableName name);
+	bool (*alter_table)(const CatalogTable *table, const SchemaUpdate *update);
+	bool (*rename_table)(const CatalogTable *table, const char *new_name);
 	bool (*create_tag)(const CatalogTable *table, const char *tag, const TableSnapshot *snapshot,
 					   TimeZone zone);
 	bool (*drop_tag)(const CatalogTable *table, const char *tag);

@@ -44,6 +44,7 @@ struct Catalog
 	const CatalogOps *ops;
 	CatalogConfig config; /* with what a handshake added */
 	FileIO *io;
+	Properties table_defaults;
 };
 
 extern Catalog *filesystem_catalog_open(const CatalogConfig *config);

@@ -176,3 +176,15 @@ file_delete_tree(FileIO *io, const char *uri, StringList spared)
 
 	store_of(location)->remove_tree(location, spared);
 }
+
+bool
+file_rename_directory(FileIO *io, const char *uri, const char *new_uri)
+{
+	const Location *location = location_admit(io, uri, INTENT_WRITE);
+	const Store *store = store_of(location);
+
+	if (!store->rename_directory)
+		fail_with(FAIL_UNSUPPORTED, "Its store cannot move a directory in one step.", NULL,
+				  "cannot rename directory \"%s\"", location->text);
+	return store->rename_directory(location, location_admit(io, new_uri, INTENT_WRITE));
+}

@@ -129,6 +129,12 @@ extern bool file_create_directory(FileIO *io, const char *uri);
  */
 extern void file_delete_tree(FileIO *io, const char *uri, StringList spared);
 
+/*
+ * Gives a directory another name in the same parent, atomically; false if a
+ * file, or a directory that is not empty, has that name.  Only a local store can.
+ */
+extern bool file_rename_directory(FileIO *io, const char *uri, const char *new_uri);
+
 /* Running totals for this process; EXPLAIN shows their growth. */
 typedef struct IoCounters
 {

@@ -70,6 +70,7 @@ typedef struct Store
 	bool (*remove)(const Location *location, bool at_most_once);
 	bool (*create_directory)(const Location *location);
 	void (*remove_tree)(const Location *location, StringList spared);
+	bool (*rename_directory)(const Location *location, const Location *target); /* may be NULL */
 } Store;
 
 extern const Store local_store;

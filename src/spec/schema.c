@@ -8,7 +8,6 @@
 #include "base/memory.h"
 #include "spec/type_parser.h"
 
-#define NEWEST_SCHEMA_VERSION 3
 #define FIRST_SYSTEM_FIELD_ID (INT32_MAX / 2)
 
 const DataType *
@@ -86,4 +85,29 @@ bool
 schema_sets_option(const TableSchema *schema, const char *key)
 {
 	return json_member(json_member(schema->json, "options"), key) != NULL;
+}
+
+static int32_t
+highest_field_id(const DataType *type)
+{
+	int32_t highest = type->element ? highest_field_id(type->element) : NO_FIELD_ID;
+
+	for (int i = 0; i < type->nfields; i++)
+	{
+		int32_t below = highest_field_id(type->fields[i].type);
+
+		highest = GREATER(highest, GREATER(type->fields[i].id, below));
+	}
+	return highest;
+}
+
+int32_t
+schema_highest_field_id(const TableSchema *schema)
+{
+	int64_t recorded = json_get_integer(schema->json, "highestFieldId", NO_FIELD_ID);
+	int32_t in_use = highest_field_id(schema->row_type);
+
+	require_intact(recorded < FIRST_SYSTEM_FIELD_ID && in_use < FIRST_SYSTEM_FIELD_ID,
+				   "schema %" PRId64 " has no field ids left", schema->id);
+	return (int32_t) GREATER(recorded, in_use);
 }

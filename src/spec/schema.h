@@ -8,6 +8,8 @@
 #include "base/json.h"
 #include "vector/type.h"
 
+#define NEWEST_SCHEMA_VERSION 3
+
 /* Values of the option "bucket" that are not a count. */
 #define BUCKET_UNASSIGNED (-1)
 #define BUCKET_POSTPONED (-2)
@@ -35,6 +37,9 @@ extern TableSchema *schema_from_catalog(const Json *json, int64_t id);
 
 /* Whether the option is stored, rather than implied by the schema's version or absent. */
 extern bool schema_sets_option(const TableSchema *schema, const char *key);
+
+/* Nested fields count, and in a schema from a file so do dropped ones. */
+extern int32_t schema_highest_field_id(const TableSchema *schema);
 
 /* The named columns as a row type; FAIL_DAMAGED if one is not in the schema. */
 extern const DataType *schema_project(const TableSchema *schema, StringList names);

@@ -134,12 +134,28 @@ choose(const CatalogTable *table, VersionRequest request)
 	return pin;
 }
 
+static const char *
+pin_key(const CatalogTable *table, VersionRequest request)
+{
+	return string_format("%s\n%s\n%d %" PRId64 " %s", table->dir.root,
+						 table->dir.branch ? table->dir.branch : "", request.kind, request.number,
+						 request.tag ? request.tag : "");
+}
+
+void
+version_repin_schema(const CatalogTable *table, PinSet *pins)
+{
+	const char *key = pin_key(table, (VersionRequest){.kind = VERSION_LATEST});
+	const Pin *pinned = pins_find(pins, key);
+
+	if (pinned)
+		pins_add(pins, key, (Pin){pinned->snapshot, table->schema});
+}
+
 static TableVersion *
 resolve_branch(const CatalogTable *table, VersionRequest request, const ReadContext *context)
 {
-	const char *key = string_format("%s\n%s\n%d %" PRId64 " %s", table->dir.root,
-									table->dir.branch ? table->dir.branch : "", request.kind,
-									request.number, request.tag ? request.tag : "");
+	const char *key = pin_key(table, request);
 	const Pin *pinned = context->pins ? pins_find(context->pins, key) : NULL;
 	Pin pin = pinned ? *pinned : choose(table, request);
 	TableVersion *version = mem_new(TableVersion);

@@ -71,4 +71,7 @@ extern const TableSnapshot *snapshot_require(const CatalogTable *table, int64_t 
 /* The schema with which some of the version's files were written. */
 extern const TableSchema *version_schema(const TableVersion *version, int64_t id);
 
+/* If the table's latest version is pinned, it keeps its snapshot but takes the table's schema. */
+extern void version_repin_schema(const CatalogTable *table, PinSet *pins);
+
 #endif /* PAIMON_VERSION_H */

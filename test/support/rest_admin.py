@@ -4,11 +4,23 @@ import tempfile
 from pathlib import Path
 
 from pypaimon import CatalogFactory, Schema
-from pypaimon.schema.data_types import DataField
+from pypaimon.schema.data_types import DataField, DataTypeParser
+from pypaimon.schema.schema_change import SchemaChange
 
 from support.rest_catalog import RefusalError, require, route
 
 TABLE = "databases/{database}/tables/{table}"
+# For each action of a schema change: pypaimon's name for it, and the members that it takes.
+ACTIONS = {
+    "setOption": ("set_option", "key value"),
+    "removeOption": ("remove_option", "key"),
+    "addColumn": ("add_column", "fieldNames dataType comment move"),
+    "renameColumn": ("rename_column", "fieldNames newName"),
+    "dropColumn": ("drop_column", "fieldNames"),
+    "updateColumnType": ("update_column_type", "fieldNames newDataType keepNullability"),
+    "updateColumnNullability": ("update_column_nullability", "fieldNames newNullability"),
+    "updateColumnComment": ("update_column_comment", "fieldNames newComment"),
+}
 
 
 @route("POST", "databases", body=["name", "options"])
@@ -43,6 +55,41 @@ def create_table(server, call, database):
         catalog.create_table("d.t", definition, False)
         stored = Path(directory, "d.db/t/schema/schema-0").read_bytes()
     server.files.write(f"{database}.db/{name}/schema/schema-0", stored)
+
+
+def schema_change(action):
+    method, members = ACTIONS[action["action"]]
+    require(set(action) == {"action", *members.split()}, "wrong members")
+    return getattr(SchemaChange, method)(
+        *(
+            DataTypeParser.parse_data_type(action[name]) if name.endswith("Type") else action[name]
+            for name in members.split()
+        )
+    )
+
+
+@route("POST", TABLE, body=["changes"])
+def alter_table(server, call, database, name):
+    directory = server._find_table(database, name)[2]
+    latest = server._ids(directory, "schema")[-1]
+    with tempfile.TemporaryDirectory() as warehouse:
+        schemas = Path(warehouse, "d.db/t/schema")
+        schemas.mkdir(parents=True)
+        current, following = f"schema-{latest}", f"schema-{latest + 1}"
+        (schemas / current).write_bytes(server.files.read(f"{directory}/schema/{current}"))
+        changes = [schema_change(action) for action in call.body["changes"]]
+        CatalogFactory.create({"warehouse": warehouse}).alter_table("d.t", changes)
+        server.files.write(f"{directory}/schema/{following}", (schemas / following).read_bytes())
+
+
+@route("POST", "tables/rename", body=["source", "destination"])
+def rename_table(server, call):
+    source, destination = call.body["source"], call.body["destination"]
+    root = server._find_table(source["database"], source["object"])[1]
+    target = f"{destination['database']}.db/{destination['object']}"
+    if server._ids(target, "schema"):
+        raise RefusalError(409, f"Table {destination['object']} already exists", "TABLE")
+    Path(server.files.location, root).rename(Path(server.files.location, target))
 
 
 @route("DELETE", TABLE)

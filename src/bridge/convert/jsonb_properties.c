@@ -32,7 +32,7 @@ scalar_text(const JsonbValue *value)
 }
 
 Properties
-properties_from_jsonb(Datum jsonb, const char *what)
+properties_from_jsonb_with_nulls(Datum jsonb, const char *what, StringList *nulls)
 {
 	Jsonb *object = DatumGetJsonbP(jsonb);
 	JsonbIterator *iterator = JsonbIteratorInit(&object->root);
@@ -48,10 +48,21 @@ properties_from_jsonb(Datum jsonb, const char *what)
 
 		Property property = {scalar_text(&key), scalar_text(&value)};
 
+		if (nulls && value.type == jbvNull)
+		{
+			string_list_add(nulls, property.key);
+			continue;
+		}
 		if (!property.value)
 			fail(FAIL_BAD_ARGUMENT, "member \"%s\" of %s must be a string, number or boolean",
 				 property.key, what);
 		*array_push(properties.items, properties.count) = property;
 	}
 	return properties;
+}
+
+Properties
+properties_from_jsonb(Datum jsonb, const char *what)
+{
+	return properties_from_jsonb_with_nulls(jsonb, what, NULL);
 }

@@ -102,7 +102,8 @@ paimon_type(const char *column, Oid declared, int32 declared_typmod, int depth)
 		ereport(NOTICE, errmsg("column \"%s\" has no precision, and becomes DECIMAL(%d, %d)",
 							   column, MAX_DECIMAL_PRECISION, DEFAULT_SCALE));
 	if (!type || (type->kind == TYPE_ROW && type->nfields == 0))
-		fail_with(FAIL_UNSUPPORTED, NULL, "Pass a view that casts the column to another type.",
+		fail_with(FAIL_UNSUPPORTED, NULL,
+				  "Choose another type, or pass create_table a view that casts the column.",
 				  "Paimon has no type for column \"%s\" of type %s", string_from_server(column),
 				  string_from_server(format_type_with_typemod(declared, declared_typmod)));
 	return type;
@@ -145,4 +146,10 @@ const DataType *
 row_type_of_relation(Oid relid)
 {
 	return row_type_of(relid, 0);
+}
+
+const DataType *
+column_type_of(const char *column, Oid oid, int32 typmod)
+{
+	return paimon_type(string_to_server(column), oid, typmod, 0);
 }

@@ -13,4 +13,7 @@ extern DataType *scalar_type_of(Oid oid, int32 typmod);
 /* The relation's columns, with NOT NULL and comments but no field ids. */
 extern const DataType *row_type_of_relation(Oid relid);
 
+/* For any type; raises if Paimon has none.  The column's name is for messages. */
+extern const DataType *column_type_of(const char *column, Oid oid, int32 typmod);
+
 #endif /* PAIMON_PAIMON_TYPE_H */

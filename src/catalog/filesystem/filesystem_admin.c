@@ -2,16 +2,15 @@
  * filesystem_admin.c
  *	  Creating and dropping databases, tables and tags as directories and files.
  *
- * A table comes to exist with the atomic creation of its first schema, and a
- * tag with that of its file.
+ * A table comes to exist with the atomic creation of its first schema, and is
+ * altered with that of the next.  A tag is a file that is created likewise.
  */
 #include "catalog/admin_ops.h"
 
 #include "base/memory.h"
+#include "catalog/publish.h"
 #include "catalog/resource/resource_drop.h"
 #include "vector/timestamp.h"
-
-#define SCHEMA_VERSION 3
 
 static TableDir
 table_directory(Catalog *catalog, TableName name)
@@ -69,20 +68,6 @@ filesystem_drop_database(Catalog *catalog, const char *name, bool cascade)
 	return true;
 }
 
-static int32_t
-highest_field_id(const DataType *type)
-{
-	int32_t highest = type->element ? highest_field_id(type->element) : NO_FIELD_ID;
-
-	for (int i = 0; i < type->nfields; i++)
-	{
-		int32_t below = highest_field_id(type->fields[i].type);
-
-		highest = GREATER(highest, GREATER(type->fields[i].id, below));
-	}
-	return highest;
-}
-
 static bool
 filesystem_create_table(Catalog *catalog, TableName name, const TableSchema *schema)
 {
@@ -99,10 +84,10 @@ filesystem_create_table(Catalog *catalog, TableName name, const TableSchema *sch
 	if (has_snapshots)
 		fail_earlier_snapshots(&dir);
 
-	json_put(json, "version", json_new_integer(SCHEMA_VERSION));
+	json_put(json, "version", json_new_integer(NEWEST_SCHEMA_VERSION));
 	json_put(json, "id", json_new_integer(0));
 	copy_members(json, schema->json);
-	json_put(json, "highestFieldId", json_new_integer(highest_field_id(schema->row_type)));
+	json_put(json, "highestFieldId", json_new_integer(schema_highest_field_id(schema)));
 	json_put(json, "timeMillis", json_new_integer(clock_millis()));
 	return store_new(&dir, "schema", "0", json);
 }
@@ -122,6 +107,41 @@ filesystem_drop_table(Catalog *catalog, TableName name)
 	file_delete_tree(dir.io, dir.root, string_split("schema snapshot", ' '));
 	file_delete_tree(dir.io, dir.root, string_split("schema", ' '));
 	file_delete_tree(dir.io, dir.root, (StringList){0});
+	return true;
+}
+
+static bool
+filesystem_alter_table(const CatalogTable *table, const SchemaUpdate *update)
+{
+	const char *id = string_format("%" PRId64, update->schema->id);
+
+	catalog_require_atomic_commits(table);
+
+	/* A schema that was stored after a drop or a rename would bring the table back, empty. */
+	const TableSchema *latest = table_dir_latest_schema(&table->dir);
+
+	if (!latest || latest->id != table->schema->id ||
+		latest->time_millis != table->schema->time_millis)
+		return false;
+	if (store_new(&table->dir, "schema", id, update->schema->json))
+		return true;
+
+	/* A request that was repeated runs into its own work. */
+	return string_equal(json_format(table_dir_read(&table->dir, "schema", id)),
+						json_format(update->schema->json));
+}
+
+static bool
+filesystem_rename_table(const CatalogTable *table, const char *new_name)
+{
+	TableDir target =
+		table_directory(table->catalog, (TableName){table->name.database, new_name, NULL});
+
+	if (table_dir_list_ids(&target, "schema").count > 0)
+		return false;
+	if (!file_rename_directory(target.io, table->dir.root, target.root))
+		fail_with(FAIL_EXISTS, NULL, "Remove it, or choose another name.",
+				  "\"%s\" already exists, and is not an empty directory", target.root);
 	return true;
 }
 
@@ -212,6 +232,8 @@ const AdminOps filesystem_admin = {
 	.drop_database = filesystem_drop_database,
 	.create_table = filesystem_create_table,
 	.drop_table = filesystem_drop_table,
+	.alter_table = filesystem_alter_table,
+	.rename_table = filesystem_rename_table,
 	.create_tag = filesystem_create_tag,
 	.drop_tag = filesystem_drop_tag,
 };

@@ -172,6 +172,7 @@ filesystem_catalog_open(const CatalogConfig *config)
 	};
 	Catalog *catalog = mem_new(Catalog);
 
-	*catalog = (Catalog){&ops, *config, file_io_create(&config->options, &config->policy)};
+	*catalog = (Catalog){
+		.ops = &ops, .config = *config, .io = file_io_create(&config->options, &config->policy)};
 	return catalog;
 }

@@ -48,7 +48,7 @@ make_change(Catalog *catalog, StringList path, const Json *body, const char *act
 
 	/* A 503 is retried, and if it came from a gateway, we may have run into our own work. */
 	RestReply reply = change.reply;
-	bool is_needless = body ? reply.code == CONFLICT : rest_reply_is_missing(reply);
+	bool is_needless = reply.code == CONFLICT || rest_reply_is_missing(reply);
 	bool is_failure = http_is_outage(reply.code) && !rest_reply_is_refusal(reply);
 
 	if (is_failure || (is_needless && reply.was_repeated))
@@ -95,15 +95,22 @@ rest_drop_database(Catalog *catalog, const char *name, bool cascade)
 					 string_format("drop Paimon database \"%s\"", name));
 }
 
+static Json *
+identifier_json(const char *database, const char *table)
+{
+	Json *identifier = json_new_object();
+
+	json_put(identifier, "database", json_new_string(database));
+	json_put(identifier, "object", json_new_string(table));
+	return identifier;
+}
+
 static bool
 rest_create_table(Catalog *catalog, TableName name, const TableSchema *schema)
 {
-	Json *identifier = json_new_object();
 	Json *body = json_new_object();
 
-	json_put(identifier, "database", json_new_string(name.database));
-	json_put(identifier, "object", json_new_string(name.table));
-	json_put(body, "identifier", identifier);
+	json_put(body, "identifier", identifier_json(name.database, name.table));
 	json_put(body, "schema", schema->json);
 
 	Change change = make_change(catalog, REST_PATH("databases", name.database, "tables"), body,
@@ -119,6 +126,32 @@ rest_drop_table(Catalog *catalog, TableName name)
 {
 	return send_drop(catalog, REST_PATH("databases", name.database, "tables", name.table),
 					 rest_action_on("drop", name));
+}
+
+/* The catalog applies the actions to whichever schema is then its newest, so no race is lost. */
+static bool
+rest_alter_table(const CatalogTable *table, const SchemaUpdate *update)
+{
+	Json *body = json_new_object();
+
+	json_put(body, "changes", update->actions);
+
+	Change change = make_change(table->catalog, REST_PATH(TABLE_SEGMENTS(table->name)), body,
+								rest_action_on("alter", table->name));
+
+	rest_expect(table->catalog, &change.call, change.reply);
+	return true;
+}
+
+static bool
+rest_rename_table(const CatalogTable *table, const char *new_name)
+{
+	Json *body = json_new_object();
+
+	json_put(body, "source", identifier_json(table->name.database, table->name.table));
+	json_put(body, "destination", identifier_json(table->name.database, new_name));
+	return was_created(make_change(table->catalog, REST_PATH("tables", "rename"), body,
+								   rest_action_on("rename", table->name)));
 }
 
 static bool
@@ -176,6 +209,8 @@ const AdminOps rest_admin = {
 	.drop_database = rest_drop_database,
 	.create_table = rest_create_table,
 	.drop_table = rest_drop_table,
+	.alter_table = rest_alter_table,
+	.rename_table = rest_rename_table,
 	.create_tag = rest_create_tag,
 	.drop_tag = rest_drop_tag,
 	.create_function = rest_create_function,

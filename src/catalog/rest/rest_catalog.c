@@ -397,6 +397,7 @@ rest_catalog_open(const CatalogConfig *config)
 
 	enter_reply(&scope, catalog);
 	catalog->config.options = rest_options_merge(&config->options, handshake);
+	catalog->table_defaults = rest_table_defaults(handshake);
 	catalog_check_name("prefix", properties_get(&catalog->config.options, "prefix", "none"));
 	error_scope_leave(&scope);
 

@@ -110,3 +110,26 @@ rest_options_of_token(const Properties *own, const Json *token)
 		properties_set(&options, "fs_oss_endpoint", properties_get(own, "dlf_oss_endpoint", NULL));
 	return options;
 }
+
+Properties
+rest_table_defaults(const Json *handshake)
+{
+	static const char *const layers[] = {"defaults", "overrides"};
+	Properties defaults = {0};
+
+	for (int i = 0; i < COUNT_OF(layers); i++)
+	{
+		StringList keys = json_keys(json_member(handshake, layers[i]));
+		Properties values = json_get_properties(handshake, layers[i]);
+
+		for (int j = 0; j < keys.count; j++)
+		{
+			const char *name = string_after(keys.items[j], "table-default.");
+
+			check_interrupts();
+			if (name)
+				properties_set(&defaults, name, properties_get(&values, keys.items[j], NULL));
+		}
+	}
+	return defaults;
+}

@@ -13,4 +13,7 @@ extern Properties rest_options_merge(const Properties *own, const Json *handshak
 /* The options of a data token that is to be laid over our own. */
 extern Properties rest_options_of_token(const Properties *own, const Json *token);
 
+/* The handshake's "table-default.*", without that prefix. */
+extern Properties rest_table_defaults(const Json *handshake);
+
 #endif /* PAIMON_REST_OPTIONS_H */

@@ -257,14 +257,20 @@ add_column(Refresh *refresh, const Field *field)
 		sql_execute(comment);
 }
 
+static const char *
+qualified_name(Oid relid)
+{
+	return quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),
+									  get_rel_name(relid));
+}
+
 ChangeList
 foreign_table_refresh(Oid relid, const Source *source)
 {
 	const DataType *row_type = source->named_type;
 	Refresh refresh = {
 		.relid = relid,
-		.table = quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),
-											get_rel_name(relid)),
+		.table = qualified_name(relid),
 		.source = source,
 		.taken = system_column_names(),
 		.is_shown = mem_new_array(bool, row_type->nfields),
@@ -287,4 +293,15 @@ foreign_table_refresh(Oid relid, const Source *source)
 	}
 	update_comment(&refresh, NULL, source_comment(source));
 	return refresh.changes;
+}
+
+void
+foreign_table_set_name(Oid relid, const char *database, const char *table)
+{
+	const char *path = table_option_spelling(relid, "table_path");
+	const char *option = path ? path : table_option_spelling(relid, "table");
+
+	sql_execute(psprintf("ALTER FOREIGN TABLE %s OPTIONS (%s %s %s)", qualified_name(relid),
+						 option ? "SET" : "ADD", quote_identifier(option ? option : "table"),
+						 sql_literal(path ? string_format("%s.%s", database, table) : table)));
 }

@@ -35,4 +35,7 @@ extern bool relation_is_owned(Oid relid);
 /* The caller holds ShareUpdateExclusiveLock.  Only a change takes a lock that stops readers. */
 extern ChangeList foreign_table_refresh(Oid relid, const Source *source);
 
+/* Has the foreign table stand for another table of its database.  The names are in UTF-8. */
+extern void foreign_table_set_name(Oid relid, const char *database, const char *table);
+
 #endif /* PAIMON_REFRESH_H */

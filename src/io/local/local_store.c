@@ -368,6 +368,20 @@ local_create_directory(const Location *location)
 	return is_new;
 }
 
+static bool
+local_rename_directory(const Location *location, const Location *target)
+{
+	io_counters.requests++;
+	if (rename(location->uri.path, target->uri.path) != 0)
+	{
+		if (errno == EEXIST || errno == ENOTEMPTY || errno == ENOTDIR)
+			return false;
+		local_fail("rename directory", location);
+	}
+	sync_directory(target, parent_of(target->uri.path));
+	return true;
+}
+
 const Store local_store = {
 	.open = local_open,
 	.try_load = local_try_load,
@@ -377,4 +391,5 @@ const Store local_store = {
 	.remove = local_remove,
 	.create_directory = local_create_directory,
 	.remove_tree = local_remove_tree,
+	.rename_directory = local_rename_directory,
 };

@@ -174,6 +174,11 @@ public final class Reference {
             case "first" -> SchemaChange.updateColumnPosition(SchemaChange.Move.first(path[0]));
             case "default" -> SchemaChange.updateColumnDefaultValue(path, text("to"));
             case "option" -> SchemaChange.setOption(text("key"), text("to"));
+            case "reset" -> SchemaChange.removeOption(text("key"));
+            case "comment" -> SchemaChange.updateColumnComment(path, text("to"));
+            case "nullable" ->
+                    SchemaChange.updateColumnNullability(path, request.get("to").asBoolean());
+            case "rest" -> JsonSerdeUtil.fromJson(text("action"), SchemaChange.class);
             default -> throw new IllegalArgumentException(text("change"));
         };
     }

@@ -19,10 +19,16 @@ typedef struct TableDefinition
 /* Spells the options as Java does, and takes the keys out of them.  This comes first. */
 extern void table_definition_normalize(TableDefinition *table);
 
+/* Sets those of the options that the definition leaves unset. */
+extern void table_definition_add_defaults(TableDefinition *table, const Properties *defaults);
+
 /*
  * FAIL_BAD_ARGUMENT for a table that Java would refuse.  The schema's JSON has
  * the members that a REST catalog takes.
  */
-extern const TableSchema *table_definition_schema(TableDefinition definition);
+extern const TableSchema *table_definition_schema(const TableDefinition *table);
+
+/* As a schema spells the type.  The fields inside it are numbered from *next_id. */
+extern Json *definition_type_json(const DataType *type, bool not_null, int *next_id);
 
 #endif /* PAIMON_TABLE_DEFINITION_H */

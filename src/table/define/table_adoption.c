@@ -5,7 +5,7 @@
  * Files make sense only under the schema that they were written with, so that is
  * the one that is registered.  The caller's serves to catch a mistaken path.
  */
-#include "table/table_adoption.h"
+#include "table/define/table_adoption.h"
 
 #include "base/error.h"
 #include "io/uri.h"

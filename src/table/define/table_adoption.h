@@ -5,7 +5,7 @@
 #ifndef PAIMON_TABLE_ADOPTION_H
 #define PAIMON_TABLE_ADOPTION_H
 
-#include "table/table_definition.h"
+#include "table/define/table_definition.h"
 
 /*
  * The stored schema with option "path", in the form that a REST catalog takes.

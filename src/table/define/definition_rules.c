@@ -1,25 +1,14 @@
 /*
- * table_definition.c
- *	  From what is asked of a new table to its first schema.
+ * definition_rules.c
+ *	  What Java demands of a table's columns, keys and options.
  *
  * On a filesystem catalog nobody else checks a schema before it is stored, and
  * Java would fail only when it came to use the table.
  */
-#include "table/table_definition.h"
+#include "table/define/definition_rules.h"
 
-#include "base/error.h"
 #include "table/merge/engine/engine.h"
 #include "table/read_rules.h"
-#include "table/table_options.h"
-
-#define require_valid(condition, ...) \
-	do \
-	{ \
-		if (!(condition)) \
-			fail(FAIL_BAD_ARGUMENT, __VA_ARGS__); \
-	} while (0)
-
-static Json *fields_json(const DataType *row, StringList keys, int *next_id);
 
 static const char *
 option(const TableDefinition *table, const char *name)
@@ -30,24 +19,13 @@ option(const TableDefinition *table, const char *name)
 static bool
 option_is(const TableDefinition *table, const char *name, const char *value)
 {
-	return string_equal(option(table, name), value);
+	return option(table, name) && string_equal_any_case(option(table, name), value);
 }
 
 static bool
 contains(StringList list, const char *item)
 {
 	return string_list_find(list, item) >= 0;
-}
-
-/* Flink and Spark let the keys be given as options. */
-static void
-take_keys_from_option(TableDefinition *table, const char *name, StringList *keys)
-{
-	if (!option(table, name))
-		return;
-	require_valid(keys->count == 0, "table option \"%s\" repeats an argument", name);
-	*keys = string_split(option(table, name), ',');
-	properties_set(&table->options, name, NULL);
 }
 
 static void
@@ -108,7 +86,7 @@ check_fields(const TableDefinition *table)
 }
 
 static void
-check_keys(const TableDefinition *table, int64_t buckets)
+check_keys(const TableDefinition *table)
 {
 	int shared = 0;
 
@@ -121,9 +99,8 @@ check_keys(const TableDefinition *table, int64_t buckets)
 		shared += contains(table->primary_keys, table->partition_keys.items[i]);
 	require_valid(shared < table->primary_keys.count,
 				  "the primary key needs a column that is not a partition column");
-	if (shared < table->partition_keys.count)
-		require_valid(buckets == BUCKET_UNASSIGNED && !option(table, "sequence.field"),
-					  "the primary key must include every partition column");
+	require_valid(shared == table->partition_keys.count || !option(table, "sequence.field"),
+				  "with \"sequence.field\", the primary key must include every partition column");
 }
 
 static void
@@ -151,12 +128,30 @@ check_buckets(const TableDefinition *table, int64_t buckets)
 }
 
 static void
+check_time_field(const TableDefinition *table)
+{
+	StringList names = columns_of_option(table, "record-level.time-field", false);
+
+	for (int i = 0; i < names.count; i++)
+	{
+		const DataType *type =
+			table->row_type->fields[type_find_field(table->row_type, names.items[i])].type;
+
+		require_valid(type->kind == TYPE_INT || type->kind == TYPE_BIGINT ||
+						  type_is_timestamp(type),
+					  "column \"%s\" of type %s cannot be the \"record-level.time-field\"",
+					  names.items[i], type_name(type));
+	}
+}
+
+static void
 check_column_options(const TableDefinition *table)
 {
 	StringList sequence = columns_of_option(table, "sequence.field", true);
 
 	columns_of_option(table, "rowkind.field", false);
-	columns_of_option(table, "record-level.time-field", false);
+	columns_of_option(table, "vector-field", true);
+	check_time_field(table);
 	for (int i = 0; i < sequence.count; i++)
 		require_valid(
 			!option(table, string_format("fields.%s.aggregate-function", sequence.items[i])),
@@ -243,7 +238,7 @@ check_retention(const Properties *options)
 
 /* The readers know which options, and which aggregate functions on which types, make sense. */
 static void
-check_readable(void *arg)
+create_reader(void *arg)
 {
 	const TableSchema *schema = arg;
 	ReadRules rules = read_rules_of(schema);
@@ -254,96 +249,27 @@ check_readable(void *arg)
 		partial_update_engine_create(schema, schema->row_type, rules.ignore_delete);
 }
 
-static Json *
-type_json(const DataType *type, bool not_null, int *next_id)
-{
-	const char *suffix = not_null ? " NOT NULL" : "";
-	bool is_row = type->kind == TYPE_ROW;
-
-	if (!is_row && type->kind != TYPE_ARRAY)
-		return json_new_string(string_format("%s%s", type_name(type), suffix));
-
-	Json *json = json_new_object();
-
-	json_put(json, "type",
-			 json_new_string(string_format("%s%s", is_row ? "ROW" : "ARRAY", suffix)));
-	if (is_row)
-		json_put(json, "fields", fields_json(type, (StringList){0}, next_id));
-	else
-		json_put(json, "element", type_json(type->element, type->element->not_null, next_id));
-	return json;
-}
-
-static Json *
-fields_json(const DataType *row, StringList keys, int *next_id)
-{
-	Json *fields = json_new_array();
-
-	for (int i = 0; i < row->nfields; i++)
-	{
-		const Field *field = &row->fields[i];
-		bool not_null = field->type->not_null || contains(keys, field->name);
-		Json *json = json_new_object();
-
-		json_put(json, "id", json_new_integer((*next_id)++));
-		json_put(json, "name", json_new_string(field->name));
-		json_put(json, "type", type_json(field->type, not_null, next_id));
-		if (field->description)
-			json_put(json, "description", json_new_string(field->description));
-		json_append(fields, json);
-	}
-	return fields;
-}
-
-static TableSchema *
-schema_of(const TableDefinition *table)
-{
-	Json *json = json_new_object();
-	int next_id = 0;
-
-	json_put(json, "fields", fields_json(table->row_type, table->primary_keys, &next_id));
-	json_put(json, "partitionKeys", json_new_strings(table->partition_keys));
-	json_put(json, "primaryKeys", json_new_strings(table->primary_keys));
-	json_put(json, "options", json_new_properties(&table->options));
-	if (table->comment)
-		json_put(json, "comment", json_new_string(table->comment));
-	return schema_from_catalog(json, 0);
-}
-
 void
-table_definition_normalize(TableDefinition *table)
+definition_check(const TableDefinition *table)
 {
-	table->options = table_options_normalize(&table->options);
-	take_keys_from_option(table, "primary-key", &table->primary_keys);
-	take_keys_from_option(table, "partition", &table->partition_keys);
-}
-
-const TableSchema *
-table_definition_schema(TableDefinition definition)
-{
-	TableDefinition *table = &definition;
-	Failure failure;
-
-	/* Paimon's default, dynamic buckets, needs an index that we do not maintain. */
-	if (table->primary_keys.count > 0 && !option(table, "bucket"))
-		properties_set(&table->options, "bucket", "1");
-
 	int64_t buckets = properties_get_integer(&table->options, "bucket", BUCKET_UNASSIGNED);
 
 	check_fields(table);
-	check_keys(table, buckets);
+	check_keys(table);
 	check_buckets(table, buckets);
 	check_column_options(table);
 	check_combinations(table, buckets);
 	check_retention(&table->options);
+}
 
-	TableSchema *schema = schema_of(table);
+void
+definition_check_readable(const TableSchema *schema)
+{
+	Failure failure;
 
-	if (!failure_catch(check_readable, schema, &failure))
-	{
-		if (failure.kind != FAIL_UNSUPPORTED)
-			failure.kind = FAIL_BAD_ARGUMENT;
-		failure_raise(&failure);
-	}
-	return schema;
+	if (failure_catch(create_reader, (void *) schema, &failure))
+		return;
+	if (failure.kind != FAIL_UNSUPPORTED)
+		failure.kind = FAIL_BAD_ARGUMENT;
+	failure_raise(&failure);
 }

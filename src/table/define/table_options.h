@@ -1,6 +1,6 @@
 /*
  * table_options.h
- *	  The options of a new table, from what people type to what Java reads.
+ *	  A Paimon table's options, from what people type to what Java reads.
  */
 #ifndef PAIMON_TABLE_OPTIONS_H
 #define PAIMON_TABLE_OPTIONS_H
@@ -12,5 +12,8 @@
  * FAIL_BAD_ARGUMENT.  Others pass unchanged, for Java too accepts any name.
  */
 extern Properties table_options_normalize(const Properties *options);
+
+/* Java's spelling of one of the common options; NULL for any other name. */
+extern const char *table_option_known_name(const char *name);
 
 #endif /* PAIMON_TABLE_OPTIONS_H */

@@ -1,8 +1,8 @@
 /*
  * table_options.c
- *	  The options of a new table, from what people type to what Java reads.
+ *	  A Paimon table's options, from what people type to what Java reads.
  */
-#include "table/table_options.h"
+#include "table/define/table_options.h"
 
 #include "base/bounds.h"
 #include "base/calendar.h"
@@ -37,21 +37,24 @@ typedef struct OptionGroup
 static const OptionGroup groups[] = {
 	{VALUE_TEXT,
 	 "primary-key partition bucket-key sequence.field rowkind.field path "
-	 "record-level.time-field fields.default-aggregate-function",
+	 "record-level.time-field fields.default-aggregate-function "
+	 "partial-update.remove-record-on-sequence-group",
 	 NULL},
 	{VALUE_BOOLEAN,
 	 "deletion-vectors.enabled deletion-vectors.bitmap64 ignore-delete write-only "
 	 "force-lookup row-tracking.enabled data-evolution.enabled query-auth.enabled "
 	 "streaming-read-overwrite partial-update.remove-record-on-delete "
 	 "aggregation.remove-record-on-delete metastore.partitioned-table "
-	 "partition.legacy-name",
+	 "partition.legacy-name deletion-vectors.modifiable ignore-update-before "
+	 "alter-column-null-to-not-null.disabled disable-explicit-type-casting "
+	 "add-column-before-partition",
 	 NULL},
 	{VALUE_INTEGER, "bucket file.compression.zstd-level commit.max-retries", NULL},
 	{VALUE_POSITIVE,
 	 "snapshot.num-retained.min snapshot.num-retained.max "
 	 "changelog.num-retained.min changelog.num-retained.max num-levels "
 	 "num-sorted-run.compaction-trigger num-sorted-run.stop-trigger "
-	 "full-compaction.delta-commits manifest.merge-min-count",
+	 "full-compaction.delta-commits manifest.merge-min-count dynamic-bucket.initial-buckets",
 	 NULL},
 	{VALUE_SIZE,
 	 "target-file-size file.block-size write-buffer-size manifest.target-file-size "
@@ -218,6 +221,14 @@ notice_if_unknown(const char *name)
 
 	notice_with(nearest ? string_format("Perhaps you meant \"%s\".", nearest) : NULL,
 				"table option \"%s\" is not known to paimon_fdw, and is stored unchecked", name);
+}
+
+const char *
+table_option_known_name(const char *name)
+{
+	return find_group(&name) || string_after(name, "fields.") || string_after(name, "file-index.")
+			   ? name
+			   : NULL;
 }
 
 Properties
