@@ -18,7 +18,7 @@ rel_is_our_table(const RelOptInfo *rel)
 }
 
 /* NULL if it has not been planned yet, as a recursive one has not for its own reference. */
-static const PlannerInfo *
+static PlannerInfo *
 cte_root(const PlannerInfo *root, const RangeTblEntry *reference)
 {
 	ListCell *cte;
@@ -35,12 +35,15 @@ cte_root(const PlannerInfo *root, const RangeTblEntry *reference)
 	return NULL;
 }
 
-/* Of all the query's relations, if relids is NULL. */
+/* Of all the query's relations, if relids is NULL. A CTE may be met many times, even in itself. */
 static bool
-reads_lake(const PlannerInfo *root, Relids relids)
+reads_lake(PlannerInfo *root, Relids relids, List **visited)
 {
 	check_stack_depth();
-	for (int relid = 1; root && relid < root->simple_rel_array_size; relid++)
+	if (!root || list_member_ptr(*visited, root))
+		return false;
+	*visited = lappend(*visited, root);
+	for (int relid = 1; relid < root->simple_rel_array_size; relid++)
 	{
 		const RelOptInfo *rel = root->simple_rel_array[relid];
 
@@ -48,16 +51,20 @@ reads_lake(const PlannerInfo *root, Relids relids)
 			(relids &&
 			 !bms_overlap(IS_OTHER_REL(rel) ? rel->top_parent_relids : rel->relids, relids)))
 			continue;
-		if (rel_is_our_table(rel) || reads_lake(rel->subroot, NULL) ||
+		if (rel_is_our_table(rel) || reads_lake(rel->subroot, NULL, visited) ||
 			(rel->rtekind == RTE_CTE &&
-			 reads_lake(cte_root(root, root->simple_rte_array[relid]), NULL)))
+			 reads_lake(cte_root(root, root->simple_rte_array[relid]), NULL, visited)))
 			return true;
 	}
 	return false;
 }
 
 bool
-relids_read_lake(const PlannerInfo *root, Relids relids)
+relids_read_lake(PlannerInfo *root, Relids relids)
 {
-	return relids && reads_lake(root, relids);
+	List *visited = NIL;
+	bool found = relids && reads_lake(root, relids, &visited);
+
+	list_free(visited);
+	return found;
 }

@@ -10,6 +10,6 @@
 extern bool rel_is_our_table(const RelOptInfo *rel);
 
 /* Whether one of the base relations is our table, or is a parent, subquery or CTE over one. */
-extern bool relids_read_lake(const PlannerInfo *root, Relids relids);
+extern bool relids_read_lake(PlannerInfo *root, Relids relids);
 
 #endif /* PAIMON_LAKE_RELS_H */

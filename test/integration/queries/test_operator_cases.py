@@ -102,6 +102,16 @@ def test_answer_equals_the_heaps(twins, query):
     assert CASES[query] in "\n".join(plans)
 
 
+def test_local_ctes_that_name_themselves_or_each_other_are_planned(twins):
+    use(twins, "lake", "SET statement_timeout = '60s'; SELECT FROM a LIMIT 1")
+    recursive = "WITH RECURSIVE r (n) AS (SELECT 1 UNION SELECT n + 1 FROM r WHERE n < 5)"
+    assert twins.value(f"{recursive} SELECT count(*) FROM r x JOIN r y USING (n)") == 5
+    chain = "".join(
+        f", c{i + 1} AS (SELECT n FROM c{i} x JOIN c{i} y USING (n))" for i in range(40)
+    )
+    assert twins.value(f"WITH c0 AS (SELECT 7 AS n) {chain} TABLE c40") == 7
+
+
 @pytest.mark.parametrize("count", [5, 5000], ids=["build side", "probe side"])
 def test_a_join_does_not_copy_a_long_text_for_a_whole_batch(twins, cluster, count):
     with cluster.connect(twins.info.dbname) as db:
