@@ -151,6 +151,8 @@ cheapest_batch_input(List *paths)
 	return best;
 }
 
+static Path *path_for_each_worker(Path *path);
+
 static bool
 adapt_for_each_worker(List **paths)
 {
@@ -165,13 +167,15 @@ adapt_for_each_worker(List **paths)
 	return true;
 }
 
-Path *
+/* The same work, for each process to do in full; or NULL. The path may be a partial one. */
+static Path *
 path_for_each_worker(Path *path)
 {
+	double share = parallel_share(path);
 	bool is_possible = path->parent->consider_parallel;
 
 	check_stack_depth();
-	if (path->parallel_safe || !is_possible)
+	if ((path->parallel_safe && path->parallel_workers == 0) || !is_possible)
 		return is_possible ? path : NULL;
 	if (path_is_our_scan(path))
 	{
@@ -187,12 +191,33 @@ path_for_each_worker(Path *path)
 	else if (IsA(path, AppendPath))
 	{
 		path = mem_copy(path, sizeof(AppendPath));
+		path->parallel_aware = false;
 		is_possible = adapt_for_each_worker(&((AppendPath *) path)->subpaths);
 	}
 	else
 		return NULL;
 	path->parallel_safe = true;
+	path->parallel_workers = 0;
+	path->rows /= share;
+	path->total_cost = path->startup_cost + (path->total_cost - path->startup_cost) / share;
 	return is_possible ? path : NULL;
+}
+
+/* Partial paths count too, since a Gather may have displaced the serial ones. */
+Path *
+cheapest_input_for_each_worker(const RelOptInfo *rel)
+{
+	List *paths = NIL;
+	ListCell *cell;
+
+	foreach (cell, list_concat_copy(rel->pathlist, rel->partial_pathlist))
+	{
+		Path *path = path_for_each_worker(lfirst(cell));
+
+		if (path)
+			paths = lappend(paths, path);
+	}
+	return cheapest_batch_input(paths);
 }
 
 Cost

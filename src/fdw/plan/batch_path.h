@@ -41,8 +41,8 @@ extern Cost tuple_output_cost(const PathTarget *target);
 /* Of a list of paths, the best input for an operator; NULL if all need parameters. */
 extern Path *cheapest_batch_input(List *paths);
 
-/* A path that every parallel process can run in full, like this one; or NULL. */
-extern Path *path_for_each_worker(Path *path);
+/* The best input that every process of a parallel plan can read in full; or NULL. */
+extern Path *cheapest_input_for_each_worker(const RelOptInfo *rel);
 
 /* The cost for each row of evaluating the expressions on batches. */
 extern Cost batch_expression_cost(PlannerInfo *root, List *expressions);

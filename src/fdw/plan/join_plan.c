@@ -141,7 +141,7 @@ add_way(PlannerInfo *root, RelOptInfo *join, const JoinClauses *clauses, JoinWay
 	if (!join->consider_parallel || (way.output & OUTPUT_BUILD_ROWS))
 		return;
 	probe = cheapest_batch_input(way.probe->partial_pathlist);
-	build = probe ? path_for_each_worker(build) : NULL;
+	build = probe ? cheapest_input_for_each_worker(way.build) : NULL;
 	if (build)
 		add_partial_path(join, &make_path(root, join, clauses, &way, probe, build)->path);
 }
