@@ -329,7 +329,8 @@ paimon_create_table_for(PG_FUNCTION_ARGS)
 	if (name.table.branch)
 		fail(FAIL_BAD_ARGUMENT, "cannot create a Paimon table through its branch \"%s\"",
 			 name.table.branch);
-	create_defined_table(server_catalog(name.serverid, GetUserId()), name.table, &definition, false);
+	create_defined_table(server_catalog(name.serverid, GetUserId()), name.table, &definition,
+						 false);
 
 	/* It gives the key columns NOT NULL, and each column a type that Paimon's can be read as. */
 	foreign_table_refresh(relid, open_newest(relid));

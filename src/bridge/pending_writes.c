@@ -165,7 +165,7 @@ delete_files(void *arg)
 	for (int i = 0; i < leftovers.count; i++)
 		string_list_add(&uris, leftovers.items[i]);
 	for (int i = 0; i < removal->files.count; i++)
-		string_list_add(&uris, data_file_uri(table->layout, removal->files.items[i]->file));
+		data_file_add_uris(table->layout, removal->files.items[i]->file, &uris);
 	for (int done = 0; done < uris.count; done += DELETIONS_AT_ONCE)
 	{
 		if (done > 0 && clock_millis() > deadline)

@@ -9,22 +9,14 @@
 #include "spec/file_index.h"
 
 #include <math.h>
-#include <xxhash.h>
 
 #include "base/bounds.h"
 #include "base/cursor.h"
 #include "base/memory.h"
-
-#define INDEX_MAGIC UINT64_C(1493475289347502)
-#define INDEX_VERSION 1
-#define PREAMBLE_SIZE 16
+#include "spec/file_index_format.h"
 
 /* The start of an index to which no value was ever written. */
 #define EMPTY_INDEX (-1)
-
-/* Reading a larger index would cost about what it could save. */
-#define MAX_INDEX_BYTES (64 * MIB)
-#define MAX_BLOOM_HASHES 1024
 
 typedef struct IndexEntry
 {
@@ -86,44 +78,18 @@ has_one_form(const DataType *type, Value value)
 	return !type_is_floating(type) || (value.real != 0 && !isnan(value.real));
 }
 
-/* The integer that both kinds of index keep for a value of fixed size. */
-static int64_t
-indexed_integer(const DataType *type, Value value)
-{
-	if (type->kind == TYPE_FLOAT)
-		return (int32_t) load_le32(&(float){(float) value.real});
-	if (type->kind == TYPE_DOUBLE)
-		return (int64_t) load_le64(&value.real);
-	if (type_is_timestamp(type) && (type->precision <= 3 || type->precision > 6))
-		return (int64_t) floor_div_wide(value.integer, 1000);
-	return (int64_t) value.integer;
-}
-
-/* Thomas Wang's 64-bit mix, but with the sign-extending shifts that Paimon gave it. */
-static uint64_t
-mix_integer(uint64_t key)
-{
-	key = (key << 21) - key - 1;
-	key = (key ^ (uint64_t) ((int64_t) key >> 24)) * 265;
-	key = (key ^ (uint64_t) ((int64_t) key >> 14)) * 21;
-	key ^= (uint64_t) ((int64_t) key >> 28);
-	return key + (key << 31);
-}
-
 static bool
 bloom_may_hold(Bytes filter, const DataType *type, Value value)
 {
 	ByteCursor cursor = cursor_over(filter);
 	uint32_t hashes = cursor_be32(&cursor);
 	Bytes bits = cursor_take_rest(&cursor);
-	uint64_t hash = type->storage == STORAGE_BYTES ? XXH64(value.bytes.data, value.bytes.length, 0)
-												   : mix_integer(indexed_integer(type, value));
+	uint64_t hash = bloom_hash(type, value);
 
 	require_intact(bits.length > 0 && hashes <= MAX_BLOOM_HASHES, "a bloom filter has a bad size");
 	for (uint32_t i = 1; i <= hashes; i++)
 	{
-		uint32_t probe = (uint32_t) hash + i * (uint32_t) (hash >> 32);
-		size_t bit = (probe > INT32_MAX ? ~probe : probe) % (bits.length * 8);
+		size_t bit = bloom_bit(hash, i, bits.length);
 
 		if (!(bits.data[bit / 8] >> (bit % 8) & 1))
 			return false;
@@ -236,8 +202,8 @@ static bool
 entry_may_match(const FileIndex *index, IndexEntry *entry, const Predicate *leaf)
 {
 	const DataType *type = leaf->type;
-	bool is_bloom = bytes_equal(entry->kind, bytes_of_string("bloom-filter"));
-	bool is_bitmap = bytes_equal(entry->kind, bytes_of_string("bitmap"));
+	bool is_bloom = bytes_equal(entry->kind, bytes_of_string(BLOOM_INDEX));
+	bool is_bitmap = bytes_equal(entry->kind, bytes_of_string(BITMAP_INDEX));
 
 	/* A bitmap's keys are too coarse to stand for timestamps finer than a microsecond. */
 	if (is_bloom ? leaf->kind != PREDICATE_IN : !is_bitmap || type->storage == STORAGE_INT128)

@@ -264,8 +264,8 @@ write_cookie(ByteBuffer *output, const Roaring *bitmap)
 	return bitmap->count >= FEWEST_CHUNKS_WITH_OFFSETS;
 }
 
-static Bytes
-serialize(const Roaring *bitmap)
+Bytes
+roaring32_serialize(const Roaring *bitmap)
 {
 	ByteBuffer output = {0};
 	bool has_offsets = write_cookie(&output, bitmap);
@@ -306,5 +306,5 @@ roaring32_union(Bytes a, Bytes b)
 	Roaring second = deserialize(b);
 	Roaring both = roaring_union(&first, &second);
 
-	return serialize(&both);
+	return roaring32_serialize(&both);
 }

@@ -55,7 +55,10 @@ extern void roaring_chunk_expand(const RoaringChunk *chunk, uint64_t *words);
 /* Each chunk of the result has the form that Java's would after runOptimize(). */
 extern Roaring roaring_union(const Roaring *a, const Roaring *b);
 
-/* The same for serialised 32-bit bitmaps. */
+/* Of a bitmap whose values have 32 bits. */
+extern Bytes roaring32_serialize(const Roaring *bitmap);
+
+/* A union of serialised 32-bit bitmaps. */
 extern Bytes roaring32_union(Bytes a, Bytes b);
 
 #endif /* PAIMON_ROARING_H */

@@ -81,12 +81,6 @@ schema_from_file(const Json *json)
 	return schema;
 }
 
-bool
-schema_sets_option(const TableSchema *schema, const char *key)
-{
-	return json_member(json_member(schema->json, "options"), key) != NULL;
-}
-
 static int32_t
 highest_field_id(const DataType *type)
 {

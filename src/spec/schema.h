@@ -35,9 +35,6 @@ extern TableSchema *schema_from_file(const Json *json);
 /* From a REST catalog's reply, which has the id elsewhere and no version. */
 extern TableSchema *schema_from_catalog(const Json *json, int64_t id);
 
-/* Whether the option is stored, rather than implied by the schema's version or absent. */
-extern bool schema_sets_option(const TableSchema *schema, const char *key);
-
 /* Nested fields count, and in a schema from a file so do dropped ones. */
 extern int32_t schema_highest_field_id(const TableSchema *schema);
 

@@ -94,6 +94,8 @@ snapshot_append(const TableSnapshot *previous, const TableSnapshot *draft, const
 	carry_forward(json, previous, "indexManifest");
 	carry_forward(json, previous, "watermark");
 	carry_forward(json, previous, "nextRowId");
+	if (draft->next_row_id > 0)
+		json_put(json, "nextRowId", json_new_integer(draft->next_row_id));
 	if (previous && previous->schema_id == draft->schema_id)
 		carry_forward(json, previous, "statistics");
 	return snapshot_from_json(json);

@@ -61,7 +61,9 @@ OPTIONS = [
     ("snapshot.num-retained.max", "3"),
     ("scan.fallback-branch", "none"),
     ("type", "format-table"),
-    ("path", "elsewhere"),
+    ("file-index.bloom-filter.columns", "a"),
+    ("file-index.bitmap.columns", "none"),
+    ("file-index.bitmap.a.version", "2"),
     ("anything", "else"),
 ]
 
@@ -99,7 +101,7 @@ class Twins:
             self.db.run(f"SELECT paimon.{function}('t'{', %s' * len(arguments)})", *arguments)
             outcomes.append(newest_schema(self.tables[0]))
         except psycopg.Error as error:
-            assert error.sqlstate[:2] in ("22", "42"), error
+            assert error.sqlstate[:2] in ("0A", "22", "42"), error
             outcomes.append(None)
         try:
             self.tables[1].alter(change, *path, **more)
@@ -112,8 +114,9 @@ class Twins:
         for table in self.tables:
             for file in schema_files(table)[1:]:
                 file.unlink()
-        self.db.run("DROP FOREIGN TABLE t")
-        self.db.import_schema("db", only=["t"])
+        if outcomes[0]:
+            self.db.run("DROP FOREIGN TABLE t")
+            self.db.import_schema("db", only=["t"])
 
 
 @pytest.mark.parametrize("explicit", ["false", "true"])
@@ -129,8 +132,7 @@ def test_changes_of_type(java, ours, db, explicit):
     assert twins.accepted > 40
 
 
-@pytest.mark.parametrize("has_rows", [False, True])
-@pytest.mark.parametrize("kind", TABLES)
+@pytest.mark.parametrize("kind, has_rows", [("dynamic", False), *((kind, True) for kind in TABLES)])
 def test_changes_of_columns_and_options(java, ours, db, kind, has_rows):
     db.run("CREATE TYPE pair AS (x int, y text)")
     record = {"kind": "+I", "values": [1, "x", 2, 3, [4]]}

@@ -184,11 +184,13 @@ static TupleTableSlot *
 exec_insert(EState *estate, ResultRelInfo *result, TupleTableSlot *slot, TupleTableSlot *plan_slot)
 {
 	const ModifyState *modify = result->ri_FdwState;
+	MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
+	bool was_completed =
+		modify->methods->complete && modify->methods->complete(modify->state, slot);
 
-	if (modify->checks_bounds)
+	if (modify->checks_bounds || (was_completed && result->ri_RelationDesc->rd_rel->relispartition))
 		ExecPartitionCheck(result, slot, estate, true);
 
-	MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
 	bool changed = modify->methods->insert(modify->state, slot);
 
 	MemoryContextSwitchTo(caller);

@@ -29,6 +29,9 @@ typedef struct ModifyMethods
 
 	void *(*begin)(const ModifyTarget *target);
 
+	/* May be NULL.  Fills in a row that is to be inserted, and says whether it did. */
+	bool (*complete)(void *state, TupleTableSlot *new_row);
+
 	/* False if no row was changed.  They may replace the new row with what was stored. */
 	bool (*insert)(void *state, TupleTableSlot *new_row);
 	bool (*update)(void *state, TupleTableSlot *old_row, TupleTableSlot *new_row);

@@ -23,6 +23,7 @@
 #include "bridge/options.h"
 #include "bridge/pending_writes.h"
 #include "bridge/pin_scope.h"
+#include "fdw/modify/insert_defaults.h"
 #include "fdw/modify/replacement_guard.h"
 #include "fdw/modify/table_modify.h"
 
@@ -46,6 +47,7 @@ typedef struct TableModify
 	TargetColumn *columns;
 	int ncolumns;
 	Value *values;
+	InsertDefaults *defaults; /* may be NULL */
 
 	bool has_before_trigger;
 	CommandId last_command; /* the transaction's, when the previous row arrived */
@@ -203,6 +205,8 @@ begin_table_modify(const ModifyTarget *target)
 
 	bind_columns(modify, target);
 	if (modify->kind == ROW_INSERT)
+		modify->defaults = insert_defaults_create(modify->source, target->relation);
+	if (modify->kind == ROW_INSERT)
 		replacement_guard_install(&request, target, modify->source);
 	else
 		begin_changing_rows(modify, target, &request);
@@ -231,10 +235,14 @@ convert_row(TableModify *modify, TupleTableSlot *row, const bool *is_missing)
 	{
 		const TargetColumn *column = &modify->columns[i];
 		int attribute = column->attribute ? column->attribute->attnum - 1 : -1;
+		const Value *fallback =
+			modify->defaults ? insert_defaults_value(modify->defaults, i) : NULL;
 
 		scope.name = column->field->name;
 		if (is_missing && is_missing[i])
 			modify->values[i] = NULL_VALUE;
+		else if (fallback)
+			modify->values[i] = *fallback;
 		else if (attribute >= 0 && !row->tts_isnull[attribute])
 			value_converter_convert(column->converter, row->tts_values[attribute],
 									&modify->values[i]);
@@ -244,6 +252,14 @@ convert_row(TableModify *modify, TupleTableSlot *row, const bool *is_missing)
 			modify->values[i] = NULL_VALUE;
 	}
 	error_scope_leave(&scope);
+}
+
+static bool
+complete_row(void *state, TupleTableSlot *row)
+{
+	const TableModify *modify = state;
+
+	return modify->defaults && insert_defaults_apply(modify->defaults, row);
 }
 
 static bool
@@ -356,6 +372,7 @@ end_table_modify(void *state)
 const ModifyMethods table_modify_methods = {
 	.serves = serves_tables,
 	.begin = begin_table_modify,
+	.complete = complete_row,
 	.insert = insert_row,
 	.update = update_row,
 	.remove = delete_row,

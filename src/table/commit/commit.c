@@ -17,6 +17,7 @@
 #include "spec/partition.h"
 #include "table/commit/conflicts.h"
 #include "table/commit/manifests.h"
+#include "table/commit/row_tracking.h"
 #include "table/live_files.h"
 #include "table/write/data_file.h"
 #include "table/write/sequences.h"
@@ -215,12 +216,19 @@ static void
 write_manifests(TableCommit *commit, int64_t record_count)
 {
 	const TableVersion *latest = commit->latest;
+	DataFileList files = commit->files;
+	int64_t next_row_id = NOT_RECORDED;
 
+	if (tracks_rows(latest->schema))
+	{
+		files = row_tracking_assign(latest, files, &next_row_id);
+		commit->delta_list.name = NULL;
+	}
 	if (!commit->delta_list.name)
 	{
 		Arena *caller = arena_switch(commit->arena);
 
-		commit->delta_list = delta_list_write(latest, commit->files, &commit->leftovers);
+		commit->delta_list = delta_list_write(latest, files, &commit->leftovers);
 		arena_switch(caller);
 	}
 
@@ -230,6 +238,7 @@ write_manifests(TableCommit *commit, int64_t record_count)
 		.delta_list = commit->delta_list,
 		.commit_user = commit_user_after(latest, commit->id),
 		.delta_record_count = record_count,
+		.next_row_id = next_row_id,
 	};
 
 	require_intact(!__builtin_add_overflow(committed_record_count(latest), record_count,

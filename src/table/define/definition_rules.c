@@ -7,6 +7,7 @@
  */
 #include "table/define/definition_rules.h"
 
+#include "spec/file_index_write.h"
 #include "table/merge/engine/engine.h"
 #include "table/read_rules.h"
 
@@ -260,6 +261,7 @@ definition_check(const TableDefinition *table)
 	check_column_options(table);
 	check_combinations(table, buckets);
 	check_retention(&table->options);
+	file_index_check_options(&table->options, table->row_type);
 }
 
 void

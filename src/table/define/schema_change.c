@@ -8,6 +8,7 @@
 #include "table/define/schema_change.h"
 
 #include "base/calendar.h"
+#include "table/column_default.h"
 #include "table/define/change_rules.h"
 #include "table/define/definition_rules.h"
 #include "table/define/table_options.h"
@@ -197,6 +198,11 @@ change_type(Draft *draft, int position, const DataType *to)
 	refuse_if_among(string_split(properties_get(&draft->options, "bucket-key", NULL), ','),
 					"bucket key", "change the type of", field->name);
 	check_type_change(draft->old, field->name, from, to);
+	if (field->default_value && from != field->type)
+		fail(FAIL_UNSUPPORTED, "cannot change the type of array column \"%s\", which has a default",
+			 field->name);
+	column_default(&(Field){.name = field->name, .type = to, .default_value = field->default_value},
+				   (TimeZone){0});
 	json_put(holder, member, definition_type_json(to, from->not_null, &draft->next_field_id));
 
 	Json *action = add_action(draft, "updateColumnType", path);

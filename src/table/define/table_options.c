@@ -38,7 +38,8 @@ static const OptionGroup groups[] = {
 	{VALUE_TEXT,
 	 "primary-key partition bucket-key sequence.field rowkind.field path "
 	 "record-level.time-field fields.default-aggregate-function "
-	 "partial-update.remove-record-on-sequence-group",
+	 "partial-update.remove-record-on-sequence-group "
+	 "file-index.bloom-filter.columns file-index.bitmap.columns",
 	 NULL},
 	{VALUE_BOOLEAN,
 	 "deletion-vectors.enabled deletion-vectors.bitmap64 ignore-delete write-only "

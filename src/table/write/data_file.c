@@ -8,10 +8,12 @@
 #include "base/random.h"
 #include "format/format.h"
 #include "spec/binary_row.h"
+#include "spec/file_index_write.h"
 #include "spec/manifest_write.h"
 #include "table/live_files.h"
 
 #define DEFAULT_BOUND_LENGTH 16
+#define DEFAULT_EMBEDDED_INDEX_BYTES 500
 
 #define SMALL_FILE_ROWS 65536
 #define SMALL_FILE_PAGES 16
@@ -54,6 +56,15 @@ const char *
 data_file_uri(const WriteLayout *layout, const DataFile *file)
 {
 	return data_file_locations(layout->version, file, file->name).items[0];
+}
+
+void
+data_file_add_uris(const WriteLayout *layout, const DataFile *file, StringList *uris)
+{
+	string_list_add(uris, data_file_uri(layout, file));
+	for (int i = 0; i < file->extra_files.count; i++)
+		string_list_add(
+			uris, data_file_locations(layout->version, file, file->extra_files.items[i]).items[0]);
 }
 
 void
@@ -175,6 +186,49 @@ reduce_stats(const Properties *options, const Field *field, ColumnStats stats)
 	return stats;
 }
 
+typedef struct StoredFile
+{
+	const WriteLayout *layout;
+	const DataFile *file;
+} StoredFile;
+
+static BatchReader *
+read_columns(const void *arg, const DataType *columns)
+{
+	const StoredFile *stored = arg;
+	InputFile *input = file_open(stored->layout->version->table->dir.io,
+								 data_file_uri(stored->layout, stored->file), stored->file->size);
+
+	return parquet_format.open(input, &(ReadRequest){.row_type = columns});
+}
+
+/* Reading the columns back lets many files be open while only one index is in memory. */
+static void
+add_index(const WriteLayout *layout, DataFile *file, Arena *arena)
+{
+	const TableSchema *schema = layout->version->schema;
+	Bytes index =
+		file_index_build(&schema->options, schema->row_type,
+						 (IndexedFile){file->row_count, read_columns, &(StoredFile){layout, file}});
+
+	if (index.length == 0)
+		return;
+
+	bool is_embedded = (int64_t) index.length <=
+					   properties_get_size(&schema->options, "file-index.in-manifest-threshold",
+										   DEFAULT_EMBEDDED_INDEX_BYTES);
+	Arena *caller = arena_switch(arena);
+
+	if (is_embedded)
+		file->embedded_index = bytes_copy(index);
+	else
+		string_list_add(&file->extra_files, string_format("%s.index", file->name));
+	arena_switch(caller);
+	if (!is_embedded)
+		file_store(layout->version->table->dir.io,
+				   string_format("%s.index", data_file_uri(layout, file)), index, WRITE_NEW);
+}
+
 void
 data_file_finish(const WriteLayout *layout, DataFile *file, FileWriter *writer, Arena *arena)
 {
@@ -195,6 +249,8 @@ data_file_finish(const WriteLayout *layout, DataFile *file, FileWriter *writer, 
 	file->row_count = written.row_count;
 	file->key_stats = stored_stats_encode(schema->key_type, stats);
 	file->value_stats = stored_stats_encode(row_type, values);
+	arena_switch(scratch);
+	add_index(layout, file, arena);
 	arena_switch(caller);
 	arena_delete(scratch);
 }
@@ -202,10 +258,7 @@ data_file_finish(const WriteLayout *layout, DataFile *file, FileWriter *writer, 
 BatchReader *
 data_file_read(const WriteLayout *layout, const DataFile *file)
 {
-	InputFile *input =
-		file_open(layout->version->table->dir.io, data_file_uri(layout, file), file->size);
-
-	return parquet_format.open(input, &(ReadRequest){.row_type = layout->file_type});
+	return read_columns(&(StoredFile){layout, file}, layout->file_type);
 }
 
 DataFile *

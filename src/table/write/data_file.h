@@ -17,6 +17,9 @@ extern DataFile *data_file_create(const WriteLayout *layout, Bytes partition, in
 
 extern const char *data_file_uri(const WriteLayout *layout, const DataFile *file);
 
+/* Adds that, and the URI of its index if that is a file of its own. */
+extern void data_file_add_uris(const WriteLayout *layout, const DataFile *file, StringList *uris);
+
 /* Sets a keyed file's range to the keys of two of the buffer's rows. */
 extern void data_file_set_keys(DataFile *file, const RowBuffer *buffer, int first_row, int last_row,
 							   Arena *arena);
@@ -28,14 +31,14 @@ extern FileWriter *data_file_open(const WriteLayout *layout, const DataFile *fil
 extern void data_file_append(DataFile *file, FileWriter *writer, const RowBuffer *buffer,
 							 const int32_t *rows, int count);
 
-/* Fills in the record's size, row count and statistics. */
+/* Fills in the record's size, row count and statistics, and writes the file's index. */
 extern void data_file_finish(const WriteLayout *layout, DataFile *file, FileWriter *writer,
 							 Arena *arena);
 
 /* A finished file's records, in the layout's file type. */
 extern BatchReader *data_file_read(const WriteLayout *layout, const DataFile *file);
 
-/* The record of a copy of a file, whose sequence numbers start there. */
+/* The record of a copy of a file, whose sequence numbers start there.  It shares the index. */
 extern DataFile *data_file_renumbered(const DataFile *file, int64_t sequence);
 
 /* Only a keyed file has its numbers inside, and so needs this. */

@@ -146,17 +146,17 @@ delete_superseded(void *arg)
 	for (int next = 0; next < removal->files.count;)
 	{
 		Arena *caller = arena_switch(arena_create("paimon file removal"));
-		const char *uris[DELETIONS_AT_ONCE];
-		int count = 0;
+		StringList uris = {0};
 
-		for (; next < removal->files.count && count < DELETIONS_AT_ONCE; next++)
+		/* A file may come with its index. */
+		for (; next < removal->files.count && uris.count < DELETIONS_AT_ONCE - 1; next++)
 		{
 			if (removal->files.items[next]->is_superseded)
-				uris[count++] = data_file_uri(removal->layout, removal->files.items[next]->file);
+				data_file_add_uris(removal->layout, removal->files.items[next]->file, &uris);
 		}
 		check_interrupts();
-		if (count > 0)
-			file_delete_group(removal->layout->version->table->dir.io, uris, count);
+		if (uris.count > 0)
+			file_delete_group(removal->layout->version->table->dir.io, uris.items, uris.count);
 		arena_delete(arena_switch(caller));
 	}
 }

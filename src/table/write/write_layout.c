@@ -16,26 +16,24 @@
 #define KEY_FIELD_ID_OFFSET (INT32_MAX / 2)
 
 #define NEEDS_LOOKUP "Its new rows must go through a lookup compaction."
-#define NEEDS_ROW_IDS "Its row ids are assigned at commit."
 #define NEEDS_MERGING "Its writers must merge or filter records by rules of its own."
 #define NEEDS_STAMPS "Its sequence numbers come from snapshots."
 #define NEEDS_CALLBACK "Its commits must be reported to another system."
 
 static const Refusal refusals[] = {
-	{"file.format", NULL, "parquet", "Only Parquet files are written."},
 	{"manifest.format", NULL, "avro", "Only Avro manifests are written."},
 	{"data-file.external-paths", NULL, "", "Files are written only under the table's directory."},
 	{"vector.file.format", NULL, "", "Separate vector files are not written."},
-	{"row-tracking.enabled", NULL, "false", NEEDS_ROW_IDS},
-	{"data-evolution.enabled", NULL, "false", NEEDS_ROW_IDS},
+	{"data-evolution.enabled", NULL, "false",
+	 "Files that hold only some of its columns are not written."},
 	{"rowkind.field", NULL, "", NEEDS_MERGING},
-	{"fields.", ".default-value", "", "Paimon's column defaults are not applied."},
 	{"metastore.partitioned-table", NULL, "false", NEEDS_CALLBACK},
 	{"commit.callbacks", NULL, "", NEEDS_CALLBACK},
 	{"metadata.iceberg.storage", NULL, "disabled", "Its Iceberg metadata would go stale."},
 };
 
 static const Refusal keyed_refusals[] = {
+	{"row-tracking.enabled", NULL, "false", "Only an append table can have row ids."},
 	{"merge-engine", NULL, "deduplicate", NEEDS_MERGING},
 	{"sequence.field", NULL, "", NEEDS_MERGING},
 	{"", "ignore-delete", "false", NEEDS_MERGING},
@@ -75,15 +73,23 @@ check_options(const TableVersion *version, const Refusal *rules, int nrules)
 	{
 		const Property *option = &options->items[i];
 
-		/* Old schemas imply ORC, but every release tells a file's format by its name. */
-		if (!schema_sets_option(version->schema, option->key))
-			continue;
 		for (const Refusal *rule = rules; rule < rules + nrules; rule++)
 		{
 			if (refusal_applies(rule, option))
 				refuse_option(version, option->key, option->value, rule->explanation);
 		}
 	}
+}
+
+/* Paimon tells a file's format by its name, so our Parquet files mix with these. */
+static void
+check_format(const TableVersion *version)
+{
+	const char *format = properties_get(&version->schema->options, "file.format", "parquet");
+
+	if (string_list_find(string_split("parquet orc avro", ' '), string_lower(string_trim(format))) <
+		0)
+		refuse_option(version, "file.format", format, "Only Parquet files are written.");
 }
 
 static void
@@ -108,9 +114,9 @@ check_columns(const TableVersion *version)
 		const Field *field = &schema->row_type->fields[i];
 
 		check_type(version, field->name, field->type);
-		if (field->default_value)
+		if (field->default_value && type_is_nested(field->type))
 			refuse(version, string_format("a default value for column \"%s\"", field->name),
-				   "Paimon's column defaults are not applied.");
+				   "Only those of scalar types are applied.");
 	}
 	for (int i = 0; schema_has_primary_key(schema) && i < schema->partition_keys.count; i++)
 	{
@@ -204,6 +210,7 @@ write_layout_of(const TableVersion *version)
 	read_rules_of(version->schema); /* what we cannot read, we cannot write */
 	layout->version = version;
 	layout->is_keyed = schema_has_primary_key(version->schema);
+	check_format(version);
 	check_options(version, refusals, COUNT_OF(refusals));
 	if (layout->is_keyed)
 		check_options(version, keyed_refusals, COUNT_OF(keyed_refusals));

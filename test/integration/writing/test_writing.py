@@ -377,13 +377,12 @@ REFUSED = {
     "pk-btree.index.columns": "v",
     "row-tracking.enabled": "true",
     "bucket-function.type": "other",
-    "file.format": "orc",
+    "file.format": "csv",
     "manifest.format": "orc",
     "data-file.external-paths": "/elsewhere",
     "metastore.partitioned-table": "true",
     "commit.callbacks": "org.example.Callback",
     "metadata.iceberg.storage": "table-location",
-    "fields.v.default-value": "x",
 }
 
 

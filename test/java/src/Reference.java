@@ -233,8 +233,10 @@ public final class Reference {
         for (JsonNode probe : request.get("probes")) {
             int column = probe.get(0).asInt();
             Object value = Values.fromJson(probe.get(1), type.getTypeAt(column));
+            PredicateBuilder is = new PredicateBuilder(type);
             ReadBuilder builder =
-                    table.newReadBuilder().withFilter(new PredicateBuilder(type).equal(column, value));
+                    table.newReadBuilder()
+                            .withFilter(value == null ? is.isNull(column) : is.equal(column, value));
             results.add(rows(builder, type));
         }
         return results;

@@ -1,0 +1,39 @@
+/*
+ * row_tracking.c
+ *	  The row ids of new files.
+ *
+ * A row's id is its file's first id plus its position, and its sequence number is
+ * the id of the snapshot that adds it.  Both are only in the manifest, so a commit
+ * that loses a race takes new ones without rewriting its files.
+ */
+#include "table/commit/row_tracking.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+
+bool
+tracks_rows(const TableSchema *schema)
+{
+	return properties_get_boolean(&schema->options, "row-tracking.enabled", false);
+}
+
+DataFileList
+row_tracking_assign(const TableVersion *latest, DataFileList files, int64_t *next_row_id)
+{
+	const TableSnapshot *previous = latest->snapshot;
+	DataFileList assigned = {0};
+
+	*next_row_id = previous && previous->next_row_id != NOT_RECORDED ? previous->next_row_id : 0;
+	for (int i = 0; i < files.count; i++)
+	{
+		DataFile *file = mem_copy(files.items[i], sizeof(DataFile));
+
+		file->min_sequence = file->max_sequence = previous ? previous->id + 1 : 1;
+		file->first_row_id = *next_row_id;
+		require_intact(*next_row_id >= 0 &&
+						   !__builtin_add_overflow(*next_row_id, file->row_count, next_row_id),
+					   "the table has no row ids left");
+		*array_push(assigned.items, assigned.count) = file;
+	}
+	return assigned;
+}
