@@ -62,8 +62,11 @@ next_version(ListingScan *scan, Value *row)
 {
 	HistoryWalk *walk = scan->state;
 
-	if ((!walk->history || walk->next_row == walk->history->nversions) && !next_history(scan))
-		return false;
+	while (!walk->history || walk->next_row == walk->history->nversions)
+	{
+		if (!next_history(scan))
+			return false;
+	}
 
 	const ResourceVersion *version = &walk->history->versions[walk->next_row++];
 	StringList aliases = history_aliases_of(walk->history, version->number);

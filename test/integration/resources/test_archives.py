@@ -8,6 +8,7 @@ import tarfile
 import zipfile
 from datetime import UTC, datetime
 
+import psycopg
 import pyarrow as pa
 import pytest
 import zstandard
@@ -170,6 +171,18 @@ def test_damage(local):
             (local.directory / uri).unlink()
             (local.directory / uri).write_bytes(flipped)
         local.fails("XX001", "", "read_archive", "ml", name, "m")
+
+
+def test_each_byte_of_a_zip_gives_the_member_or_an_error(local):
+    content = b"text " * 300
+    archive = zip64_of({"m": content})
+    register(local, archive)
+    for at, byte in enumerate(archive):
+        local.write("archive", archive[:at] + bytes([byte ^ 0xFF]) + archive[at + 1 :])
+        try:
+            assert local.value("read_archive", "ml", "a", "m") == content
+        except psycopg.Error as error:
+            assert error.sqlstate in ("XX001", "0A000", "42704", "54000"), at
 
 
 def test_one_member_of_a_large_zip_in_a_bucket(request, serve):
