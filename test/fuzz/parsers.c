@@ -11,6 +11,7 @@
 #include "spec/binary_row.h"
 #include "spec/bucket.h"
 #include "spec/deletion_vector.h"
+#include "spec/file_bounds.h"
 #include "spec/file_index.h"
 #include "spec/manifest.h"
 #include "spec/partition.h"
