@@ -23,6 +23,7 @@
 #include "bridge/convert/temporal.h"
 #include "bridge/partition_bounds.h"
 #include "bridge/pending_writes.h"
+#include "bridge/row_guards.h"
 #include "bridge/pin_scope.h"
 #include "bridge/server.h"
 #include "table/live_files.h"
@@ -125,6 +126,7 @@ begin_scan(FunctionCallInfo fcinfo)
 	Relation relation = table_open(relid, NoLock);
 	Binding *binding = binding_create(source, relation, relation_attributes(relation));
 
+	row_guards_check_definer(relation, source);
 	pending_add_visible_files(source);
 
 	BatchReader *reader =

@@ -1,6 +1,6 @@
 /*
  * row_guards.c
- *	  The security-barrier views and row security through which a query reaches a foreign table.
+ *	  The barrier views, row security and definers through which a query reaches a foreign table.
  *
  * A plan no longer tells which view a scan came from.  But its range table has
  * every view and parent that the query names, for their privileges to be checked.
@@ -12,7 +12,9 @@
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parse_relation.h"
 #include "rewrite/rewriteHandler.h"
+#include "rewrite/rowsecurity.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -22,6 +24,9 @@
 #include "base/pg_encoding.h"
 #include "bridge/binding.h"
 #include "bridge/row_guards.h"
+#include "bridge/settings.h"
+
+#define RESET_OR_OBTAIN "Reset paimon_fdw.as_of, or obtain SELECT on the foreign table."
 
 typedef struct Search
 {
@@ -101,21 +106,125 @@ current_user_may(Relation relation, AclMode privilege)
 	return pg_class_aclcheck(RelationGetRelid(relation), GetUserId(), privilege) == ACLCHECK_OK;
 }
 
+static NORETURN void
+refuse_history(Relation relation, const char *detail, const char *hint)
+{
+	fail_with(FAIL_FORBIDDEN, detail, hint,
+			  "permission denied for the history of foreign table \"%s\"",
+			  relation_label(relation));
+}
+
+static bool
+policy_applies_to(const RowSecurityPolicy *policy, Oid userid)
+{
+	const Oid *roles = (const Oid *) ARR_DATA_PTR(policy->roles);
+
+	for (int i = 0; i < ARR_DIMS(policy->roles)[0]; i++)
+	{
+		if (roles[i] == ACL_ID_PUBLIC || has_privs_of_role(userid, roles[i]))
+			return true;
+	}
+	return false;
+}
+
+static bool
+has_policy_that_reads(Oid relid, Oid userid, Oid wanted)
+{
+	if (check_enable_rls(relid, userid, true) != RLS_ENABLED)
+		return false;
+
+	/* Copied, because the search opens relations, which may rebuild this one's policies. */
+	Relation relation = relation_open(relid, AccessShareLock);
+	List *conditions = NIL;
+	ListCell *cell;
+
+	foreach (cell, relation->rd_rsdesc->policies)
+	{
+		const RowSecurityPolicy *policy = lfirst(cell);
+
+		if (policy->hassublinks && policy_applies_to(policy, userid))
+			conditions = list_concat(conditions,
+									 copyObject(list_make2(policy->qual, policy->with_check_qual)));
+	}
+	relation_close(relation, NoLock);
+	return query_leads_to((Node *) conditions, &(Search){.wanted = wanted});
+}
+
+/* Whose policies apply; InvalidOid for what has none, such as a child read through its parent. */
+static Oid
+user_of_entry(const EState *estate, RangeTblEntry *entry)
+{
+#if PG_VERSION_NUM >= 160000
+	if (entry->perminfoindex == 0)
+		return InvalidOid;
+
+	Oid userid = getRTEPermissionInfo(estate->es_rteperminfos, entry)->checkAsUser;
+#else
+	if (entry->requiredPerms == 0)
+		return InvalidOid;
+
+	Oid userid = entry->checkAsUser;
+#endif
+
+	return OidIsValid(userid) ? userid : GetUserId();
+}
+
+/*
+ * A policy that read an earlier version would show what has been revoked since.
+ * That is another table's rows, so SELECT on the foreign table is not enough.
+ */
+static void
+check_policies(const EState *estate, Relation relation)
+{
+	ListCell *cell;
+
+	if (has_privs_of_role(GetUserId(), relation->rd_rel->relowner))
+		return;
+	foreach (cell, estate->es_range_table)
+	{
+		Oid relid = ((const RangeTblEntry *) lfirst(cell))->relid;
+		Oid userid = user_of_entry(estate, lfirst(cell));
+
+		if (OidIsValid(userid) && has_policy_that_reads(relid, userid, RelationGetRelid(relation)))
+			refuse_history(relation,
+						   string_format("A row security policy of \"%s\" reads it.",
+										 string_from_server(get_rel_name(relid))),
+						   "Reset paimon_fdw.as_of.");
+	}
+}
+
+void
+row_guards_check_definer(Relation relation, const Source *source)
+{
+	if (GetUserId() == GetOuterUserId() || !string_equal(source->chosen_by, CHOSEN_BY_SETTING))
+		return;
+
+	/* A function that sets it itself means to show history. */
+	Oid author = setting_as_of_author();
+
+	if (!has_privs_of_role(author, GetUserId()) &&
+		pg_class_aclcheck(RelationGetRelid(relation), author, ACL_SELECT) != ACLCHECK_OK)
+		refuse_history(relation, "It is read with the rights of another role than set the time.",
+					   RESET_OR_OBTAIN);
+}
+
 void
 row_guards_check_history(const EState *estate, Relation relation, Oid userid, const Source *source)
 {
-	if (source->version == source->named_version || current_user_may(relation, ACL_SELECT))
+	if (source->version == source->named_version)
+		return;
+	row_guards_check_definer(relation, source);
+	check_policies(estate, relation);
+	if (current_user_may(relation, ACL_SELECT))
 		return;
 
 	Oid guard = find_guard(estate, relation, userid, NoLock, true);
 
 	if (OidIsValid(guard))
-		fail_with(FAIL_FORBIDDEN,
-				  string_format("Earlier versions may show rows that \"%s\" hides now.",
-								string_from_server(get_rel_name(guard))),
-				  "Reset paimon_fdw.as_of, or obtain SELECT on the foreign table.",
-				  "permission denied for the history of foreign table \"%s\"",
-				  relation_label(relation));
+		refuse_history(relation,
+					   string_format("Earlier versions may show rows that \"%s\" hides now.",
+									 string_from_server(get_rel_name(guard))),
+					   RESET_OR_OBTAIN);
 }
 
 Oid

@@ -11,7 +11,9 @@
 
 #include <limits.h>
 
+#include "miscadmin.h"
 #include "utils/guc.h"
+#include "utils/guc_tables.h"
 
 #include "base/cpu.h"
 #include "base/error.h"
@@ -117,6 +119,29 @@ setting_as_of(int64_t *millis)
 	*millis = millis_from_text(as_of);
 	error_scope_leave(&scope);
 	return true;
+}
+
+static const struct config_generic *
+find_setting(const char *name)
+{
+#if PG_VERSION_NUM >= 160000
+	return find_option(name, false, false, ERROR);
+#else
+	struct config_generic **setting = get_guc_variables();
+
+	while (!string_equal((*setting)->name, name))
+		setting++;
+	return *setting;
+#endif
+}
+
+Oid
+setting_as_of_author(void)
+{
+	const struct config_generic *setting = find_setting("paimon_fdw.as_of");
+
+	/* The server credits a superuser with a role's default, which that role may have chosen. */
+	return setting->source == PGC_S_SESSION ? setting->srole : GetOuterUserId();
 }
 
 TimeZone

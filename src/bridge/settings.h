@@ -23,6 +23,9 @@ extern void settings_define(void);
 /* False if paimon_fdw.as_of is not set. */
 extern bool setting_as_of(int64_t *millis);
 
+/* The role that set it. */
+extern Oid setting_as_of_author(void);
+
 extern TimeZone setting_writer_zone(void);
 
 #endif /* PAIMON_SETTINGS_H */

@@ -209,7 +209,7 @@ source_open(SourceName name, Oid userid, PinSet *pins, const Travel *travel)
 		route.version.kind == VERSION_LATEST && setting_as_of(&route.version.number))
 	{
 		route.version.kind = VERSION_TIME;
-		source->chosen_by = "paimon_fdw.as_of";
+		source->chosen_by = CHOSEN_BY_SETTING;
 	}
 	if (route.version.kind != VERSION_LATEST || route.changes_branch)
 		travel_to(source, &route);

@@ -10,6 +10,9 @@
 #include "table/read/scan.h"
 #include "table/system/listing.h"
 
+/* Source.chosen_by, if that setting applies. */
+#define CHOSEN_BY_SETTING "paimon_fdw.as_of"
+
 /* What the options say, before the catalog is asked. */
 typedef struct SourceName
 {

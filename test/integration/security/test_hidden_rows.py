@@ -54,6 +54,56 @@ def test_history_through_a_plain_view_needs_no_more(lake, ann):
     assert ann.column("SELECT id FROM plain, v ORDER BY 1") == [1, 2]
 
 
+DEFINER = """
+    CREATE FUNCTION ids() RETURNS SETOF int LANGUAGE sql SECURITY DEFINER {}
+    AS 'SELECT id FROM {} WHERE shown ORDER BY 1'
+"""
+
+
+@pytest.mark.parametrize("source", ["k", "paimon.scan(NULL::k)"])
+@pytest.mark.parametrize("is_default", [False, True])
+def test_history_through_a_definer_needs_select_on_the_table(
+    lake, ann, connect, source, is_default
+):
+    lake.run(DEFINER.format("", source))
+    setting = f"SET paimon_fdw.as_of = '{ann.earlier}'"
+    if is_default:
+        assert ann.column("SELECT ids()") == [1]
+        ann.run(f"ALTER ROLE ann {setting}")
+        ann = connect("ann")
+    else:
+        ann.run(setting)  # before the library is loaded, which the function will do
+    ann.fails("42501", 'history of foreign table "k"', "SELECT ids()")
+    lake.run("GRANT SELECT ON k TO ann")
+    assert ann.column("SELECT ids()") == [1, 2]
+
+
+def test_a_definer_may_choose_the_time_itself(lake, ann):
+    lake.run(DEFINER.format(f"SET paimon_fdw.as_of = '{ann.earlier}'", "k"))
+    assert ann.column("SELECT ids()") == [1, 2]
+    ann.run("SET paimon_fdw.as_of = '2001-01-01'")
+    assert ann.column("SELECT ids()") == [1, 2]
+
+
+@pytest.mark.parametrize("source", ["k", "plain"])
+def test_a_policy_does_not_read_history(lake, ann, source):
+    lake.run(
+        f"""CREATE VIEW plain AS TABLE k;
+        CREATE TABLE secret AS SELECT generate_series(1, 2) AS id;
+        ALTER TABLE secret ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY listed ON secret USING (id IN (SELECT id FROM {source} WHERE shown));
+        CREATE POLICY first ON secret USING (id = 1);
+        GRANT ALL ON secret, {source} TO ann"""
+    )
+    assert ann.column("TABLE secret") == [1]
+    ann.run("SET paimon_fdw.as_of = %s", ann.earlier)
+    for query in "TABLE secret", "DELETE FROM secret", "INSERT INTO secret VALUES (2)":
+        ann.fails("42501", 'history of foreign table "k"', query)
+    assert ann.column(f"SELECT id FROM {source} WHERE shown ORDER BY 1") == [1, 2]
+    lake.run("ALTER POLICY listed ON secret TO pg_monitor")
+    assert ann.column(f"SELECT s.id FROM secret s, {source} WHERE shown") == [1, 1]
+
+
 @pytest.mark.parametrize("guard", ["barrier", "under a view", "row security"])
 def test_an_insert_through_a_guard_replaces_no_row(lake, ann, guard):
     lake.run(GUARDS[guard] + "; GRANT ALL ON v TO ann")
