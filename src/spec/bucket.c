@@ -184,3 +184,36 @@ bucket_of_key(const BucketFunction *function, const Value *key, int total_bucket
 	require_intact(total_buckets > 0, "a table cannot have %d buckets", total_buckets);
 	return function->choose(function->key_type, key, total_buckets);
 }
+
+const BucketFunction *
+bucket_function_of_file(const TableSchema *schema, const DataFile *file)
+{
+	return schema_has_primary_key(schema) && file->total_buckets > 1 && file->bucket >= 0
+			   ? bucket_function_of(schema)
+			   : NULL;
+}
+
+static bool
+stored_key_is_misplaced(const BucketFunction *function, const TableSchema *schema,
+						const DataFile *file, Bytes stored_key)
+{
+	const DataType *type = function->key_type;
+	Value *key = mem_new_array(Value, type->nfields);
+
+	for (int i = 0; i < type->nfields; i++)
+	{
+		int position = type_find_field_id(schema->key_type, type->fields[i].id);
+
+		if (position < 0)
+			return false;
+		key[i] = binary_row_get(stored_key, position, type->fields[i].type);
+	}
+	return bucket_of_key(function, key, file->total_buckets) != file->bucket;
+}
+
+bool
+file_is_misplaced(const BucketFunction *function, const TableSchema *schema, const DataFile *file)
+{
+	return function && (stored_key_is_misplaced(function, schema, file, file->min_key) ||
+						stored_key_is_misplaced(function, schema, file, file->max_key));
+}

@@ -342,7 +342,10 @@ bucket_test_allows(BucketTest *test, const DataFile *file)
 		if (test->buckets[i] == file->bucket)
 			return true;
 	}
-	return false;
+
+	const TableSchema *schema = test->scan->request.version->schema;
+
+	return file->bucket >= 0 && file_is_misplaced(test->function, schema, file);
 }
 
 static int64_t

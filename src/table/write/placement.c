@@ -21,15 +21,6 @@ fail_misplaced(const TableVersion *version, const DataFile *file)
 			  version_label(version));
 }
 
-/* NULL if any key belongs in the file's bucket. */
-static const BucketFunction *
-function_for(const TableVersion *version, const DataFile *file)
-{
-	return schema_has_primary_key(version->schema) && file->total_buckets > 1 && file->bucket >= 0
-			   ? bucket_function_of(version->schema)
-			   : NULL;
-}
-
 /* Partitions are told apart by their bytes, not by their values. */
 static bool
 partition_is_as_ours(const TableVersion *version, const DataFile *file)
@@ -68,35 +59,9 @@ void
 require_rows_in_place(const TableVersion *version, const DataFile *file, BatchReader *reader)
 {
 	Arena *caller = arena_switch(reader->batch_arena);
-	const BucketFunction *function = function_for(version, file);
+	const BucketFunction *function = bucket_function_of_file(version->schema, file);
 
 	if (!partition_is_as_ours(version, file) || (function && !rows_hash_to(function, file, reader)))
 		fail_misplaced(version, file);
 	arena_switch(caller);
-}
-
-static bool
-stored_key_hashes_to(const TableSchema *schema, const BucketFunction *function,
-					 const DataFile *file, Bytes stored_key)
-{
-	const DataType *type = bucket_key_type(function);
-	const int *positions = type_positions(type, schema->key_type);
-	Value *key = mem_new_array(Value, type->nfields);
-
-	for (int i = 0; i < type->nfields; i++)
-	{
-		if (positions[i] < 0)
-			return true;
-		key[i] = binary_row_get(stored_key, positions[i], type->fields[i].type);
-	}
-	return bucket_of_key(function, key, file->total_buckets) == file->bucket;
-}
-
-bool
-file_seems_in_place(const TableVersion *version, const DataFile *file)
-{
-	const BucketFunction *function = function_for(version, file);
-
-	return !function || (stored_key_hashes_to(version->schema, function, file, file->min_key) &&
-						 stored_key_hashes_to(version->schema, function, file, file->max_key));
 }

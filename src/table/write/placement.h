@@ -15,9 +15,6 @@
 extern void require_rows_in_place(const TableVersion *version, const DataFile *file,
 								  BatchReader *reader);
 
-/* Whether the first and last keys of a file do, which is all that a manifest tells. */
-extern bool file_seems_in_place(const TableVersion *version, const DataFile *file);
-
 extern NORETURN void fail_misplaced(const TableVersion *version, const DataFile *file);
 
 #endif /* PAIMON_PLACEMENT_H */

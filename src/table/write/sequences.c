@@ -2,6 +2,7 @@
  * sequences.c
  *	  The sequence numbers of new files.
  */
+#include "spec/bucket.h"
 #include "table/write/sequences.h"
 
 #include "base/error.h"
@@ -94,6 +95,8 @@ sequences_load(const WriteLayout *layout, const TableVersion *version)
 static void
 require_same_buckets(const WriteLayout *layout, DataFileList files)
 {
+	const TableSchema *schema = layout->version->schema;
+
 	for (int i = 0; i < files.count; i++)
 	{
 		const DataFile *file = files.items[i];
@@ -107,7 +110,8 @@ require_same_buckets(const WriteLayout *layout, DataFileList files)
 					  version_label(layout->version));
 
 		/* A writer with another hash gets most keys wrong, so a sample will show it. */
-		if ((i == 0 || i == files.count - 1) && !file_seems_in_place(layout->version, file))
+		if ((i == 0 || i == files.count - 1) &&
+			file_is_misplaced(bucket_function_of_file(schema, file), schema, file))
 			fail_misplaced(layout->version, file);
 	}
 }

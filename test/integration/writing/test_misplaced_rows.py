@@ -34,3 +34,10 @@ def test_an_insert_makes_no_second_row_for_a_misplaced_key(build):
     table.write((1, 0), (2, 0), bucket=3)
     table.db.fails(*REFUSAL, f"INSERT INTO {attach(table)} VALUES (1, 1)")
     assert table.rows() == [(1, 0), (2, 0)]
+
+
+def test_a_lookup_finds_a_misplaced_row(build):
+    table = build(COLUMNS, ["id"], options=OPTIONS)
+    table.write((0, 0), (1, 0), (2, 0), bucket=0)
+    assert table.rows(where="id = 1") == [(1, 0)]
+    table.db.fails(*REFUSAL, f"DELETE FROM {attach(table)} WHERE id = 1")
