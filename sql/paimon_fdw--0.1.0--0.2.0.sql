@@ -94,6 +94,10 @@ ALTER TABLE paimon.subscription
     ADD fallback_snapshot bigint, ADD fallback_commit bigint, ADD fallback_files bigint,
     ADD fallback_has_same_rows boolean;
 
+-- Whether the target is to have all of the source's rows; and the file of each of its tables, by OID.
+ALTER TABLE paimon.subscription ADD is_whole_copy boolean;
+ALTER TABLE paimon.subscription_states ADD target_files jsonb;
+
 CREATE FUNCTION paimon.peek_subscription(id integer,
         OUT latest_snapshot bigint, OUT behind_since timestamptz)
     AS 'MODULE_PATHNAME', 'paimon_peek_subscription' LANGUAGE C STABLE STRICT;

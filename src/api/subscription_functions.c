@@ -27,6 +27,7 @@
 #include "jobs/subscribe/round.h"
 #include "jobs/subscribe/runner.h"
 #include "jobs/subscribe/table_checks.h"
+#include "jobs/subscribe/target_storage.h"
 #include "jobs/worker/state_query.h"
 
 PG_FUNCTION_INFO_V1(paimon_create_subscription);
@@ -236,7 +237,10 @@ choose_start(FunctionCallInfo fcinfo, const Subscription *subscription, const Ma
 	if (from_latest && !PG_ARGISNULL(ARG_AFTER_SNAPSHOT))
 		fail(FAIL_BAD_ARGUMENT, "after_snapshot cannot be combined with start_from => 'latest'");
 	if (!from_latest)
+	{
 		source_require_time_travel(&source->name, "the changes");
+		target_storage_watch(subscription);
+	}
 
 	Checkpoint start =
 		checkpoint_create(source->version, arg_count(fcinfo, ARG_AFTER_SNAPSHOT, latest));

@@ -25,6 +25,7 @@ STORED = """
     SELECT paimon.create_database('lake', 'db');
     SELECT paimon.create_table('lake', 'db', 'keyed', 'model', '{id}', options => '{"bucket": 2}');
     SELECT paimon.create_table('lake', 'db', 'log', 'model', partitioned_by => '{name}');
+    SELECT paimon.create_table('lake', 'db', 'merged', 'model', '{id}', options => '{"bucket": 1}');
     IMPORT FOREIGN SCHEMA db FROM SERVER lake INTO public;
     IMPORT FOREIGN SCHEMA sys LIMIT TO (resources) FROM SERVER lake INTO public;
 
@@ -33,6 +34,8 @@ STORED = """
     UPDATE keyed SET name = 'A' WHERE id = 1;
     DELETE FROM keyed WHERE id = 2;
     INSERT INTO log (id, name) SELECT n, 'p' || n / 6 FROM generate_series(0, 11) AS n;
+    INSERT INTO merged SELECT generate_series(1, 6000, 2);
+    INSERT INTO merged SELECT generate_series(2, 6000, 2);
     CREATE FOREIGN TABLE pinned (id int, label text OPTIONS (column_name 'name'))
         SERVER lake OPTIONS (database 'db', "table" 'keyed', tag 'first');
 
@@ -80,7 +83,7 @@ def restore(cluster, name, script):
 
 
 def fill(cluster):
-    """Stores one of everything: also a running subscription, and one that is halfway."""
+    """Stores one of everything: also a running subscription, and two that are halfway."""
     warehouse = Warehouse(cluster.new_directory())
     with cluster.new_database() as db:
         assert version_of(db) == RELEASED
@@ -94,10 +97,14 @@ def fill(cluster):
         db.run("ALTER TABLE log_copy ADD CONSTRAINT small CHECK (id % 6 < 4)")
         halfway.sync_fails("23514", "small")
         db.run("ALTER TABLE log_copy DROP CONSTRAINT small")
+        merging = Subscription(db, "merged", ["id"])
+        db.run("ALTER TABLE merged_copy ADD CONSTRAINT small CHECK (id <= 3000)")
+        merging.sync_fails("23514", "small")
+        db.run("ALTER TABLE merged_copy DROP CONSTRAINT small")
         return SimpleNamespace(
             name=db.info.dbname,
             warehouse=warehouse,
-            subscriptions=(running, halfway),
+            subscriptions=(running, halfway, merging),
             interface=set(db.column(INTERFACE)),
             dump=dump(cluster, db.info.dbname),
         )
@@ -170,7 +177,7 @@ def test_views(store):
     assert db.rows("TABLE tagged ORDER BY 1") == [(1, "a"), (2, "b")]
     assert db.rows("TABLE changed") == [("-D", 2)]
     assert db.row("SELECT snapshot_id, chosen_by FROM pinned_status") == (1, "tag")
-    assert db.column("SELECT name FROM watched ORDER BY 1") == ["keyed", "log"]
+    assert db.column("SELECT name FROM watched ORDER BY 1") == ["keyed", "log", "merged"]
     with store.cluster.connect(store.name, "reader") as reader:
         totals = reader.rows("SELECT * FROM totals WHERE name < 'p2' ORDER BY 1")
         assert totals == [("p0", 6, 15), ("p1", 6, 51)]
@@ -211,7 +218,7 @@ def test_resources(store):
 
 
 def test_a_running_subscription_goes_on(store):
-    db, (running, _) = store.db, store.subscriptions
+    db, (running, _, _) = store.db, store.subscriptions
     if store.is_restored:
         assert running.status("state") == "disabled"
         running.alter(enabled=True)
@@ -229,12 +236,21 @@ def test_a_running_subscription_goes_on(store):
 
 
 def test_a_subscription_that_was_halfway_goes_on(store):
-    _, halfway = store.subscriptions
+    _, halfway, _ = store.subscriptions
     assert len(halfway.rows()) == 4
     store.db.run("INSERT INTO log (id, name) VALUES (12, 'p2')")
     halfway.sync()
     assert halfway.rows("id") == [(number,) for number in range(13)]
     assert halfway.status("rows_applied") == 13
+
+
+def test_a_merge_that_was_halfway_loses_no_rows_to_its_new_order(store):
+    _, _, merging = store.subscriptions
+    assert len(merging.rows()) == 3000
+    store.db.run("INSERT INTO merged_copy VALUES (-1)")  # a reload would remove it
+    merging.sync()
+    assert merging.rows("id") == [(number,) for number in [-1, *range(1, 6001)]]
+    assert merging.status("rows_applied") == 6000
 
 
 def definitions(cluster, db):

@@ -12,7 +12,9 @@
 #include "jobs/subscribe/round.h"
 #include "jobs/subscribe/table_checks.h"
 #include "jobs/subscribe/target.h"
+#include "jobs/subscribe/target_storage.h"
 #include "jobs/worker/state_query.h"
+#include "table/merge/merge.h"
 
 static NORETURN void
 report_lost(const Source *source, int64 id, CheckpointState state)
@@ -67,6 +69,16 @@ plan_round(const Subscription *subscription, const Mapping *mapping, const Table
 		.after_snapshot = subscription->applied.id,
 		.knows_partitions = mapping->knows_partitions,
 	});
+}
+
+/*
+ * What is stored to recognize a round's plan.  A step's position counts rows in the
+ * order of reading, and merges gave them in another order in release 0.1.0.
+ */
+static int64
+stored_digest(const Mapping *mapping, const CatchUp *plan)
+{
+	return mapping->is_keyed ? (int64) ((uint64) plan->digest + MERGE_ORDER_VERSION) : plan->digest;
 }
 
 /*
@@ -128,9 +140,11 @@ begin_round(const Subscription *subscription, const Mapping *mapping)
 		" WHERE id = $1::int",
 		subscription->id_text, loads[subscription->target_state], origins_format(mapping),
 		state_argument(goal.id), state_argument(goal.commit_digest),
-		state_argument(goal.files_digest), state_argument(plan->digest),
+		state_argument(goal.files_digest), state_argument(stored_digest(mapping, plan)),
 		state_argument(plan->nsteps), psprintf("%.0f", records),
 		state_argument(round_oldest_missing_commit(subscription, latest)));
+	if (subscription->target_state != COPY_AT_SNAPSHOT)
+		target_storage_watch(subscription);
 	fallback_record(subscription, mapping, goal.id);
 	refill_queue(subscription);
 }
@@ -156,7 +170,8 @@ confirm_checkpoint(Subscription *subscription, const Source *source)
 static CopyState
 assess_target(Subscription *subscription, const Mapping *mapping)
 {
-	bool is_at_snapshot = subscription->target_state == COPY_AT_SNAPSHOT &&
+	bool is_at_snapshot = !target_storage_was_lost(subscription) &&
+						  subscription->target_state == COPY_AT_SNAPSHOT &&
 						  confirm_checkpoint(subscription, mapping->binding->source);
 
 	/* In this order, so that a column that has lost its source stops a reload too. */
@@ -192,8 +207,9 @@ round_poll(Subscription *subscription)
 	subscription_clear_error(subscription, false);
 }
 
-Round *
-round_open(const Subscription *subscription)
+/* NULL if the goal or the columns have changed.  The steps may have, too. */
+static Round *
+plan_again(const Subscription *subscription)
 {
 	const Mapping *mapping = mapping_create(subscription);
 	const Source *source = mapping->binding->source;
@@ -220,7 +236,17 @@ round_open(const Subscription *subscription)
 	*round =
 		(Round){subscription->round, subscription->goal.id, subscription_fingerprint(subscription),
 				mapping, plan_round(subscription, mapping, goal)};
-	return round->plan->digest == subscription->plan_digest ? round : NULL;
+	return round;
+}
+
+Round *
+round_open(const Subscription *subscription)
+{
+	Round *round = plan_again(subscription);
+
+	if (round && stored_digest(round->mapping, round->plan) != subscription->plan_digest)
+		return NULL;
+	return round;
 }
 
 bool
@@ -231,9 +257,42 @@ round_is_current(const Round *round, const Subscription *subscription)
 		   string_equal(round->fingerprint, subscription_fingerprint(subscription));
 }
 
+/* For when keys are now found in another order.  Applying one twice does no harm. */
+static void
+restart_steps(const Subscription *subscription)
+{
+	STATE_QUERY("UPDATE paimon.subscription_step SET position = 0, applied = 0"
+				" WHERE subscription = $1::int",
+				subscription->id_text);
+}
+
+/* Takes over a round that has the same steps, but was begun under another order of merging. */
+static bool
+adopt_older_round(const Subscription *subscription)
+{
+	const Round *round = plan_again(subscription);
+
+	if (!round || !round->mapping->is_keyed ||
+		(uint64) subscription->plan_digest - (uint64) round->plan->digest > MERGE_ORDER_VERSION)
+		return false;
+
+	int64 digest = stored_digest(round->mapping, round->plan);
+
+	/* Another worker may have been first. */
+	if (digest == subscription->plan_digest)
+		return true;
+	STATE_QUERY("UPDATE paimon.subscription SET plan_digest = $2::int8 WHERE id = $1::int",
+				subscription->id_text, state_argument(digest));
+	restart_steps(subscription);
+	return true;
+}
+
 void
 round_recover(const Subscription *subscription)
 {
+	if (adopt_older_round(subscription))
+		return;
+
 	const Mapping *mapping = mapping_create(subscription);
 	Fallback fallback;
 
@@ -250,11 +309,8 @@ round_recover(const Subscription *subscription)
 				" goal_commit = fallback_commit, goal_files = fallback_files,"
 				" fallback_snapshot = NULL WHERE id = $1::int",
 				subscription->id_text);
-
-	/* Keys are now found in other files and another order.  Applying one twice does no harm. */
 	if (mapping->is_keyed)
-		STATE_QUERY("UPDATE paimon.subscription_step SET position = 0 WHERE subscription = $1::int",
-					subscription->id_text);
+		restart_steps(subscription);
 }
 
 bool

@@ -53,6 +53,60 @@ def test_a_target_that_was_unlogged_for_a_while_is_reloaded(build, is_noticed):
     subscription.check()
 
 
+@pytest.mark.parametrize("is_keyed", [True, False])
+@pytest.mark.parametrize(
+    "target, loss",
+    [
+        (None, "TRUNCATE {0}_copy"),
+        (None, "TRUNCATE {0}_copy; ANALYZE {0}_copy"),
+        (PARTITIONED, "TRUNCATE {0}_leaf"),
+        (PARTITIONED, "DROP TABLE {0}_leaf; CREATE TABLE {0}_leaf PARTITION OF {0}_middle DEFAULT"),
+    ],
+    ids=["truncated", "analyzed", "partition truncated", "partition replaced"],
+)
+def test_a_target_that_lost_its_storage_is_reloaded(build, is_keyed, target, loss):
+    table = build(COLUMNS, primary_key=["id"] if is_keyed else [])
+    table.write((1, "a"))
+    subscription = subscribe(table, target and target.replace("KIND", ""))
+    subscription.check()
+    table.db.run(loss.format(table.name))
+    table.write((2, "b"))
+    subscription.sync()
+    assert subscription.rows() == [(1, "a"), (2, "b")]
+
+
+def test_a_detached_partition_stops_the_subscription(build):
+    table = build(COLUMNS, primary_key=["id"])
+    table.write((1, "a"))
+    subscription = subscribe(table, PARTITIONED.replace("KIND", ""))
+    subscription.check()
+    table.db.run(f"ALTER TABLE {table.name}_middle DETACH PARTITION {table.name}_leaf")
+    subscription.sync_fails("23514", "no partition")
+    assert subscription.status("applied_snapshot") is None
+
+
+def test_rewriting_the_target_reloads_nothing(build):
+    table = build(COLUMNS, primary_key=["id"])
+    table.write((1, "a"))
+    subscription = subscribe(table)
+    subscription.check()
+    table.db.run(f"INSERT INTO {subscription.target} VALUES (2, 'local')")
+    table.db.run(f"VACUUM FULL {subscription.target}")
+    subscription.sync()
+    assert subscription.rows() == [(1, "a"), (2, "local")]
+
+
+def test_a_target_of_only_the_newer_rows_may_be_truncated(build):
+    table = build(COLUMNS, primary_key=["id"])
+    table.write((1, "a"))
+    subscription = subscribe(table, start_from="latest")
+    for row in (2, "b"), (3, "c"):
+        table.write(row)
+        subscription.sync()
+        assert subscription.rows() == [row]
+        table.db.run(f"TRUNCATE {subscription.target}")
+
+
 @pytest.mark.parametrize(
     "change, twin",
     [
