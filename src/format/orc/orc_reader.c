@@ -17,6 +17,13 @@
 /* Batches of wide rows are shortened to about this size. */
 #define BATCH_BYTES (16 * MIB)
 
+/*
+ * An average says nothing of a few adjacent rows, which may hold most of a file.
+ * So a group of rows in which one column is this large is read a few at a time.
+ */
+#define LARGE_GROUP_BYTES (128 * MIB)
+#define LARGE_GROUP_BATCH_ROWS 4
+
 #define NOT_STARTED (-1)
 
 typedef struct OrcReader
@@ -26,6 +33,8 @@ typedef struct OrcReader
 	OrcFile *file;
 	OrcColumn *root;
 	int batch_rows;
+	const OrcColumn **large; /* those that may have such a group */
+	int nlarge;
 
 	int *chosen; /* the numbers of the stripes to read */
 	int nchosen;
@@ -212,6 +221,21 @@ find_matching_rows(OrcReader *reader)
 	return false;
 }
 
+static void
+shorten_batch_in_large_group(OrcReader *reader)
+{
+	int64_t group_rows = reader->file->group_rows;
+	int64_t group = reader->batch_start / group_rows;
+	int64_t length = group_rows - reader->batch_start % group_rows;
+
+	for (int i = 0; i < reader->nlarge; i++)
+	{
+		if (orc_estimate_group_bytes(reader->stripe, reader->large[i], group) > LARGE_GROUP_BYTES)
+			length = LESSER(length, LARGE_GROUP_BATCH_ROWS);
+	}
+	reader->batch_end = LESSER(reader->batch_end, reader->batch_start + length);
+}
+
 static bool
 move_to_next_batch(OrcReader *reader)
 {
@@ -226,6 +250,8 @@ move_to_next_batch(OrcReader *reader)
 	}
 	reader->batch_start = reader->batch_end;
 	reader->batch_end = LESSER(reader->batch_start + reader->batch_rows, reader->matching_end);
+	if (reader->nlarge > 0)
+		shorten_batch_in_large_group(reader);
 	reader->base.position = reader->stripe->info->first_row + reader->batch_start;
 	reader->base.nrows = (int) (reader->batch_end - reader->batch_start);
 	return true;
@@ -298,12 +324,24 @@ orc_narrow(BatchReader *base, const Predicate *predicate)
 																group_rows * group_rows);
 }
 
-static int
-choose_batch_rows(const OrcReader *reader)
+static void
+choose_batch_rows(OrcReader *reader)
 {
-	double fitting = BATCH_BYTES / (orc_estimate_row_bytes(reader->file, reader->root) + 1);
+	const OrcFile *file = reader->file;
+	double total = 0;
 
-	return (int) GREATER(LESSER(fitting, request_batch_rows(&reader->request)), 1);
+	for (int i = 0; i < reader->root->nchildren; i++)
+	{
+		double bytes = orc_estimate_file_bytes(file, &reader->root->children[i]);
+
+		total += bytes;
+		if (bytes > LARGE_GROUP_BYTES && file->group_rows > 0)
+			*array_push(reader->large, reader->nlarge) = &reader->root->children[i];
+	}
+
+	double fitting = BATCH_BYTES / (total / (double) GREATER(file->nrows, 1) + 1);
+
+	reader->batch_rows = (int) GREATER(LESSER(fitting, request_batch_rows(&reader->request)), 1);
 }
 
 static BatchReader *
@@ -319,7 +357,7 @@ orc_open(InputFile *input, const ReadRequest *request)
 	reader->file = orc_file_open(input);
 	reader->root = orc_column_plan(reader->file, request->row_type);
 	reader->column_rows = mem_new_array(int64_t, reader->root->nchildren);
-	reader->batch_rows = choose_batch_rows(reader);
+	choose_batch_rows(reader);
 	choose_stripes(reader);
 	fetch_next_stripe(reader);
 	error_scope_leave(&scope);

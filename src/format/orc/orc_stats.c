@@ -273,22 +273,34 @@ orc_group_may_match(OrcStripe *stripe, const OrcColumn *root, const ReadRequest 
 	return predicate_may_match(request->predicate, read_stats, &rows);
 }
 
-double
-orc_estimate_row_bytes(const OrcFile *file, const OrcColumn *column)
+/* By the statistics of the file or, given a stripe, of a group in it. */
+static double
+estimate_bytes(const Rows *rows, const OrcColumn *column)
 {
-	if (!column->stored || column->stored->column >= file->column_stats.count || file->nrows == 0)
+	if (!column->stored)
 		return 0;
 
-	Bytes stats = file->column_stats.items[column->stored->column];
+	Bytes stats = find_stats(rows, column->stored->column);
 	uint64_t nvalues = proto_integer(stats, STATS_VALUE_COUNT);
 
 	/* Sums of lengths are never negative, so halving undoes their zigzag. */
 	uint64_t text = proto_integer(proto_bytes(stats, STATS_STRINGS), BOUNDS_SUM) / 2 +
 					proto_integer(proto_bytes(stats, STATS_BINARIES), BINARIES_SUM) / 2;
-	double bytes = ((double) nvalues * storage_width(column->type->storage) + (double) text) /
-				   (double) file->nrows;
+	double bytes = (double) nvalues * storage_width(column->type->storage) + (double) text;
 
 	for (int i = 0; i < column->nchildren; i++)
-		bytes += orc_estimate_row_bytes(file, &column->children[i]);
+		bytes += estimate_bytes(rows, &column->children[i]);
 	return bytes;
+}
+
+double
+orc_estimate_file_bytes(const OrcFile *file, const OrcColumn *column)
+{
+	return estimate_bytes(&(Rows){.column_stats = file->column_stats}, column);
+}
+
+double
+orc_estimate_group_bytes(OrcStripe *stripe, const OrcColumn *column, int64_t group)
+{
+	return estimate_bytes(&(Rows){.stripe = stripe, .group = group}, column);
 }

@@ -13,7 +13,8 @@ extern bool orc_stripe_may_match(const OrcFile *file, const OrcColumn *root,
 extern bool orc_group_may_match(OrcStripe *stripe, const OrcColumn *root,
 								const ReadRequest *request, int64_t group);
 
-/* Roughly the memory that an average row of a column takes, with those under it. */
-extern double orc_estimate_row_bytes(const OrcFile *file, const OrcColumn *column);
+/* Roughly the memory that a column takes, with those under it; 0 without statistics. */
+extern double orc_estimate_file_bytes(const OrcFile *file, const OrcColumn *column);
+extern double orc_estimate_group_bytes(OrcStripe *stripe, const OrcColumn *column, int64_t group);
 
 #endif /* PAIMON_ORC_STATS_H */

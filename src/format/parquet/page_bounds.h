@@ -13,8 +13,8 @@ typedef struct PageBounds PageBounds;
 extern PageBounds *page_bounds_create(InputFile *file, const ColumnChunk *chunk, int64_t nrows);
 
 /*
- * The row after the last of the page that holds this row, or the chunk's end if
- * that cannot be told.  Rows must be asked about in ascending order.
+ * The row after the last of the page that holds this row, or a guess if that
+ * cannot be told.  Rows must be asked about in ascending order.
  */
 extern int64_t page_bounds_end(PageBounds *bounds, int64_t row);
 

@@ -5,14 +5,16 @@ import os
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
+import fastavro
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import orc
 
 from support.cluster import Cluster
 from support.subscriptions import Subscription
-from support.table_builder import FIRST_COMMIT_MILLIS, TableBuilder
+from support.table_builder import FIRST_COMMIT_MILLIS, TableBuilder, statistics
 
 MB = 2**20
 MAX_FILES = 64
@@ -144,17 +146,51 @@ def test_adjacent_huge_values(lake, connect, column_type, value, text):
         assert reader.value(f"SELECT sum(octet_length({text})) FROM t") == 200_000_000 + 299_900
 
 
-def test_adjacent_huge_values_without_a_page_index(lake, warehouse):
-    table = TableBuilder(warehouse.path, "t", {"v": "STRING"})
-    entry = table.data_file([("",)] * 2)
-    rows = pa.table({"v": ["x" * 2_000_000] * 100 + ["x"] * 200_000})
+def write_without_page_index(rows, path):
     layout = {"use_dictionary": False, "write_batch_size": 1, "write_statistics": False}
-    pq.write_table(rows, table.path_of(entry), compression="zstd", **layout)
-    entry["_FILE"].update(_FILE_SIZE=table.path_of(entry).stat().st_size, _ROW_COUNT=len(rows))
+    pq.write_table(rows, path, compression="zstd", **layout)
+
+
+def write_avro(rows, path):
+    fields = [{"name": "v", "type": ["null", "string"]}]
+    with path.open("wb") as file:
+        schema = {"type": "record", "name": "r", "fields": fields}
+        fastavro.writer(file, schema, rows.to_pylist(), codec="deflate", codec_compression_level=1)
+
+
+def write_orc(rows, path):
+    orc.write_table(rows, path, compression="zstd")
+
+
+@pytest.mark.parametrize(
+    "extension, write, is_list",
+    [
+        ("parquet", write_without_page_index, False),
+        ("parquet", write_without_page_index, True),
+        ("orc", write_orc, False),
+        ("orc", write_orc, True),
+        ("avro", write_avro, False),
+    ],
+)
+def test_adjacent_huge_values_of_other_writers(lake, warehouse, extension, write, is_list):
+    values = ["x" * 2_000_000] * 100 + ["x"] * 200_000
+    column_type = {"type": "ARRAY", "element": "STRING"} if is_list else "STRING"
+    table = TableBuilder(warehouse.path, "t", {"v": column_type})
+    entry = table.data_file([(None,)] * 2)
+    path = table.path_of(entry).with_suffix(f".{extension}")
+    write(pa.table({"v": [[value, ""] for value in values] if is_list else values}), path)
+    entry["_FILE"].update(
+        _FILE_NAME=path.name,
+        _FILE_SIZE=path.stat().st_size,
+        _ROW_COUNT=len(values),
+        _VALUE_STATS=statistics([], []),
+        _VALUE_STATS_COLS=[],
+    )
     table.commit(entry)
     lake.import_schema("db")
     with within(lake, 60):
-        assert lake.value("SELECT sum(octet_length(v)) FROM t") == 200_200_000
+        text = "v[1]" if is_list else "v"
+        assert lake.value(f"SELECT sum(octet_length({text})) FROM t") == 200_200_000
 
 
 def test_analyze_of_wide_rows(lake, connect):
