@@ -120,3 +120,23 @@ def test_values_are_not_shown_to_operators_behind_a_barrier(lake, warehouse):
 
     assert told("facts") == {"usual", "rare", "é"}
     assert told("shown") == told("parent") == set()
+
+
+def test_a_lookup_costs_what_it_cannot_skip(lake, warehouse):
+    """Both columns have about as many values, but only those of one lie together."""
+    position = np.arange(4 * ROWS)
+    rows = pa.table({"clustered": position // 8, "scattered": position * 7919 % (ROWS // 2)})
+    warehouse.create_table("db.facts", rows.schema)
+    for start in range(0, len(rows), ROWS // 2):
+        warehouse.write("db.facts", rows.slice(start, ROWS // 2))
+    lake.import_schema("db")
+    lake.run("CREATE TABLE wanted AS SELECT 5::int8 AS n; ANALYZE wanted")
+    lake.run("SET max_parallel_workers_per_gather = 0; SET paimon_fdw.enable_join_pushdown = off")
+    lake.run("SET enable_hashjoin = off; SET enable_mergejoin = off")
+
+    def lookup_cost(column):
+        return plan_of(lake, f"SELECT * FROM wanted JOIN facts ON {column} = n")["Total Cost"]
+
+    assert lookup_cost("clustered") * 3 < lookup_cost("scattered")
+    lake.run("SET paimon_fdw.enable_statistics = off")
+    assert lookup_cost("clustered") == lookup_cost("scattered")
