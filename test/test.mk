@@ -148,7 +148,7 @@ build/lint/%.o: %.c .clang-tidy
 
 format:
 	@test/scripts/deps python lint
-	clang-format -i $(FILES)
+	clang-format -i $(filter %.c %.h,$(FILES)) </dev/null
 	$(VENV) ruff check --quiet --select I --fix test
 	$(VENV) ruff format --quiet test
 
