@@ -94,16 +94,16 @@ copy_strings(const Vector *vector, Selection selection)
 	return target;
 }
 
-KeyColumn
+ComparableColumn
 key_column_of(const Vector *vector, Selection selection)
 {
 	Storage storage = vector->type->storage;
 	bool is_dense = !selection.rows && !vector->codes && !vector->nulls;
 
 	if (is_dense && storage == STORAGE_INT64)
-		return (KeyColumn){.numbers = vector->values};
+		return (ComparableColumn){.numbers = vector->values};
 	if (is_dense && storage == STORAGE_BYTES)
-		return (KeyColumn){.strings = vector->values};
+		return (ComparableColumn){.strings = vector->values};
 
 	bool as_strings = storage == STORAGE_BYTES || storage == STORAGE_INT128;
 	Bytes *strings = as_strings ? copy_strings(vector, selection) : NULL;
@@ -118,17 +118,17 @@ key_column_of(const Vector *vector, Selection selection)
 		else if (nulls[i])
 			numbers[i] = 0;
 	}
-	return (KeyColumn){numbers, strings, nulls};
+	return (ComparableColumn){numbers, strings, nulls};
 }
 
 KeyBatch
 key_batch_copy_one(const KeyBatch *keys, int index)
 {
-	KeyBatch copy = {mem_new_array(KeyColumn, keys->ncolumns), keys->ncolumns, 1};
+	KeyBatch copy = {mem_new_array(ComparableColumn, keys->ncolumns), keys->ncolumns, 1};
 
 	for (int i = 0; i < keys->ncolumns; i++)
 	{
-		const KeyColumn *column = &keys->columns[i];
+		const ComparableColumn *column = &keys->columns[i];
 
 		if (column->nulls)
 			copy.columns[i].nulls = mem_copy(&column->nulls[index], 1);

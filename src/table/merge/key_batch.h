@@ -11,22 +11,22 @@
 #include "base/cursor.h"
 #include "vector/vector.h"
 
-typedef struct KeyColumn
+typedef struct ComparableColumn
 {
 	const int64_t *numbers; /* one of these two is NULL */
 	const Bytes *strings;
 	const uint8_t *nulls; /* may be NULL; a NULL's element is zero or empty */
-} KeyColumn;
+} ComparableColumn;
 
 typedef struct KeyBatch
 {
-	KeyColumn *columns;
+	ComparableColumn *columns;
 	int ncolumns;
 	int count;
 } KeyBatch;
 
 /* The result may borrow from the vector, which must not be nested. */
-extern KeyColumn key_column_of(const Vector *vector, Selection selection);
+extern ComparableColumn key_column_of(const Vector *vector, Selection selection);
 
 /* A batch of just that key, which borrows nothing. */
 extern KeyBatch key_batch_copy_one(const KeyBatch *keys, int index);
@@ -68,8 +68,8 @@ key_compare(const KeyBatch *a, int a_index, const KeyBatch *b, int b_index)
 {
 	for (int i = 0; i < a->ncolumns; i++)
 	{
-		const KeyColumn *x = &a->columns[i];
-		const KeyColumn *y = &b->columns[i];
+		const ComparableColumn *x = &a->columns[i];
+		const ComparableColumn *y = &b->columns[i];
 		int order = 0;
 
 		if (UNLIKELY(x->nulls || y->nulls))

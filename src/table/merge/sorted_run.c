@@ -20,7 +20,7 @@ sorted_run_init(SortedRun *run, const RunLayout *layout)
 	*run = (SortedRun){
 		.layout = layout,
 		.arena = arena_create("paimon sorted run"),
-		.keys.columns = mem_new_array(KeyColumn, layout->nkey_columns),
+		.keys.columns = mem_new_array(ComparableColumn, layout->nkey_columns),
 		.keys.ncolumns = layout->nkey_columns,
 	};
 }
