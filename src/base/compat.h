@@ -27,8 +27,11 @@
 #if PG_VERSION_NUM >= 160000
 #define foreign_server_aclcheck(serverid, roleid, mode) \
 	object_aclcheck(ForeignServerRelationId, serverid, roleid, mode)
+#define function_aclcheck(function, roleid, mode) \
+	object_aclcheck(ProcedureRelationId, function, roleid, mode)
 #else
 #define foreign_server_aclcheck pg_foreign_server_aclcheck
+#define function_aclcheck pg_proc_aclcheck
 #endif
 
 /* Until 16, it is kept in the range table, and a partition that rows are routed to has no entry. */

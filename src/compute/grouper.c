@@ -82,8 +82,8 @@ grouper_assign(Grouper *grouper, const Vector *const *vectors, Selection rows)
 	{
 		Arena *caller = arena_switch(grouper->arena);
 
-		grouper->overflow =
-			partitions_create(grouper->workspace, grouper->row_type, grouper->keys, grouper->depth);
+		grouper->overflow = partitions_create(grouper->workspace, grouper->row_type, grouper->keys,
+											  grouper->depth, grouper->share);
 		arena_switch(caller);
 	}
 	return grouper->overflow ? assign_to_existing(grouper, vectors, rows)

@@ -179,7 +179,7 @@ spill(HashJoin *join)
 		join_table_spill(join->table, request->build.reader, request->workspace, join->depth);
 	join->table = NULL;
 	join->probe_partitions = partitions_create(request->workspace, request->probe.reader->row_type,
-											   request->probe.keys, join->depth);
+											   request->probe.keys, join->depth, 1);
 	partitions_add_all(join->probe_partitions, request->probe.reader);
 	partitions_finish(join->probe_partitions);
 	join->partition_arena = arena_create("paimon join partition");

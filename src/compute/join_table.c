@@ -87,7 +87,7 @@ join_table_fill(JoinTable *table, BatchReader *input, Workspace *workspace)
 Partitions *
 join_table_spill(JoinTable *table, BatchReader *input, Workspace *workspace, int depth)
 {
-	Partitions *partitions = partitions_create(workspace, input->row_type, table->keys, depth);
+	Partitions *partitions = partitions_create(workspace, input->row_type, table->keys, depth, 1);
 	Arena *caller = arena_switch(table->arena);
 
 	partitions_add_all(partitions, column_store_open(table->rows));

@@ -135,7 +135,7 @@ divide(const LookupTable *table, const PartitionTree *tree, int partition, int d
 	BatchReader *rows = partition_open(tree->partitions, partition);
 	Arena *caller = arena_switch(table->arena);
 	PartitionTree *child =
-		tree_of(partitions_create(table->workspace, table->row_type, table->keys, depth));
+		tree_of(partitions_create(table->workspace, table->row_type, table->keys, depth, 1));
 
 	arena_switch(caller);
 	partitions_add_all(child->partitions, rows);

@@ -9,11 +9,12 @@
 #include "compute/spill.h"
 
 #include "base/bounds.h"
-#include "compute/spill_format.h"
 #include "compute/column_store.h"
 #include "compute/row_loops.h"
+#include "compute/spill_format.h"
 
-#define BLOCK_BYTES ((size_t) (16 * KIB))
+#define MIN_BLOCK_BYTES ((size_t) 512)
+#define MAX_BLOCK_BYTES ((size_t) (16 * KIB))
 
 /* Chunks are joined into a batch only up to this size. */
 #define BATCH_BYTES ((size_t) (256 * KIB))
@@ -40,6 +41,7 @@ struct Partitions
 	const DataType *row_type;
 	KeyList keys;
 	int depth;
+	size_t block_bytes;
 	Partition items[PARTITION_COUNT];
 };
 
@@ -75,9 +77,13 @@ workspace_clear(Workspace *workspace)
 }
 
 Partitions *
-partitions_create(Workspace *workspace, const DataType *row_type, KeyList keys, int depth)
+partitions_create(Workspace *workspace, const DataType *row_type, KeyList keys, int depth,
+				  int share)
 {
 	Partitions *partitions = mem_new(Partitions);
+
+	/* The buffers have the third that the table left, and each may be twice its block. */
+	size_t affordable = workspace->memory_limit / share / 3 / PARTITION_COUNT / 2;
 
 	partitions->arena = arena_current();
 	partitions->workspace = workspace;
@@ -85,6 +91,7 @@ partitions_create(Workspace *workspace, const DataType *row_type, KeyList keys, 
 	partitions->row_type = row_type;
 	partitions->keys = keys;
 	partitions->depth = depth;
+	partitions->block_bytes = LESSER(GREATER(affordable, MIN_BLOCK_BYTES), MAX_BLOCK_BYTES);
 	for (int i = 0; i < PARTITION_COUNT; i++)
 		partitions->items[i].buffer = buffer_create(0);
 	return partitions;
@@ -107,7 +114,7 @@ write_block(Partitions *partitions, Partition *partition)
 	partition->buffer.length = 0;
 
 	/* Every buffer would otherwise stay as large as the largest value that passed through it. */
-	if (partition->buffer.capacity > 4 * BLOCK_BYTES)
+	if (partition->buffer.capacity > 4 * partitions->block_bytes)
 	{
 		mem_free(partition->buffer.data);
 		partition->buffer = buffer_create(0);
@@ -138,7 +145,7 @@ partitions_add(Partitions *partitions, const Vector *const *vectors, Selection r
 		if (counts[i] > 0)
 			chunk_write(partitions->format, vectors,
 						(Selection){sorted + ends[i] - counts[i], counts[i]}, &partition->buffer);
-		if (partition->buffer.length >= BLOCK_BYTES)
+		if (partition->buffer.length >= partitions->block_bytes)
 			write_block(partitions, partition);
 	}
 }

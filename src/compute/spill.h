@@ -31,7 +31,7 @@ typedef struct Partitions Partitions;
 
 /* It grows in the current arena. Each depth divides the keys independently of the others. */
 extern Partitions *partitions_create(Workspace *workspace, const DataType *row_type, KeyList keys,
-									 int depth);
+									 int depth, int share);
 
 /* There is a vector for each column. Scratch memory is left in the current arena. */
 extern void partitions_add(Partitions *partitions, const Vector *const *vectors, Selection rows);

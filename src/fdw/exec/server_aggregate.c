@@ -9,12 +9,16 @@
 
 #include "access/htup_details.h"
 #include "catalog/pg_aggregate.h"
+#include "catalog/pg_proc.h"
+#include "miscadmin.h"
 #include "nodes/execnodes.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "base/compat.h"
 #include "base/error.h"
 #include "bridge/convert/datum_vector.h"
 #include "compute/row_loops.h"
@@ -45,6 +49,11 @@ find_function(Oid function, FmgrInfo *info)
 ServerAggregate *
 server_aggregate_create(const Aggref *call)
 {
+	AclResult permission = function_aclcheck(call->aggfnoid, GetUserId(), ACL_EXECUTE);
+
+	if (permission != ACLCHECK_OK)
+		aclcheck_error(permission, OBJECT_AGGREGATE, get_func_name(call->aggfnoid));
+
 	ServerAggregate *aggregate = mem_new(ServerAggregate);
 	HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(call->aggfnoid));
 

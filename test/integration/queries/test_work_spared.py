@@ -3,6 +3,7 @@
 from datetime import date, timedelta
 
 import pytest
+from psycopg.errors import InsufficientPrivilege
 
 from support.cluster import PARALLEL
 
@@ -141,3 +142,13 @@ def test_workers_join_and_group(facts, module_db):
 )
 def test_a_row_past_the_limit_raises_no_error(facts, query):
     assert facts(query).rows == [(0,), (1,)]
+
+
+def test_an_aggregate_needs_its_privilege(facts, module_db):
+    module_db.run(
+        "CREATE ROLE analyst IN ROLE pg_read_all_data;"
+        "REVOKE EXECUTE ON FUNCTION sum(int) FROM PUBLIC; SET LOCAL ROLE analyst"
+    )
+    assert facts("SELECT max(g) FROM {t}").rows == [(99,)]
+    with pytest.raises(InsufficientPrivilege, match="aggregate sum"):
+        facts("SELECT sum(g) FROM {t}")
