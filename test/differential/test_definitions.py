@@ -149,7 +149,8 @@ def test_changes_of_columns_and_options(java, ours, db, kind, has_rows):
         twins.compare("drop_column", (name,), "drop", name)
         twins.compare("rename_column", (name, "n"), "rename", name, to="n")
         twins.compare("alter_column", (name, None, "why"), "comment", name, to="why")
-        if (kind, name) != ("bucketed", "k"):  # Java allows it, and then misses rows
+        # Java allows these two, and then looks in the wrong bucket, or cannot sum the column.
+        if (kind, name) not in [("bucketed", "k"), ("groups", "a")]:
             twins.compare("alter_column", (name, "boolean"), "retype", name, type="BOOLEAN")
         for to in (True, False):
             twins.compare("alter_column", (name, None, None, to), "nullable", name, to=to)

@@ -1,4 +1,4 @@
-"""Java uses the file indexes and row ids that we write, and agrees on defaults and mixed formats."""
+"""Java uses our file indexes and row ids, and agrees on defaults and mixed formats."""
 
 from random import Random
 

@@ -15,6 +15,9 @@
 
 #define NOT_NULL " NOT NULL"
 
+/* A REST catalog picks the real id.  Until then the column must not pass for a dropped one. */
+#define PROVISIONAL_FIELD_ID 1000000000
+
 typedef struct Draft
 {
 	const CatalogTable *table;
@@ -157,10 +160,13 @@ add_column(Draft *draft, const SchemaChange *change)
 {
 	Json *field = json_new_object();
 	Json *action = add_action(draft, "addColumn", path_of(change->column));
+	int id = draft->next_field_id++;
 
 	require_new_name(draft, change->column);
 	check_comment(change->comment);
-	json_put(field, "id", json_new_integer(draft->next_field_id++));
+	json_put(
+		field, "id",
+		json_new_integer(json_member(draft->json, "highestFieldId") ? id : PROVISIONAL_FIELD_ID));
 	json_put(field, "name", json_new_string(change->column));
 	json_put(field, "type", definition_type_json(change->type, false, &draft->next_field_id));
 	if (change->comment)

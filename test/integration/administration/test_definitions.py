@@ -90,6 +90,14 @@ def test_a_foreign_table_with_names_of_its_own(lake, warehouse):
     assert lake.rows("TABLE t") == []
 
 
+def test_a_new_column_does_not_take_the_place_of_a_dropped_one(any_lake):
+    start(any_lake)
+    any_lake.import_schema("db", into="other")
+    any_lake.run("SELECT paimon.drop_column('other.t', 's')")
+    any_lake.run("SELECT paimon.add_column('t', 'x', 'text')")
+    assert any_lake.notices[-1] == 'column "s" of the foreign table: dropped'
+
+
 def test_refusals_change_nothing(lake, warehouse):
     start(lake)
     (warehouse.table_path("db.stray") / "files").mkdir(parents=True)
