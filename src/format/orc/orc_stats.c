@@ -296,11 +296,11 @@ estimate_bytes(const Rows *rows, const OrcColumn *column)
 double
 orc_estimate_file_bytes(const OrcFile *file, const OrcColumn *column)
 {
-	return estimate_bytes(&(Rows){.column_stats = file->column_stats}, column);
+	return estimate_bytes(&(Rows){.file = file, .column_stats = file->column_stats}, column);
 }
 
 double
 orc_estimate_group_bytes(OrcStripe *stripe, const OrcColumn *column, int64_t group)
 {
-	return estimate_bytes(&(Rows){.stripe = stripe, .group = group}, column);
+	return estimate_bytes(&(Rows){.file = stripe->file, .stripe = stripe, .group = group}, column);
 }
