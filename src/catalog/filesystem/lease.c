@@ -197,6 +197,13 @@ lease_begin_write(void)
 }
 
 void
+lease_begin_remote_write(void)
+{
+	lease_begin_write();
+	lease.is_write_in_doubt = true;
+}
+
+void
 lease_end_write(void)
 {
 	lease.is_write_in_doubt = false;

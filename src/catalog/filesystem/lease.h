@@ -16,6 +16,9 @@ extern void lease_run(FileIO *io, const char *uri, void (*action)(void *), void 
  */
 extern FileIO *lease_begin_write(void);
 
+/* The same check, before a write to a catalog service, which may land however late. */
+extern void lease_begin_remote_write(void);
+
 /* Says that the write is over, so that a later error need not leave the lease to expire. */
 extern void lease_end_write(void);
 

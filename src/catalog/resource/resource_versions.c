@@ -192,6 +192,8 @@ typedef struct Switch
 	const char *sha256;
 	const int *restored; /* if set, the version that supplies the URI, size and checksum */
 
+	const Resource *before; /* the entry */
+	const Resource *after;
 	bool has_asked_catalog;
 	ChangeOutcome outcome;
 	ResourceVersion version; /* the new one */
@@ -213,6 +215,32 @@ take_restored_file(Switch *change, const ResourceHistory *history)
 	change->update.size = old->size;
 	change->update.modified_millis = old->size >= 0 ? old->created_millis : 0;
 	change->sha256 = old->sha256;
+}
+
+static void
+replace_entry(void *arg)
+{
+	Switch *change = arg;
+
+	change->outcome = entry_replace(change->catalog, change->before, change->after);
+}
+
+/* Unless the catalog answers, the request may yet land, so the lock must be left to expire. */
+static void
+switch_entry(Switch *change)
+{
+	Failure failure;
+
+	if (!change->catalog->ops->resources->exclusively)
+		lease_begin_remote_write();
+	change->has_asked_catalog = true;
+
+	bool succeeded = failure_catch(replace_entry, change, &failure);
+
+	if (succeeded || (failure.kind != FAIL_UNREACHABLE && failure.kind != FAIL_IO))
+		lease_end_write();
+	if (!succeeded)
+		failure_raise(&failure);
 }
 
 static void
@@ -249,13 +277,10 @@ switch_now(void *arg)
 		history->pending = change->version;
 		history_store(history);
 	}
-
-	change->has_asked_catalog = true;
-
-	ChangeOutcome outcome = entry_replace(catalog, current, after);
-
-	change->outcome = outcome;
-	if (outcome != CHANGE_NO_TARGET && (moves || change->restored))
+	change->before = current;
+	change->after = after;
+	switch_entry(change);
+	if (change->outcome != CHANGE_NO_TARGET && (moves || change->restored))
 	{
 		history_append(history, change->version);
 		history_store(history);

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support.loopback import Proxy, answer
+from support.loopback import Proxy, answer, stall
 from support.resources import make_site
 from support.rest_catalog import refuse
 
@@ -182,6 +182,21 @@ def test_a_switch_that_is_refused_uses_no_number(remote):
     assert (remote.versions(), remote.files()) == ([1], before)
     remote.put(b"two")
     assert remote.versions("sha256") == [sha256(b"one"), sha256(b"two")]
+
+
+def test_a_switch_that_may_yet_land_keeps_the_lock_and_the_file(remote):
+    def cancel_and_stall(server, request):
+        remote.db.cancel_safe()
+        return stall(server, request)
+
+    remote.put(b"one")
+    before = remote.files()
+    remote.rest.inject(cancel_and_stall, "^POST")
+    remote.fails("57014", "cancel", "put_resource", "ml", "m", "file", b"late", replace=True)
+    lock, file = sorted(remote.files() - before)
+    assert (lock.endswith("m.lock"), remote.versions()) == (True, [1])
+    point_elsewhere(remote, file)
+    assert remote.versions("sha256") == [sha256(b"one"), sha256(b"late")]
 
 
 def test_a_version_counts_once_the_entry_is_switched(request, serve):
