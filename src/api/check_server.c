@@ -49,7 +49,9 @@ list_warehouse(void *arg)
 	catalog_list_databases(check->catalog, "");
 }
 
-/* Lists a filesystem warehouse.  Failures of other kinds than these two are left to a later step.
+/*
+ * Lists a filesystem warehouse.  Failures of other kinds than these two are left
+ * to a later step.
  */
 static void
 probe_warehouse(Check *check, FailureKind one, FailureKind other)

@@ -16,7 +16,9 @@ typedef struct NamedResource
 	ResourceName id;
 } NamedResource;
 
-/* The first three arguments.  The second form raises if the transaction has changed the resource.
+/*
+ * The first three arguments.  The second form raises if the transaction has
+ * changed the resource.
  */
 extern NamedResource arg_resource(FunctionCallInfo fcinfo);
 extern NamedResource arg_resource_to_change(FunctionCallInfo fcinfo);
@@ -24,7 +26,9 @@ extern NamedResource arg_resource_to_change(FunctionCallInfo fcinfo);
 /* The columns of paimon.resource. */
 extern void row_add_resource(ResultRow *row, const Resource *resource);
 
-/* The entry as a result.  It shows the version, if one is given, though another may have followed.
+/*
+ * The entry as a result.  It shows the version, if one is given, though another
+ * may have followed.
  */
 extern Datum resource_result(FunctionCallInfo fcinfo, NamedResource target,
 							 const ResourceVersion *version);

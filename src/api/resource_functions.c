@@ -56,7 +56,9 @@ typedef struct ResourceList
 	ResourceScan *scan;
 	text *pattern; /* may be NULL */
 
-	/* An empty list must become an error if this database does not exist.  NULL once it has a row.
+	/*
+	 * An empty list must become an error if this database does not exist.  NULL once
+	 * it has a row.
 	 */
 	const char *unconfirmed_database;
 } ResourceList;

@@ -28,7 +28,9 @@ typedef struct KeyList
 
 typedef struct KeyTable KeyTable;
 
-/* It grows in the current arena. Calls also leave scratch memory in the arena that is then current.
+/*
+ * It grows in the current arena. Calls also leave scratch memory in the arena that
+ * is then current.
  */
 extern KeyTable *key_table_create(KeyList keys);
 

@@ -147,7 +147,9 @@ tighten_bound(TopN *top)
 		arena_delete(old);
 }
 
-/* Marks the rows that are among the best when their turn comes. Returns whether the heap changed.
+/*
+ * Marks the rows that are among the best when their turn comes. Returns whether
+ * the heap changed.
  */
 static bool
 offer_rows(TopN *top, Selection rows, uint8_t *marks)

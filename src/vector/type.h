@@ -49,8 +49,7 @@ typedef enum TypeKind
 	TYPE_VARIANT,
 	TYPE_GEOSPATIAL, /* GEOMETRY and GEOGRAPHY, as well-known binary */
 	TYPE_JSON,		 /* not one of Paimon's: JSON text in a listing */
-	TYPE_DATUM, /* nor this: any value in the server's own form; see bridge/convert/datum_vector.h
-				 */
+	TYPE_DATUM,		 /* nor this: a value in the server's own form; see datum_vector.h */
 } TypeKind;
 
 typedef enum Storage

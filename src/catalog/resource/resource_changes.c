@@ -169,7 +169,9 @@ current_state(const ResourceStatement *statement, ResourceName id)
 	return change ? change->result : resource_load(statement->catalog, id);
 }
 
-/* NULL if there is nothing to do.  As in a heap, the first change since the command began decides.
+/*
+ * NULL if there is nothing to do.  As in a heap, the first change since the
+ * command began decides.
  */
 static const Resource *
 state_to_change(const ResourceStatement *statement, ResourceName id)

@@ -30,7 +30,7 @@ static void
 add_one_by_one(Catalog *catalog, RestCall call, const char *database, const char *plural,
 			   Json *items)
 {
-	bool is_found;
+	bool is_found = false;
 
 	call.path = REST_PATH("databases", database, plural);
 

@@ -18,7 +18,9 @@ typedef struct Operand
 #define OPERAND_AT(Type, operand, row) \
 	(((const Type *) (operand).values)[(operand).is_scalar ? 0 : (row)])
 
-/* Runs a loop, such as FOR_EACH_ROW, in which X and Y are the row's values. One at most is scalar.
+/*
+ * Runs a loop, such as FOR_EACH_ROW, in which X and Y are the row's values. One at
+ * most is scalar.
  */
 #define X (x_is_scalar ? x_first : x_values[row])
 #define Y (y_is_scalar ? y_first : y_values[row])

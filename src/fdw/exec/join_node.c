@@ -24,7 +24,9 @@ enum
 	BUILD,
 };
 
-/* One child, as the join reads it: its outputs, and after them any keys that are not among those.
+/*
+ * One child, as the join reads it: its outputs, and after them any keys that are
+ * not among those.
  */
 typedef struct Side
 {

@@ -7,7 +7,9 @@
 
 #include "nodes/execnodes.h"
 
-/* Raises if the server would filter, join or group, tuple by tuple, rows that we have in batches.
+/*
+ * Raises if the server would filter, join or group, tuple by tuple, rows that we
+ * have in batches.
  */
 extern void pushdown_check(PlanState *plan);
 

@@ -122,7 +122,9 @@ batch_input_cost(const Path *path)
 	return cost * (path_is_our_scan(path) ? UNSKIPPED_SHARE : 1) + projection;
 }
 
-/* If all its children share out their rows themselves, the processes can go through them in step.
+/*
+ * If all its children share out their rows themselves, the processes can go
+ * through them in step.
  */
 static Path *
 without_parallel_append(Path *path)

@@ -30,7 +30,9 @@ has_key_filter(Oid type)
 		   type == TIMESTAMPOID || type == TIMESTAMPTZOID;
 }
 
-/* The share of a probe table that it takes to find one key; negative if no key filter reaches one.
+/*
+ * The share of a probe table that it takes to find one key; negative if no key
+ * filter reaches one.
  */
 static double
 share_for_each_key(PlannerInfo *root, const JoinWay *way)

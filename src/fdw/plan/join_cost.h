@@ -22,7 +22,9 @@ typedef struct JoinWay
 extern void cost_hash_join(PlannerInfo *root, CustomPath *path, const JoinClauses *clauses,
 						   const JoinWay *way);
 
-/* Whether the build side's keys spare the probe side as much as looking them up one by one could.
+/*
+ * Whether the build side's keys spare the probe side as much as looking them up
+ * one by one could.
  */
 extern bool key_filter_serves_as_lookup(PlannerInfo *root, const JoinWay *way);
 

@@ -41,8 +41,7 @@ enum AggregatePrivate
 	AGGREGATE_OPERATORS,  /* an OidList: each key's equality */
 	AGGREGATE_SETS,		  /* for each grouping set, an IntList of keys; there is one set at least */
 	AGGREGATE_GROUPINGS,  /* for each call of GROUPING, an IntList of keys */
-	AGGREGATE_ARGUMENTS,  /* an IntList: for each Aggref, its input among the child's outputs, or -1
-						   */
+	AGGREGATE_ARGUMENTS,  /* an IntList: the child's output that each Aggref takes, or -1 */
 };
 
 /* A top-N's custom_scan_tlist is its child's output. */

@@ -40,7 +40,9 @@ is_pushable(RelOptInfo *rel, RestrictInfo *restriction)
 		   condition_is_pushable((Node *) restriction->clause, rel->relid);
 }
 
-/* What the conditions cost in all. Those that need tuples see only the rows that pass the others.
+/*
+ * What the conditions cost in all. Those that need tuples see only the rows that
+ * pass the others.
  */
 static Cost
 qual_cost(PlannerInfo *root, RelOptInfo *rel, const RelationInfo *read, double rows)

@@ -36,7 +36,9 @@ extern bool origins_are_unchanged(const Mapping *mapping, const char *stored);
 /* Raises if a column's field was renamed, and another field feeds it under the old name. */
 extern void origins_refuse_reused_names(const Mapping *mapping, const char *stored);
 
-/* Whether an earlier schema of the table called the field by that name, or for NULL by any other.
+/*
+ * Whether an earlier schema of the table called the field by that name, or for
+ * NULL by any other.
  */
 extern bool field_was_renamed(const TableVersion *version, const Field *field, const char *from);
 

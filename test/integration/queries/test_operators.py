@@ -12,7 +12,7 @@ import pytest
 from support.cluster import PARALLEL
 from support.collations import create_collations
 from support.outcomes import SEEDS, outcome
-from support.random_operators import SHAPES, TYPES, random_row
+from support.random_operators import SHAPES, TYPES, grouping, random_row, top_n
 from support.table_builder import TableBuilder
 
 QUERIES = 30
@@ -79,6 +79,8 @@ def test_answers_equal_the_heaps(tables, shape, seed):
         assert expected != "data exception", query
         for mode in [rng.choice(OCCASIONAL_MODES), *MODES]:
             tables.run(f"{ALWAYS}; {mode}")
+            if mode in MODES and shape in (grouping, top_n):
+                tables.run("SET paimon_fdw.require_pushdown = on")
             assert outcome(tables, on(query, "")) == expected, f"{mode}; {query}"
         plan = "\n".join(tables.column(f"EXPLAIN ANALYZE {on(query, '')}"))
         features.update(set(re.findall("|".join(EXPECTED[shape.__name__]), plan)))
