@@ -227,8 +227,8 @@ find_stats(const Rows *rows, int column)
 	if (rows->stripe)
 		return proto_bytes(orc_stripe_index_entry(rows->stripe, column, rows->group),
 						   INDEX_ENTRY_STATS);
-	return column < rows->column_stats.count ? rows->column_stats.items[column]
-											 : bytes_of_string("");
+	return column >= 0 && column < rows->column_stats.count ? rows->column_stats.items[column]
+															: bytes_of_string("");
 }
 
 static ColumnStats
