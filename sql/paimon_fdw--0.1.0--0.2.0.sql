@@ -87,6 +87,70 @@ CREATE FUNCTION paimon.rename_table(foreign_table regclass, new_name text)
     RETURNS void AS 'MODULE_PATHNAME', 'paimon_rename_table' LANGUAGE C;
 COMMENT ON FUNCTION paimon.rename_table IS 'renames a Paimon table, at once, and has the foreign table follow it';
 
+-- Maintenance
+
+CREATE FUNCTION paimon.compact(foreign_table regclass, partitions jsonb = NULL, strategy text = 'full',
+        order_by text[] = NULL, OUT snapshot_id bigint, OUT files_before integer,
+        OUT files_after integer, OUT bytes_before bigint, OUT bytes_after bigint)
+    AS 'MODULE_PATHNAME', 'paimon_compact' LANGUAGE C;
+COMMENT ON FUNCTION paimon.compact IS 'merges the files of a Paimon table, committing as it goes';
+
+CREATE FUNCTION paimon.rescale(foreign_table regclass, buckets integer, partitions jsonb = NULL)
+    RETURNS bigint AS 'MODULE_PATHNAME', 'paimon_rescale' LANGUAGE C;
+COMMENT ON FUNCTION paimon.rescale IS 'rewrites a Paimon table into another number of buckets, at once';
+
+CREATE FUNCTION paimon.expire_snapshots(foreign_table regclass, retain_max integer = NULL,
+        retain_min integer = NULL, older_than timestamptz = NULL, max_deletes integer = NULL,
+        dry_run boolean = false, OUT snapshots integer, OUT files integer, OUT bytes bigint)
+    AS 'MODULE_PATHNAME', 'paimon_expire_snapshots' LANGUAGE C;
+COMMENT ON FUNCTION paimon.expire_snapshots IS 'removes old snapshots, and the files that only they need, for good';
+
+CREATE FUNCTION paimon.expire_partitions(foreign_table regclass, expiration_time interval = NULL,
+        dry_run boolean = false)
+    RETURNS SETOF text AS 'MODULE_PATHNAME', 'paimon_expire_partitions' LANGUAGE C;
+COMMENT ON FUNCTION paimon.expire_partitions IS 'drops the old partitions of a Paimon table, at once';
+
+CREATE FUNCTION paimon.remove_orphan_files(foreign_table regclass, older_than timestamptz = NULL,
+        dry_run boolean = false)
+    RETURNS TABLE (uri text, size bigint) AS 'MODULE_PATHNAME', 'paimon_remove_orphan_files' LANGUAGE C;
+COMMENT ON FUNCTION paimon.remove_orphan_files IS 'removes the old files that no version of a Paimon table refers to';
+
+CREATE FUNCTION paimon.rollback_to(foreign_table regclass, snapshot_id bigint = NULL, tag text = NULL,
+        as_of timestamptz = NULL)
+    RETURNS bigint AS 'MODULE_PATHNAME', 'paimon_rollback_to' LANGUAGE C;
+COMMENT ON FUNCTION paimon.rollback_to IS 'discards the snapshots after that one, for good';
+
+CREATE FUNCTION paimon.create_branch(foreign_table regclass, branch text, tag text = NULL)
+    RETURNS void AS 'MODULE_PATHNAME', 'paimon_create_branch' LANGUAGE C;
+COMMENT ON FUNCTION paimon.create_branch IS 'creates a branch of a Paimon table, from a tag or empty, at once';
+
+CREATE FUNCTION paimon.drop_branch(foreign_table regclass, branch text, if_exists boolean = false)
+    RETURNS void AS 'MODULE_PATHNAME', 'paimon_drop_branch' LANGUAGE C;
+COMMENT ON FUNCTION paimon.drop_branch IS 'drops a branch of a Paimon table, for good';
+
+CREATE FUNCTION paimon.fast_forward(foreign_table regclass, branch text)
+    RETURNS void AS 'MODULE_PATHNAME', 'paimon_fast_forward' LANGUAGE C;
+COMMENT ON FUNCTION paimon.fast_forward IS 'gives the main branch the history of another, for good';
+
+CREATE FUNCTION paimon.reset_consumer(foreign_table regclass, consumer_id text,
+        next_snapshot_id bigint = NULL)
+    RETURNS void AS 'MODULE_PATHNAME', 'paimon_reset_consumer' LANGUAGE C;
+COMMENT ON FUNCTION paimon.reset_consumer IS 'moves a consumer of a Paimon table, or removes it, at once';
+
+CREATE PROCEDURE paimon.maintain(foreign_table regclass = NULL)
+    AS 'MODULE_PATHNAME', 'paimon_maintain' LANGUAGE C;
+COMMENT ON PROCEDURE paimon.maintain IS 'does the maintenance that is due now, for one table or all with auto_maintenance';
+
+-- Iceberg and DataShard
+
+CREATE FUNCTION paimon.import_iceberg(server text, location text, name text)
+    RETURNS regclass AS 'MODULE_PATHNAME', 'paimon_import_iceberg' LANGUAGE C;
+COMMENT ON FUNCTION paimon.import_iceberg IS 'creates a foreign table for an Iceberg or DataShard table';
+
+CREATE FUNCTION paimon.iceberg_commit(server text, location text, base jsonb, metadata jsonb)
+    RETURNS bigint AS 'MODULE_PATHNAME', 'paimon_iceberg_commit' LANGUAGE C;
+COMMENT ON FUNCTION paimon.iceberg_commit IS 'publishes the next version of Iceberg metadata, if the base is still current';
+
 -- Subscriptions
 
 -- The last commit before the compactions that the checkpoint or goal ends with, if it does.

@@ -270,3 +270,18 @@ paimon_iceberg_history(PG_FUNCTION_ARGS)
 {
 	return rows_result(fcinfo, begin_history, next_log_entry);
 }
+
+PG_FUNCTION_INFO_V1(paimon_import_iceberg);
+PG_FUNCTION_INFO_V1(paimon_iceberg_commit);
+
+Datum
+paimon_import_iceberg(PG_FUNCTION_ARGS)
+{
+	fail(FAIL_UNSUPPORTED, "paimon.import_iceberg is not implemented");
+}
+
+Datum
+paimon_iceberg_commit(PG_FUNCTION_ARGS)
+{
+	fail(FAIL_UNSUPPORTED, "paimon.iceberg_commit is not implemented");
+}

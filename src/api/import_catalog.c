@@ -23,6 +23,7 @@
 
 #include "api/api.h"
 #include "base/pg_encoding.h"
+#include "bridge/owned_table.h"
 #include "bridge/convert/server_text.h"
 #include "bridge/server.h"
 #include "fdw/import/definition.h"

@@ -13,7 +13,6 @@
 #include "commands/comment.h"
 #include "miscadmin.h"
 #include "parser/parse_type.h"
-#include "storage/lmgr.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -27,10 +26,10 @@
 #include "bridge/convert/jsonb_properties.h"
 #include "bridge/convert/paimon_type.h"
 #include "bridge/options.h"
+#include "bridge/owned_table.h"
 #include "bridge/pending_writes.h"
 #include "bridge/pin_scope.h"
 #include "bridge/server.h"
-#include "bridge/settings.h"
 #include "fdw/import/definition.h"
 #include "fdw/import/refresh.h"
 #include "table/define/schema_change.h"
@@ -51,26 +50,8 @@ static Oid
 arg_own_table(FunctionCallInfo fcinfo)
 {
 	Oid relid = arg_relation(fcinfo, 0);
-	int64_t as_of;
 
-	PreventCommandIfReadOnly(psprintf("paimon.%s()", get_func_name(fcinfo->flinfo->fn_oid)));
-	if (!relation_is_owned(relid))
-		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_FOREIGN_TABLE, get_rel_name(relid));
-	LockRelationOid(relid, ShareUpdateExclusiveLock);
-
-	SourceName name = source_name_of(arg_relation(fcinfo, 0)); /* it may be gone by now */
-	Properties options = options_of_table(relid);
-
-	server_require_usage(name.serverid);
-	if (name.version.kind != VERSION_LATEST || name.system_table || name.listing ||
-		name.nshards > 0 || properties_get_boolean(&options, "read_only", false))
-		fail_with(
-			FAIL_FORBIDDEN,
-			"It is pinned to a version, shows a system table, or has option \"shard\" or \"read_only\".",
-			NULL, "cannot change a table's definition through foreign table \"%s\"",
-			string_from_server(get_rel_name(relid)));
-	if (setting_as_of(&as_of))
-		fail(FAIL_READ_ONLY, "cannot change a table's definition while paimon_fdw.as_of is set");
+	require_table_owner(relid, ShareUpdateExclusiveLock, "change a table's definition");
 	return relid;
 }
 

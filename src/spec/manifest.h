@@ -1,6 +1,6 @@
 /*
  * manifest.h
- *	  Manifest lists, manifests and index manifests: which files a snapshot has.
+ *	  Manifest lists and manifests: which data files a snapshot has.
  *
  * Partitions, keys and bounds stay in their stored form, as binary rows.
  */
@@ -104,27 +104,11 @@ typedef struct Manifest
 	int npartitions;
 } Manifest;
 
-/* Where a data file's deletion vector is. */
-typedef struct DeletionRef
-{
-	const char *index_name;
-	const char *external_path; /* may be NULL */
-	int64_t index_size;
-	ByteRange range;
-	int64_t cardinality;
-} DeletionRef;
-
-typedef struct IndexManifest IndexManifest;
-
 /* Each puts its result, and nothing else, in the current arena, which becomes bounded. */
 extern ManifestList *manifest_list_read(InputFile *file);
 extern Manifest *manifest_read(InputFile *file);
-extern IndexManifest *index_manifest_read(InputFile *file);
 
 /* For rewriting a list that has unknown fields. */
 extern ManifestList *manifest_list_read_whole(InputFile *file);
-
-/* NULL if none of the file's rows are deleted. */
-extern const DeletionRef *index_manifest_find(const IndexManifest *index, const DataFile *file);
 
 #endif /* PAIMON_MANIFEST_H */

@@ -129,6 +129,7 @@ index_entry_type(void)
 		[INDEX_TYPE] = required("_INDEX_TYPE", TYPE_VARCHAR),
 		[INDEX_FILE_NAME] = required("_FILE_NAME", TYPE_VARCHAR),
 		[INDEX_FILE_SIZE] = required("_FILE_SIZE", TYPE_BIGINT),
+		[INDEX_ROW_COUNT] = required("_ROW_COUNT", TYPE_BIGINT),
 		[INDEX_DELETION_RANGES] = optional("_DELETIONS_VECTORS_RANGES", type_array(ROW_OF(range))),
 		[INDEX_EXTERNAL_PATH] = optional("_EXTERNAL_PATH", type_scalar(TYPE_VARCHAR)),
 	};

@@ -68,7 +68,6 @@ enum FileField
 	FILE_WRITE_COLUMNS,
 };
 
-/* Only the fields that locate deletion vectors. */
 enum IndexField
 {
 	INDEX_KIND = 1,
@@ -77,6 +76,7 @@ enum IndexField
 	INDEX_TYPE,
 	INDEX_FILE_NAME,
 	INDEX_FILE_SIZE,
+	INDEX_ROW_COUNT,
 	INDEX_DELETION_RANGES,
 	INDEX_EXTERNAL_PATH,
 };

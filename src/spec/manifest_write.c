@@ -5,20 +5,10 @@
 #include "spec/manifest_write.h"
 
 #include "base/error.h"
-#include "format/writer.h"
 #include "spec/binary_row.h"
+#include "spec/manifest_records.h"
 #include "spec/manifest_types.h"
 #include "spec/unknown_fields.h"
-
-#define RECORD_OF(fields) value_of_items(mem_copy(fields, sizeof(fields)), COUNT_OF(fields))
-
-typedef Value (*RecordMaker)(const void *items, int index);
-
-static Value
-optional(int64_t number)
-{
-	return number == NOT_RECORDED ? NULL_VALUE : value_of_integer(number);
-}
 
 static Value
 stats_value(const StoredStats *stats)
@@ -58,13 +48,13 @@ file_value(const DataFile *file)
 		[FILE_CREATION_TIME] = file->creation_millis == NOT_RECORDED
 								   ? NULL_VALUE
 								   : value_of_integer((Int128) file->creation_millis * 1000),
-		[FILE_DELETE_ROW_COUNT] = optional(file->retraction_count),
+		[FILE_DELETE_ROW_COUNT] = value_of_optional(file->retraction_count),
 		[FILE_EMBEDDED_INDEX] =
 			file->embedded_index.length > 0 ? value_of_bytes(file->embedded_index) : NULL_VALUE,
-		[FILE_SOURCE] = optional(file->source),
+		[FILE_SOURCE] = value_of_optional(file->source),
 		[FILE_VALUE_STATS_COLUMNS] = value_of_strings(file->value_stats_columns),
 		[FILE_EXTERNAL_PATH] = value_of_string(file->external_path),
-		[FILE_FIRST_ROW_ID] = optional(file->first_row_id),
+		[FILE_FIRST_ROW_ID] = value_of_optional(file->first_row_id),
 		[FILE_WRITE_COLUMNS] = value_of_strings(file->written_columns),
 	};
 
@@ -105,12 +95,12 @@ known_list_record(const ManifestMeta *meta)
 		[LIST_DELETED_FILES] = value_of_integer(meta->deleted_files),
 		[LIST_PARTITION_STATS] = stats_value(&meta->partition_stats),
 		[LIST_SCHEMA_ID] = value_of_integer(meta->schema_id),
-		[LIST_MIN_BUCKET] = optional(meta->min_bucket),
-		[LIST_MAX_BUCKET] = optional(meta->max_bucket),
-		[LIST_MIN_LEVEL] = optional(meta->min_level),
-		[LIST_MAX_LEVEL] = optional(meta->max_level),
-		[LIST_MIN_ROW_ID] = optional(meta->min_row_id),
-		[LIST_MAX_ROW_ID] = optional(meta->max_row_id),
+		[LIST_MIN_BUCKET] = value_of_optional(meta->min_bucket),
+		[LIST_MAX_BUCKET] = value_of_optional(meta->max_bucket),
+		[LIST_MIN_LEVEL] = value_of_optional(meta->min_level),
+		[LIST_MAX_LEVEL] = value_of_optional(meta->max_level),
+		[LIST_MIN_ROW_ID] = value_of_optional(meta->min_row_id),
+		[LIST_MAX_ROW_ID] = value_of_optional(meta->max_row_id),
 	};
 
 	return RECORD_OF(fields);
@@ -126,31 +116,6 @@ list_record(const void *arg, int index)
 		return record_widen(known_list_record(meta), records->known_type, records->written_type);
 	return record_widen(value_of_items(meta->whole_record, meta->whole_type->nfields),
 						meta->whole_type, records->written_type);
-}
-
-static ManifestRef
-write_records(FileIO *io, const char *uri, const DataType *record_type, RecordMaker make,
-			  const void *items, int count)
-{
-	Arena *scratch = arena_create("paimon manifest encoding");
-	Arena *caller = arena_switch(scratch);
-	Arena *record_arena = arena_create("paimon manifest record");
-	FileWriter *writer =
-		avro_writer_open(file_create(io, uri, WRITE_NEW), record_type, (WriteOptions){0});
-
-	arena_switch(record_arena);
-	for (int i = 0; i < count; i++)
-	{
-		check_interrupts();
-		writer_append_row(writer, make(items, i).items);
-		arena_reset(record_arena);
-	}
-
-	int64_t size = writer_finish(writer).size;
-
-	arena_switch(caller);
-	arena_delete(scratch);
-	return (ManifestRef){string_copy(strrchr(uri, '/') + 1), size};
 }
 
 StoredStats
@@ -208,8 +173,8 @@ manifest_write(FileIO *io, const char *uri, const TableSchema *schema, DataFileL
 		columns[i] = partition_column_stats(partition_type->fields[i].type, i, files);
 
 	ManifestMeta meta = {
-		.file =
-			write_records(io, uri, manifest_entry_type(), entry_record, files.items, files.count),
+		.file = manifest_records_write(io, uri, manifest_entry_type(), entry_record, files.items,
+									   files.count),
 		.partition_stats = stored_stats_encode(partition_type, columns),
 		.schema_id = schema->id,
 		.min_bucket = INT32_MAX,
@@ -245,7 +210,7 @@ manifest_list_write(FileIO *io, const char *uri, ManifestList list)
 		if (list.items[i].whole_type)
 			records.written_type = row_type_widen(records.written_type, list.items[i].whole_type);
 	}
-	return write_records(io, uri, records.written_type, list_record, &records, list.count);
+	return manifest_records_write(io, uri, records.written_type, list_record, &records, list.count);
 }
 
 bool

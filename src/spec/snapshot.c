@@ -57,6 +57,8 @@ snapshot_from_json(const Json *json)
 static void
 put_manifest_ref(Json *json, const char *key, ManifestRef ref)
 {
+	if (!ref.name)
+		return;
 	json_put(json, key, json_new_string(ref.name));
 	json_put(json, string_format("%sSize", key), json_new_integer(ref.size));
 }
@@ -71,7 +73,7 @@ carry_forward(Json *json, const TableSnapshot *previous, const char *key)
 }
 
 TableSnapshot *
-snapshot_append(const TableSnapshot *previous, const TableSnapshot *draft, const char *uuid)
+snapshot_after(const TableSnapshot *previous, const TableSnapshot *draft, const char *uuid)
 {
 	Json *json = json_new_object();
 	int64_t now = clock_millis();
@@ -82,16 +84,20 @@ snapshot_append(const TableSnapshot *previous, const TableSnapshot *draft, const
 	json_put(json, "schemaId", json_new_integer(draft->schema_id));
 	put_manifest_ref(json, "baseManifestList", draft->base_list);
 	put_manifest_ref(json, "deltaManifestList", draft->delta_list);
+	put_manifest_ref(json, "changelogManifestList", draft->changelog_list);
 	json_put(json, "commitUser", json_new_string(draft->commit_user));
 	json_put(json, "commitIdentifier", json_new_integer(INT64_MAX)); /* as for any batch job */
-	json_put(json, "commitKind", json_new_string("APPEND"));
+	json_put(json, "commitKind", json_new_string(draft->commit_kind));
 
 	/* Time travel searches by time, so it must not go backwards. */
 	json_put(json, "timeMillis",
 			 json_new_integer(previous ? GREATER(now, previous->time_millis) : now));
 	json_put(json, "totalRecordCount", json_new_integer(draft->total_record_count));
 	json_put(json, "deltaRecordCount", json_new_integer(draft->delta_record_count));
-	carry_forward(json, previous, "indexManifest");
+	if (draft->changelog_list.name)
+		json_put(json, "changelogRecordCount", json_new_integer(draft->changelog_record_count));
+	if (draft->index_manifest.name)
+		json_put(json, "indexManifest", json_new_string(draft->index_manifest.name));
 	carry_forward(json, previous, "watermark");
 	carry_forward(json, previous, "nextRowId");
 	if (draft->next_row_id > 0)

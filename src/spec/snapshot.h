@@ -41,10 +41,10 @@ typedef struct TableSnapshot
 extern TableSnapshot *snapshot_from_json(const Json *json);
 
 /*
- * The APPEND snapshot that follows the previous one, which may be NULL.  Only the
- * schema id, the two lists, the user and the record counts are taken from the draft.
+ * The snapshot that follows the previous one, which may be NULL.  The draft gives
+ * all but the id, the identifier, the time and the watermark.
  */
-extern TableSnapshot *snapshot_append(const TableSnapshot *previous, const TableSnapshot *draft,
-									  const char *uuid);
+extern TableSnapshot *snapshot_after(const TableSnapshot *previous, const TableSnapshot *draft,
+									 const char *uuid);
 
 #endif /* PAIMON_SNAPSHOT_H */

@@ -5,7 +5,7 @@
 #ifndef PAIMON_LIVE_FILES_H
 #define PAIMON_LIVE_FILES_H
 
-#include "spec/manifest.h"
+#include "spec/index_manifest.h"
 #include "table/version.h"
 
 /* Pending files are numbered from here, above any committed record. */

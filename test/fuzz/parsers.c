@@ -13,7 +13,7 @@
 #include "spec/deletion_vector.h"
 #include "spec/file_bounds.h"
 #include "spec/file_index.h"
-#include "spec/manifest.h"
+#include "spec/index_manifest.h"
 #include "spec/partition.h"
 #include "spec/roaring.h"
 #include "spec/roaring64.h"

@@ -26,6 +26,7 @@
 #include "bridge/convert/declared_type.h"
 #include "bridge/convert/server_text.h"
 #include "bridge/options.h"
+#include "bridge/owned_table.h"
 #include "bridge/role.h"
 #include "fdw/import/definition.h"
 #include "fdw/import/refresh.h"
@@ -84,31 +85,12 @@ change_try(ChangeList *changes, const char *object, const char *action, const ch
 	return error == NULL;
 }
 
-static Oid
-owner_of(Oid relid)
-{
-	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
-
-	if (!HeapTupleIsValid(tuple))
-		fail(FAIL_UNDEFINED_TABLE, "relation with OID %u does not exist", relid);
-
-	Oid owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
-
-	ReleaseSysCache(tuple);
-	return owner;
-}
-
-bool
-relation_is_owned(Oid relid)
-{
-	return has_privs_of_role(GetUserId(), owner_of(relid));
-}
-
 static bool
 alter(Refresh *refresh, const char *column, const char *action, const char *clause)
 {
 	/* ALTER may evaluate the table's constraints, which are its owner's code. */
-	SavedRole previous = role_assume(owner_of(refresh->relid), pstrdup(namespace_search_path));
+	SavedRole previous =
+		role_assume(relation_owner(refresh->relid), pstrdup(namespace_search_path));
 	bool is_done = change_try(&refresh->changes, column, action,
 							  psprintf("ALTER FOREIGN TABLE ONLY %s %s", refresh->table, clause));
 

@@ -29,9 +29,6 @@ extern void change_list_add(ChangeList *changes, const char *object, const char 
 extern bool change_try(ChangeList *changes, const char *object, const char *action,
 					   const char *sql);
 
-/* Whether the current user may alter and drop the relation. */
-extern bool relation_is_owned(Oid relid);
-
 /* The caller holds ShareUpdateExclusiveLock.  Only a change takes a lock that stops readers. */
 extern ChangeList foreign_table_refresh(Oid relid, const Source *source);
 

@@ -21,6 +21,7 @@
 #include "bridge/convert/declared_type.h"
 #include "bridge/convert/from_datum.h"
 #include "bridge/options.h"
+#include "bridge/owned_table.h"
 #include "bridge/pending_writes.h"
 #include "bridge/pin_scope.h"
 #include "fdw/modify/insert_defaults.h"
@@ -149,16 +150,6 @@ require_addressable_rows(const TableModify *modify)
 	}
 }
 
-static bool
-allows_shared_writes(const ModifyTarget *target)
-{
-	Properties server = options_of_server(target->serverid);
-	Properties table = options_of_table(RelationGetRelid(target->relation));
-
-	return properties_get_boolean(&table, "shared_writes",
-								  properties_get_boolean(&server, "shared_writes", false));
-}
-
 static void
 begin_changing_rows(TableModify *modify, const ModifyTarget *target, StatementRequest *request)
 {
@@ -196,7 +187,8 @@ begin_table_modify(const ModifyTarget *target)
 												   : ROW_DELETE;
 
 	Statements *statements =
-		pending_statements(modify->source, target->userid, allows_shared_writes(target));
+		pending_statements(modify->source, target->userid,
+						   table_allows_shared_writes(RelationGetRelid(target->relation)));
 	StatementRequest request = {
 		.version = modify->source->version,
 		.stamp = {GetActiveSnapshot()->curcid, GetCurrentTransactionNestLevel(), NOTHING_READ},

@@ -1,6 +1,6 @@
 /*
  * manifests.c
- *	  The manifest lists of a new snapshot.
+ *	  The manifest lists and the index manifest of a new snapshot.
  *
  * Only the newest manifests are merged, and an older one joins them once they
  * have grown to its size.  So a list stays short, and a record is rewritten a
@@ -59,6 +59,9 @@ write_list(const TableVersion *version, ManifestList list, Leftovers *leftovers)
 ManifestRef
 delta_list_write(const TableVersion *latest, DataFileList files, Leftovers *leftovers)
 {
+	if (files.count == 0)
+		return write_list(latest, (ManifestList){0}, leftovers);
+
 	ManifestMeta manifest = write_manifest(latest, files, leftovers);
 
 	return write_list(latest, (ManifestList){.items = &manifest, .count = 1}, leftovers);
@@ -148,4 +151,31 @@ base_list_write(const TableVersion *latest, Leftovers *leftovers)
 		merge_manifests(latest, &list, leftovers);
 	}
 	return write_list(latest, list, leftovers);
+}
+
+ManifestRef
+index_manifest_after(const TableVersion *latest, const ChangeSet *changes, Leftovers *leftovers)
+{
+	ManifestRef none = {NULL, UNKNOWN_SIZE};
+	ManifestRef stored = latest->snapshot ? latest->snapshot->index_manifest : none;
+
+	if (changes->added_indexes.count == 0 && changes->removed_indexes.count == 0)
+		return stored;
+
+	const IndexManifest *index = version_index_manifest(latest);
+
+	if (index && index_manifest_has_unknown_fields(index))
+	{
+		Arena *caller = arena_switch(arena_create("paimon index manifest"));
+
+		index = index_manifest_read_whole(open_manifest(latest, stored));
+		arena_switch(caller);
+	}
+
+	IndexFileList files = change_set_apply_to_indexes(changes, index_manifest_files(index));
+
+	if (files.count == 0)
+		return none;
+	return index_manifest_write(latest->table->dir.io, new_uri(latest, "index-manifest", leftovers),
+								files);
 }

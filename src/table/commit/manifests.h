@@ -1,12 +1,12 @@
 /*
  * manifests.h
- *	  The manifest lists of a new snapshot.
+ *	  The manifest lists and the index manifest of a new snapshot.
  */
 #ifndef PAIMON_MANIFESTS_H
 #define PAIMON_MANIFESTS_H
 
 #include "spec/manifest_write.h"
-#include "table/version.h"
+#include "table/commit/change_set.h"
 
 /* Files that nothing refers to until a snapshot is published. */
 typedef struct Leftovers
@@ -18,11 +18,15 @@ typedef struct Leftovers
 /* To be called before the file is created. */
 extern void leftovers_add(Leftovers *leftovers, const char *uri);
 
-/* The list of a manifest that adds the files. */
+/* The list of a manifest with those records. */
 extern ManifestRef delta_list_write(const TableVersion *latest, DataFileList files,
 									Leftovers *leftovers);
 
 /* The list of all that the version has, with small manifests merged. */
 extern ManifestRef base_list_write(const TableVersion *latest, Leftovers *leftovers);
+
+/* It has no name if no index file is left. */
+extern ManifestRef index_manifest_after(const TableVersion *latest, const ChangeSet *changes,
+										Leftovers *leftovers);
 
 #endif /* PAIMON_MANIFESTS_H */

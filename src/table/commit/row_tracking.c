@@ -28,12 +28,14 @@ row_tracking_assign(const TableVersion *latest, DataFileList files, int64_t *nex
 	{
 		DataFile *file = mem_copy(files.items[i], sizeof(DataFile));
 
+		*array_push(assigned.items, assigned.count) = file;
+		if (file->source != FILE_FROM_APPEND || file->first_row_id != NOT_RECORDED)
+			continue;
 		file->min_sequence = file->max_sequence = previous ? previous->id + 1 : 1;
 		file->first_row_id = *next_row_id;
 		require_intact(*next_row_id >= 0 &&
 						   !__builtin_add_overflow(*next_row_id, file->row_count, next_row_id),
 					   "the table has no row ids left");
-		*array_push(assigned.items, assigned.count) = file;
 	}
 	return assigned;
 }

@@ -12,7 +12,7 @@ extern bool tracks_rows(const TableSchema *schema);
 
 /*
  * Copies of new files' records, as the snapshot that follows the version must have
- * them.  Sets that snapshot's next row id.
+ * them.  A compaction's rows bring their ids along.  Sets that snapshot's next row id.
  */
 extern DataFileList row_tracking_assign(const TableVersion *latest, DataFileList files,
 										int64_t *next_row_id);

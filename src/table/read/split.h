@@ -6,7 +6,7 @@
 #define PAIMON_SPLIT_H
 
 #include "base/buffer.h"
-#include "spec/manifest.h"
+#include "spec/index_manifest.h"
 
 typedef enum SplitKind
 {

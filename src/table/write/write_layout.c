@@ -2,8 +2,7 @@
  * write_layout.c
  *	  What a table's schema and options mean for a writer.
  *
- * We add level-0 files and a snapshot, and nothing else.  A table that expects
- * more of its writers, such as an index or a changelog, is refused.
+ * A table that expects something of its writers that we do not do is refused.
  */
 #include "table/write/write_layout.h"
 
@@ -15,8 +14,6 @@
 /* A key column's copy has this much added to its id, which a schema keeps below that. */
 #define KEY_FIELD_ID_OFFSET (INT32_MAX / 2)
 
-#define NEEDS_LOOKUP "Its new rows must go through a lookup compaction."
-#define NEEDS_MERGING "Its writers must merge or filter records by rules of its own."
 #define NEEDS_STAMPS "Its sequence numbers come from snapshots."
 #define NEEDS_CALLBACK "Its commits must be reported to another system."
 
@@ -26,20 +23,17 @@ static const Refusal refusals[] = {
 	{"vector.file.format", NULL, "", "Separate vector files are not written."},
 	{"data-evolution.enabled", NULL, "false",
 	 "Files that hold only some of its columns are not written."},
-	{"rowkind.field", NULL, "", NEEDS_MERGING},
 	{"metastore.partitioned-table", NULL, "false", NEEDS_CALLBACK},
 	{"commit.callbacks", NULL, "", NEEDS_CALLBACK},
 	{"metadata.iceberg.storage", NULL, "disabled", "Its Iceberg metadata would go stale."},
 };
 
+static const Refusal append_refusals[] = {
+	{"rowkind.field", NULL, "", "Only a table with a primary key can hold retractions."},
+};
+
 static const Refusal keyed_refusals[] = {
 	{"row-tracking.enabled", NULL, "false", "Only an append table can have row ids."},
-	{"merge-engine", NULL, "deduplicate", NEEDS_MERGING},
-	{"sequence.field", NULL, "", NEEDS_MERGING},
-	{"", "ignore-delete", "false", NEEDS_MERGING},
-	{"deletion-vectors.enabled", NULL, "false", NEEDS_LOOKUP},
-	{"force-lookup", NULL, "false", NEEDS_LOOKUP},
-	{"changelog-producer", NULL, "none", "Its streaming readers expect changelog files."},
 	{"sequence.snapshot-ordering", NULL, "false", NEEDS_STAMPS},
 	{"write.sequence-number-init-mode", NULL, "scan", NEEDS_STAMPS},
 	{"pk-", ".index.columns", "", "Its writers must maintain an index."},
@@ -118,33 +112,30 @@ check_columns(const TableVersion *version)
 			refuse(version, string_format("a default value for column \"%s\"", field->name),
 				   "Only those of scalar types are applied.");
 	}
+}
+
+/* A partition column outside the primary key, or NULL. */
+static const char *
+find_moving_column(const TableSchema *schema)
+{
 	for (int i = 0; schema_has_primary_key(schema) && i < schema->partition_keys.count; i++)
 	{
 		if (string_list_find(schema->primary_keys, schema->partition_keys.items[i]) < 0)
-			refuse(version,
-				   string_format("partition column \"%s\" outside its primary key",
-								 schema->partition_keys.items[i]),
-				   "An index decides which partition holds a key.");
+			return schema->partition_keys.items[i];
 	}
+	return NULL;
 }
 
 static void
-choose_buckets(WriteLayout *layout)
+choose_bucket_function(WriteLayout *layout)
 {
 	const TableVersion *version = layout->version;
 	const Properties *options = &version->schema->options;
-	int64_t count = properties_get_integer(options, "bucket", BUCKET_UNASSIGNED);
 
-	layout->total_buckets = (int) count;
-	if (count == BUCKET_UNASSIGNED && !layout->is_keyed)
-		return;
-	if (count <= 0 || count > INT32_MAX)
-		refuse_option(version, "bucket", string_format("%" PRId64, count),
-					  "A table with a primary key needs a fixed number of buckets.");
 	layout->bucket_function = bucket_function_of(version->schema);
 	if (!layout->bucket_function && !layout->is_keyed &&
 		!properties_get(options, "bucket-key", NULL))
-		refuse_option(version, "bucket", string_format("%" PRId64, count),
+		refuse_option(version, "bucket", string_format("%d", layout->total_buckets),
 					  "It has neither a primary key nor a \"bucket-key\" to choose a bucket by.");
 	if (!layout->bucket_function)
 		refuse_option(version, "bucket-function.type",
@@ -159,6 +150,46 @@ choose_buckets(WriteLayout *layout)
 			refuse_option(version, "bucket-key", properties_get(options, "bucket-key", ""),
 						  "It is not part of the primary key, so a key could be in two buckets.");
 	}
+}
+
+static void
+choose_buckets(WriteLayout *layout)
+{
+	const TableVersion *version = layout->version;
+	const char *moving_column = find_moving_column(version->schema);
+	int64_t count = properties_get_integer(&version->schema->options, "bucket", BUCKET_UNASSIGNED);
+
+	layout->total_buckets = (int) count;
+	if (count == BUCKET_UNASSIGNED && !layout->is_keyed)
+		layout->bucket_mode = BUCKETS_UNAWARE;
+	else if (count == BUCKET_UNASSIGNED)
+		layout->bucket_mode = moving_column ? BUCKETS_CROSS_PARTITION : BUCKETS_DYNAMIC;
+	else if (moving_column)
+		refuse(version,
+			   string_format("partition column \"%s\" outside its primary key", moving_column),
+			   "Without dynamic buckets, one key could be in two partitions.");
+	else if (count == BUCKET_POSTPONED && layout->is_keyed)
+		layout->bucket_mode = BUCKETS_POSTPONED;
+	else if (count <= 0 || count > INT32_MAX)
+		refuse_option(version, "bucket", string_format("%" PRId64, count),
+					  "That is no number of buckets for such a table.");
+	else
+	{
+		layout->bucket_mode = BUCKETS_FIXED;
+		choose_bucket_function(layout);
+	}
+}
+
+static ChangelogProducer
+changelog_producer_of(const TableVersion *version)
+{
+	const char *name = properties_get(&version->schema->options, "changelog-producer", "none");
+	int producer = string_list_find(string_split("none input lookup full-compaction", ' '),
+									string_lower(string_trim(name)));
+
+	if (producer < 0)
+		refuse_option(version, "changelog-producer", name, "That producer is not implemented.");
+	return (ChangelogProducer) producer;
 }
 
 static Field
@@ -207,13 +238,26 @@ write_layout_of(const TableVersion *version)
 	WriteLayout *layout = mem_new(WriteLayout);
 	int64_t level = properties_get_integer(options, "file.compression.zstd-level", 0);
 
-	read_rules_of(version->schema); /* what we cannot read, we cannot write */
+	layout->rules = read_rules_of(version->schema); /* what we cannot read, we cannot write */
 	layout->version = version;
 	layout->is_keyed = schema_has_primary_key(version->schema);
 	check_format(version);
 	check_options(version, refusals, COUNT_OF(refusals));
+	layout->has_deletion_vectors =
+		properties_get_boolean(options, "deletion-vectors.enabled", false);
+	layout->is_write_only = properties_get_boolean(
+		options, "write-only", properties_get_boolean(options, "write.compaction-skip", false));
 	if (layout->is_keyed)
+	{
 		check_options(version, keyed_refusals, COUNT_OF(keyed_refusals));
+		layout->changelog_producer = changelog_producer_of(version);
+		layout->needs_lookup = layout->has_deletion_vectors ||
+							   layout->changelog_producer == PRODUCER_LOOKUP ||
+							   layout->rules.engine == ENGINE_FIRST_ROW ||
+							   properties_get_boolean(options, "force-lookup", false);
+	}
+	else
+		check_options(version, append_refusals, COUNT_OF(append_refusals));
 	choose_buckets(layout);
 	check_columns(version);
 	choose_file_type(layout);

@@ -9,12 +9,36 @@
 #include "spec/bucket.h"
 #include "table/version.h"
 
+typedef enum BucketMode
+{
+	BUCKETS_UNAWARE,		 /* an append table whose rows all go to bucket 0 */
+	BUCKETS_FIXED,			 /* by a function of the bucket key */
+	BUCKETS_DYNAMIC,		 /* a stored index has the hashes of each bucket's keys */
+	BUCKETS_CROSS_PARTITION, /* dynamic, and a key may move between partitions */
+	BUCKETS_POSTPONED,		 /* each partition has its own number of them */
+} BucketMode;
+
+typedef enum ChangelogProducer
+{
+	PRODUCER_NONE,
+	PRODUCER_INPUT,
+	PRODUCER_LOOKUP,
+	PRODUCER_FULL_COMPACTION,
+} ChangelogProducer;
+
 typedef struct WriteLayout
 {
 	const TableVersion *version;
 	bool is_keyed;
-	int total_buckets;					   /* or BUCKET_UNASSIGNED */
-	const BucketFunction *bucket_function; /* NULL if every row goes to bucket 0 */
+	ReadRules rules;
+	ChangelogProducer changelog_producer;
+	bool has_deletion_vectors;
+	bool needs_lookup;	/* new records are merged with the stored ones when they leave level 0 */
+	bool is_write_only; /* compaction and expiry are left to another job */
+
+	BucketMode bucket_mode;
+	int total_buckets;					   /* or BUCKET_UNASSIGNED, or BUCKET_POSTPONED */
+	const BucketFunction *bucket_function; /* NULL unless that is positive */
 
 	/* A keyed table's files have the key, a sequence number and a kind before its own columns. */
 	const DataType *file_type;

@@ -364,14 +364,8 @@ def test_memory_is_bounded(db, create, connect, key):
 
 
 REFUSED = {
-    "bucket": "-1",
-    "merge-engine": "partial-update",
-    "sequence.field": "v",
-    "rowkind.field": "v",
-    "ignore-delete": "true",
-    "deletion-vectors.enabled": "TRUE",
-    "force-lookup": "true",
-    "changelog-producer": "input",
+    "bucket": "0",
+    "changelog-producer": "other",
     "sequence.snapshot-ordering": "true",
     "write.sequence-number-init-mode": "snapshot",
     "pk-btree.index.columns": "v",
@@ -387,7 +381,7 @@ REFUSED = {
 
 
 def test_tables_that_need_more_are_refused_by_name(db, create):
-    for i, (option, value) in enumerate([*REFUSED.items(), ("bucket", "-2")]):
+    for i, (option, value) in enumerate(REFUSED.items()):
         create({"id": "INT NOT NULL", "v": "STRING"}, ["id"], f"t{i}", options={option: value})
         db.fails("0A000", f'"{option}" = "{value}"', f"INSERT INTO t{i} VALUES (1, 'a')")
     create({"b": "BLOB"})
