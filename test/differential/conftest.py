@@ -66,6 +66,17 @@ def java(request, cluster, get_jvm, release, zone):
 
 
 @pytest.fixture
+def shared_java(db, cluster, get_jvm, release, zone):
+    """A warehouse that both Java and the server "lake" write. It is never a kept one."""
+    directory = cluster.new_directory()
+    (directory / "warehouse").mkdir()
+    java = JavaWarehouse(directory, release, zone, get_jvm)
+    db.create_server("lake", warehouse=java.path, allowed_locations=directory, shared_writes="true")
+    db.run(f"SET paimon_fdw.writer_timezone = {literal(zone)}")
+    return java
+
+
+@pytest.fixture
 def ours(db, java, zone):
     """Our reading of that warehouse."""
     db.create_server("lake", warehouse=java.path, allowed_locations=java.directory)

@@ -1,17 +1,28 @@
 """Drives the program in test/java, which writes and reads tables with Paimon's Java library."""
 
+import fcntl
 import functools
+import hashlib
 import json
 import os
+import shutil
 import subprocess
+import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 
 from support.cluster import ROOT
 
 NEWEST = "2.1.0"
 OLD = "1.3.1"
 SOURCES = ROOT / "test/java"
-BUILD = ROOT / "build/java"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "paimon_fdw/java"
+CHEAP_START = [
+    "-XX:TieredStopAtLevel=1",
+    "-Xmn256m",
+    "-XX:MetaspaceSize=256m",
+    *("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", "-XX:-PrintWarnings"),
+]
 
 
 class JavaError(Exception):
@@ -22,36 +33,62 @@ def run(*command):
     subprocess.run(command, check=True, umask=0o022)
 
 
+def cached(name, sources, make):
+    """A file that `make` writes once for these sources. Checkouts and workers share it."""
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    path = CACHE / f"{digest[:12]}-{name}"
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with open(f"{path}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not path.exists():
+            make(partial := path.with_name(f"partial-{path.name}"))
+            partial.rename(path)
+    return path
+
+
 @functools.cache
-def libraries(release):
+def libraries(release, pom=SOURCES / "pom.xml"):
     """The class path of a Paimon release, which Maven downloads if need be."""
-    pom, listing = SOURCES / "pom.xml", BUILD / f"classpath-{release}"
-    if not listing.exists() or listing.stat().st_mtime < pom.stat().st_mtime:
+
+    def resolve(listing):
         properties = f"-Dpaimon.version={release}", f"-Dmdep.outputFile={listing}"
         run("mvn", "-B", "-q", "-f", pom, *properties, "dependency:build-classpath")
-        listing.touch()
+
+    listing = cached(f"classpath-{release}", [pom], resolve)
+    if not all(map(os.path.exists, listing.read_text().split(":"))):
+        resolve(listing)
     return listing.read_text()
 
 
+def compiled(sources, class_path):
+    def compile_(jar):
+        with tempfile.TemporaryDirectory() as classes:
+            quick = "-J-XX:+UseSerialGC", "-J-XX:TieredStopAtLevel=1"
+            run("javac", *quick, "-proc:none", "-d", classes, "-cp", class_path, *sources)
+            run("jar", "cf", jar, "-C", classes, ".")
+
+    return cached("classes.jar", sources, compile_)
+
+
 @functools.cache
-def classes():
-    sources = sorted(SOURCES.glob("src/*.java"))
-    run("javac", "-proc:none", "-d", BUILD, "-cp", libraries(NEWEST), *sources)
-    return BUILD
+def program():
+    return compiled(sorted(SOURCES.glob("src/*.java")), libraries(NEWEST))
 
 
 class Jvm:
-    """One process serves many tables. Paimon caches the time zone, so each zone needs its own."""
+    """One process serves many tables. Paimon caches the time zone, so each zone needs its own.
 
-    def __init__(self, release, zone, temporary_directory):
+    It is set up to start cheaply, unless it is `optimizing`, as a benchmark's must be.
+    """
+
+    def __init__(self, release, zone, temporary_directory, optimizing=False):
         command = [
             "java",
             "-XX:+UseSerialGC",
-            "-XX:TieredStopAtLevel=1",
-            "-Xmx2g",
+            *(["-Xms4g", "-Xmx4g"] if optimizing else [*CHEAP_START, "-Xmx2g"]),
             f"-Duser.timezone={zone}",
             f"-Djava.io.tmpdir={temporary_directory}",
-            *("-cp", f"{classes()}:{libraries(release)}", "Reference"),
+            *("-cp", f"{program()}:{libraries(release)}", "Reference"),
         ]
         self._process = subprocess.Popen(
             command,
@@ -87,6 +124,7 @@ class JavaWarehouse:
         self._record = directory / "replies"
         self._record.touch()
         self._replay = iter(self._record.read_bytes().splitlines())
+        self.cpu_seconds = None  # of the last request
 
     def ask(self, **request):
         line = next(self._replay, None)
@@ -98,7 +136,11 @@ class JavaWarehouse:
         reply = json.loads(line)
         if "error" in reply:
             raise JavaError(reply["error"])
+        self.cpu_seconds = reply["cpu_seconds"]
         return reply["result"]
+
+    def table(self, name):
+        return JavaTable(self, name)
 
     def create(self, columns, primary_key=(), partitioned_by=(), options=None, name="t"):
         """`columns` maps names to types, which are written as in Paimon's schema files."""
@@ -134,6 +176,14 @@ class JavaTable:
     def path(self):
         return self.warehouse.path / "db.db" / self.name
 
+    def snapshot_ids(self):
+        directory = self.path / "branch" / f"branch-{self.branch}" if self.branch else self.path
+        files = directory.glob("snapshot/snapshot-*")
+        return sorted(int(file.name.removeprefix("snapshot-")) for file in files)
+
+    def latest(self):
+        return max(self.snapshot_ids(), default=0)
+
     def ask(self, op, system=None, **arguments):
         parts = [self.name, self.branch and f"branch_{self.branch}", system]
         return self.warehouse.ask(op=op, table="$".join(filter(None, parts)), **arguments)
@@ -143,8 +193,33 @@ class JavaTable:
         records = [row if isinstance(row, dict) else change("+I", *row) for row in rows]
         self.ask("write", rows=records, **arguments)
 
+    def load(self, source, **arguments):
+        """Commits the rows of the table at the path `source`. Returns the JVM's CPU seconds."""
+        self.ask("load", source=str(source), **arguments)
+        return self.warehouse.cpu_seconds
+
     def compact(self, full=True, **arguments):
+        """Also moves postponed rows into real buckets. Returns the JVM's CPU seconds."""
         self.ask("compact", full=full, **arguments)
+        return self.warehouse.cpu_seconds
+
+    def stream(self, first=1, **arguments):
+        """What a streaming reader gets: {snapshot id: [(kind, row)]}, without the silent ones."""
+        snapshots = self.ask("stream", first=first, **arguments)
+        return {int(id_): list(map(tuple, changes)) for id_, changes in snapshots.items()}
+
+    def references(self):
+        """The paths that each "snapshot-N", "tag-NAME" and "changelog-N" of this branch needs."""
+        return {name: set(map(Path, paths)) for name, paths in self.ask("references").items()}
+
+    def remove_orphans(self, seconds=0, dry_run=False):
+        return set(map(Path, self.ask("remove_orphans", seconds=seconds, dry_run=dry_run)))
+
+    def copy(self, name):
+        """Another table with a copy of this one's files, for trying what Java would remove."""
+        copy = JavaTable(self.warehouse, name, self.branch)
+        shutil.copytree(self.path, copy.path)
+        return copy
 
     def alter(self, change, *path, **arguments):
         self.ask("alter", change=change, path=path, **arguments)
@@ -181,5 +256,5 @@ class JavaTable:
 
 
 def change(kind, *values, **placement):
-    """A row with its kind (+I, -U, +U or -D) and, where an engine would assign one, its bucket."""
+    """A row with its kind (+I, -U, +U or -D) and, if Paimon is not to choose it, its bucket."""
     return {"kind": kind, "values": values, **placement}

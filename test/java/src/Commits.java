@@ -3,10 +3,12 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 
 import org.apache.paimon.append.AppendCompactTask;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.deletionvectors.Bitmap64DeletionVector;
 import org.apache.paimon.deletionvectors.BitmapDeletionVector;
 import org.apache.paimon.deletionvectors.DeletionVector;
@@ -23,19 +25,22 @@ import org.apache.paimon.operation.BaseAppendFileStoreWrite;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.Table;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.table.sink.TableCommitImpl;
 import org.apache.paimon.table.sink.TableWrite;
 import org.apache.paimon.table.sink.TableWriteImpl;
+import org.apache.paimon.table.source.ReadBuilder;
 import org.apache.paimon.types.DataField;
 import org.apache.paimon.types.DataTypeJsonParser;
 import org.apache.paimon.types.RowKind;
 import org.apache.paimon.types.RowType;
+import org.apache.paimon.utils.CloseableIterator;
 
 /** The requests that commit to a table, each done as a Flink or Spark batch job would do it. */
 final class Commits {
-    private static final String USER = "reference";
+    static final String USER = "reference";
 
     private record Bucket(BinaryRow partition, int number) {}
 
@@ -45,7 +50,7 @@ final class Commits {
         this.table = table;
     }
 
-    /** Rows are {kind, values, bucket}; the bucket is given where an engine would assign it. */
+    /** Rows are {kind, values, bucket}; without a bucket, Paimon's assigners choose one. */
     void write(JsonNode request) throws Exception {
         boolean overwrite = request.has("overwrite");
         RowType type = table.rowType();
@@ -61,13 +66,16 @@ final class Commits {
                 type = new RowType(fields);
                 ((TableWrite) write).withWriteType(type);
             }
-            for (JsonNode record : request.get("rows")) {
-                GenericRow row = (GenericRow) Values.fromJson(record.get("values"), type);
-                row.setRowKind(RowKind.fromShortString(record.get("kind").asText()));
-                if (record.has("bucket")) {
-                    write.write(row, record.get("bucket").asInt());
-                } else {
-                    write.write(row);
+            JsonNode records = request.get("rows");
+            if (records.path(0).has("bucket")) {
+                for (JsonNode record : records) {
+                    write.write(rowOf(record, type), record.get("bucket").asInt());
+                }
+            } else {
+                try (BucketAssigning sink = BucketAssigning.of(table, write, spill, overwrite)) {
+                    for (JsonNode record : records) {
+                        sink.write(rowOf(record, type));
+                    }
                 }
             }
             messages = write.prepareCommit();
@@ -76,6 +84,44 @@ final class Commits {
             placeAt(messages, request.get("first_row_id").asLong());
         }
         commit(messages, overwrite ? Reference.stringMap(request.get("overwrite")) : null);
+    }
+
+    static GenericRow rowOf(JsonNode record, RowType type) {
+        GenericRow row = (GenericRow) Values.fromJson(record.get("values"), type);
+        row.setRowKind(RowKind.fromShortString(record.get("kind").asText()));
+        return row;
+    }
+
+    /** INSERT INTO ... SELECT from another table with the same columns. */
+    void load(Table source) throws Exception {
+        List<CommitMessage> messages;
+        ReadBuilder reading = source.newReadBuilder();
+        try (IOManager spill = spill();
+                TableWriteImpl<?> write = table.newWrite(USER).withIOManager(spill);
+                BucketAssigning sink = BucketAssigning.of(table, write, spill, false);
+                CloseableIterator<InternalRow> rows =
+                        reading.newRead()
+                                .createReader(reading.newScan().plan())
+                                .toCloseableIterator()) {
+            while (rows.hasNext()) {
+                sink.write(rows.next());
+            }
+            messages = write.prepareCommit();
+        }
+        commit(messages, null);
+    }
+
+    /** Empties the partitions, or the table if there are none. */
+    void truncate(JsonNode partitions) throws Exception {
+        List<Map<String, String>> names = new ArrayList<>();
+        partitions.forEach(partition -> names.add(Reference.stringMap(partition)));
+        try (TableCommitImpl commit = table.newCommit(USER)) {
+            if (names.isEmpty()) {
+                commit.truncateTable();
+            } else {
+                commit.truncatePartitions(names);
+            }
+        }
     }
 
     /** Makes the new file a slice of columns for rows that exist: data evolution's update. */
@@ -87,11 +133,22 @@ final class Commits {
     }
 
     void compact(boolean full) throws Exception {
+        if (table.bucketMode() == BucketMode.POSTPONE_MODE) {
+            PostponedCompaction.run(table, full);
+        } else {
+            compact(full, partition -> true);
+        }
+    }
+
+    void compact(boolean full, Predicate<BinaryRow> partitions) throws Exception {
         List<CommitMessage> messages = new ArrayList<>();
         try (IOManager spill = spill();
                 TableWriteImpl<?> write = table.newWrite(USER).withIOManager(spill)) {
             for (Map.Entry<Bucket, List<DataFileMeta>> entry : liveFiles().entrySet()) {
                 Bucket bucket = entry.getKey();
+                if (!partitions.test(bucket.partition())) {
+                    continue;
+                }
                 if (table.bucketMode() != BucketMode.BUCKET_UNAWARE) {
                     write.compact(bucket.partition(), bucket.number(), full);
                 } else if (entry.getValue().size() > 1) {
@@ -161,10 +218,12 @@ final class Commits {
     /** The live data files, for a caller that wants to delete from them or add columns to them. */
     List<Map<String, Object>> files() {
         List<Map<String, Object>> result = new ArrayList<>();
-        for (List<DataFileMeta> files : liveFiles().values()) {
-            for (DataFileMeta file : files) {
+        for (Map.Entry<Bucket, List<DataFileMeta>> entry : liveFiles().entrySet()) {
+            for (DataFileMeta file : entry.getValue()) {
                 Map<String, Object> item = new HashMap<>();
                 item.put("name", file.fileName());
+                item.put("bucket", entry.getKey().number());
+                item.put("level", file.level());
                 item.put("rows", file.rowCount());
                 item.put("first_row_id", file.firstRowId());
                 result.add(item);
@@ -184,7 +243,7 @@ final class Commits {
         return files;
     }
 
-    private static IOManager spill() {
+    static IOManager spill() {
         return IOManager.create(System.getProperty("java.io.tmpdir"));
     }
 

@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 
 import org.apache.paimon.catalog.Catalog;
 import org.apache.paimon.catalog.CatalogContext;
@@ -18,7 +19,8 @@ import org.apache.paimon.catalog.CatalogFactory;
 import org.apache.paimon.catalog.Identifier;
 import org.apache.paimon.consumer.Consumer;
 import org.apache.paimon.data.InternalRow;
-import org.apache.paimon.options.ExpireConfig;
+import org.apache.paimon.fs.Path;
+import org.apache.paimon.fs.local.LocalFileIO;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.predicate.PredicateBuilder;
 import org.apache.paimon.reader.RecordReader;
@@ -27,8 +29,11 @@ import org.apache.paimon.schema.SchemaChange;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.ObjectMapper;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.FileStoreTableFactory;
 import org.apache.paimon.table.Table;
 import org.apache.paimon.table.source.ReadBuilder;
+import org.apache.paimon.table.source.Split;
+import org.apache.paimon.table.source.StreamTableScan;
 import org.apache.paimon.types.DataType;
 import org.apache.paimon.types.DataTypeJsonParser;
 import org.apache.paimon.types.RowType;
@@ -72,6 +77,7 @@ public final class Reference {
         options.set("warehouse", request.get("warehouse").asText());
         options.set("cache-enabled", "false");
         Map<String, Object> reply = new HashMap<>();
+        Duration start = cpuTime();
         try (Catalog catalog = CatalogFactory.createCatalog(CatalogContext.create(options))) {
             reply.put("result", new Reference(request, catalog).execute());
         } catch (Exception | LinkageError e) {
@@ -79,7 +85,13 @@ public final class Reference {
             e.printStackTrace(new PrintWriter(trace));
             reply.put("error", trace.toString());
         }
+        reply.put("cpu_seconds", cpuTime().minus(start).toMillis() / 1e3);
         return reply;
+    }
+
+    /** Of all threads, so that compaction and garbage collection count. */
+    private static Duration cpuTime() {
+        return ProcessHandle.current().info().totalCpuDuration().orElseThrow();
     }
 
     private Object execute() throws Exception {
@@ -99,6 +111,27 @@ public final class Reference {
             case "bitmap" -> {
                 return bitmap();
             }
+            case "stream" -> {
+                return stream(request.get("first").asLong());
+            }
+            case "hash_index" -> {
+                return new References(table()).hashIndex();
+            }
+            case "references" -> {
+                return new References(table()).byVersion();
+            }
+            case "expire" -> {
+                return new Expiry(table(), request).snapshots();
+            }
+            case "expire_tags" -> {
+                return new Expiry(table(), request).tags();
+            }
+            case "expire_partitions" -> {
+                return new Expiry(table(), request).partitions();
+            }
+            case "remove_orphans" -> {
+                return new Expiry(table(), request).orphans();
+            }
             case "create" -> create();
             case "alter" -> catalog.alterTable(name, change(), false);
             case "write" -> new Commits(table()).write(request);
@@ -108,8 +141,12 @@ public final class Reference {
             case "tag" -> tag();
             case "branch" -> branch();
             case "consumer" -> consumer();
-            case "expire" -> expire();
-            case "rollback" -> table().rollbackTo(request.get("snapshot").asLong());
+            case "load" -> new Commits(table()).load(source());
+            case "truncate" -> new Commits(table()).truncate(request.path("partitions"));
+            case "drop_tag" -> table().deleteTag(text("name"));
+            case "drop_branch" -> table().deleteBranch(text("name"));
+            case "fast_forward" -> table().fastForward(text("name"));
+            case "rollback" -> rollback();
             default -> throw new IllegalArgumentException(text("op"));
         }
         return null;
@@ -186,7 +223,11 @@ public final class Reference {
     private void tag() throws Exception {
         JsonNode hours = request.path("hours");
         Duration retained = hours.isNumber() ? Duration.ofHours(hours.asLong()) : null;
-        table().createTag(text("name"), retained);
+        if (request.hasNonNull("snapshot")) {
+            table().createTag(text("name"), request.get("snapshot").asLong(), retained);
+        } else {
+            table().createTag(text("name"), retained);
+        }
     }
 
     private void branch() throws Exception {
@@ -198,15 +239,45 @@ public final class Reference {
     }
 
     private void consumer() throws Exception {
-        Consumer position = new Consumer(request.get("snapshot").asLong());
-        table().consumerManager().resetConsumer(text("name"), position);
+        if (request.hasNonNull("snapshot")) {
+            Consumer position = new Consumer(request.get("snapshot").asLong());
+            table().consumerManager().resetConsumer(text("name"), position);
+        } else {
+            table().consumerManager().deleteConsumer(text("name"));
+        }
     }
 
-    private void expire() throws Exception {
-        int keep = request.get("keep").asInt();
-        ExpireConfig config =
-                ExpireConfig.builder().snapshotRetainMin(keep).snapshotRetainMax(keep).build();
-        table().newExpireSnapshots().config(config).expire();
+    private void rollback() throws Exception {
+        if (text("tag") == null) {
+            table().rollbackTo(request.get("snapshot").asLong());
+        } else {
+            table().rollbackTo(text("tag"));
+        }
+    }
+
+    private Table source() {
+        return FileStoreTableFactory.create(LocalFileIO.create(), new Path(text("source")));
+    }
+
+    /** What a streaming reader gets from each snapshot, starting at the first: kinds and rows. */
+    private Map<Long, List<Object>> stream(long first) throws Exception {
+        Table table = table();
+        ReadBuilder builder = table.newReadBuilder();
+        StreamTableScan scan = builder.newStreamScan();
+        scan.restore(first);
+        Map<Long, List<Object>> snapshots = new TreeMap<>();
+        for (List<Split> splits; !(splits = scan.plan().splits()).isEmpty(); ) {
+            List<Object> changes = new ArrayList<>();
+            try (RecordReader<InternalRow> reader = builder.newRead().createReader(splits)) {
+                reader.forEachRemaining(
+                        row -> {
+                            String kind = row.getRowKind().shortString();
+                            changes.add(List.of(kind, Values.toJson(row, table.rowType())));
+                        });
+            }
+            snapshots.put(scan.checkpoint() - 1, changes);
+        }
+        return snapshots;
     }
 
     /** A value for the rbm32 and rbm64 aggregate functions. */

@@ -1,13 +1,11 @@
 import java.util.HashMap;
 import java.util.Map;
 
-import org.apache.paimon.data.GenericRow;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.StreamTableCommit;
 import org.apache.paimon.table.sink.StreamTableWrite;
 import org.apache.paimon.table.sink.StreamWriteBuilder;
-import org.apache.paimon.types.RowKind;
 
 /** A writer that stays open between commits, as a Flink job's does between checkpoints. */
 final class RunningWriter {
@@ -33,9 +31,7 @@ final class RunningWriter {
 
     void checkpoint(JsonNode rows) throws Exception {
         for (JsonNode record : rows) {
-            GenericRow row = (GenericRow) Values.fromJson(record.get("values"), table.rowType());
-            row.setRowKind(RowKind.fromShortString(record.get("kind").asText()));
-            write.write(row);
+            write.write(Commits.rowOf(record, table.rowType()));
         }
         checkpoint++;
         commit.commit(checkpoint, write.prepareCommit(true, checkpoint));
