@@ -19,14 +19,27 @@
 #define SMALL_FILE_PAGES 16
 #define MIN_PAGE_ROWS 256
 
+#define DATA_PREFIX "data-"
+#define CHANGELOG_PREFIX "changelog-"
+
+/* Java parses this for a user and a writer, whose files it replays by their creation times. */
+#define POSTPONED_PREFIX "data--u-paimon_fdw-s-0-w-"
+
 static const char *
-new_name(void)
+new_name(const char *prefix)
 {
-	return string_format("data-%s-0.parquet", random_uuid());
+	return string_format("%s%s-0.parquet", prefix, random_uuid());
 }
 
-DataFile *
-data_file_create(const WriteLayout *layout, Bytes partition, int bucket, Arena *arena)
+static bool
+is_changelog(const DataFile *file)
+{
+	return string_after(file->name, CHANGELOG_PREFIX) != NULL;
+}
+
+static DataFile *
+create_record(const WriteLayout *layout, const char *prefix, Bytes partition, int bucket,
+			  Arena *arena)
 {
 	Arena *caller = arena_switch(arena);
 	Bytes empty_row = binary_row_encode(type_row(NULL, 0), NULL);
@@ -37,7 +50,7 @@ data_file_create(const WriteLayout *layout, Bytes partition, int bucket, Arena *
 		.partition = bytes_copy(partition),
 		.bucket = bucket,
 		.total_buckets = layout->total_buckets,
-		.name = new_name(),
+		.name = new_name(prefix),
 		.min_key = empty_row,
 		.max_key = empty_row,
 		.schema_id = layout->version->schema->id,
@@ -50,6 +63,19 @@ data_file_create(const WriteLayout *layout, Bytes partition, int bucket, Arena *
 
 	arena_switch(caller);
 	return created;
+}
+
+DataFile *
+data_file_create(const WriteLayout *layout, Bytes partition, int bucket, Arena *arena)
+{
+	return create_record(layout, bucket == BUCKET_POSTPONED ? POSTPONED_PREFIX : DATA_PREFIX,
+						 partition, bucket, arena);
+}
+
+DataFile *
+changelog_file_create(const WriteLayout *layout, Bytes partition, int bucket, Arena *arena)
+{
+	return create_record(layout, CHANGELOG_PREFIX, partition, bucket, arena);
 }
 
 const char *
@@ -202,6 +228,19 @@ read_columns(const void *arg, const DataType *columns)
 	return parquet_format.open(input, &(ReadRequest){.row_type = columns});
 }
 
+bool
+data_file_may_have_index(const WriteLayout *layout, const DataFile *file)
+{
+	const Properties *options = &layout->version->schema->options;
+
+	for (int i = 0; i < options->count; i++)
+	{
+		if (string_after(options->items[i].key, "file-index."))
+			return !is_changelog(file);
+	}
+	return false;
+}
+
 /* Reading the columns back lets many files be open while only one index is in memory. */
 static void
 add_index(const WriteLayout *layout, DataFile *file, Arena *arena)
@@ -250,7 +289,8 @@ data_file_finish(const WriteLayout *layout, DataFile *file, FileWriter *writer, 
 	file->key_stats = stored_stats_encode(schema->key_type, stats);
 	file->value_stats = stored_stats_encode(row_type, values);
 	arena_switch(scratch);
-	add_index(layout, file, arena);
+	if (data_file_may_have_index(layout, file))
+		add_index(layout, file, arena);
 	arena_switch(caller);
 	arena_delete(scratch);
 }
@@ -266,7 +306,7 @@ data_file_renumbered(const DataFile *file, int64_t sequence)
 {
 	DataFile *copy = mem_copy(file, sizeof(DataFile));
 
-	copy->name = new_name();
+	copy->name = new_name(is_changelog(file) ? CHANGELOG_PREFIX : DATA_PREFIX);
 	copy->min_sequence = sequence;
 	copy->max_sequence += sequence - file->min_sequence;
 	return copy;

@@ -15,6 +15,10 @@
 extern DataFile *data_file_create(const WriteLayout *layout, Bytes partition, int bucket,
 								  Arena *arena);
 
+/* The same for a changelog file, which differs in its name, and gets no index. */
+extern DataFile *changelog_file_create(const WriteLayout *layout, Bytes partition, int bucket,
+									   Arena *arena);
+
 extern const char *data_file_uri(const WriteLayout *layout, const DataFile *file);
 
 /* Adds that, and the URI of its index if that is a file of its own. */
@@ -34,6 +38,9 @@ extern void data_file_append(DataFile *file, FileWriter *writer, const RowBuffer
 /* Fills in the record's size, row count and statistics, and writes the file's index. */
 extern void data_file_finish(const WriteLayout *layout, DataFile *file, FileWriter *writer,
 							 Arena *arena);
+
+/* Whether that may write a second file, whose name is the data file's and ".index". */
+extern bool data_file_may_have_index(const WriteLayout *layout, const DataFile *file);
 
 /* A finished file's records, in the layout's file type. */
 extern BatchReader *data_file_read(const WriteLayout *layout, const DataFile *file);
