@@ -28,6 +28,23 @@ temp_file_create(void)
 	return file;
 }
 
+static void
+close_if_open(void *file)
+{
+	if (((TempFile *) file)->file > 0)
+		temp_file_close(file);
+}
+
+TempFile *
+temp_file_create_in_arena(void)
+{
+	TempFile *file = mem_new(TempFile);
+
+	arena_on_release(close_if_open, file);
+	file->file = OpenTemporaryFile(true);
+	return file;
+}
+
 int64_t
 temp_file_append(TempFile *file, Bytes bytes)
 {

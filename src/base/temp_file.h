@@ -13,6 +13,9 @@ typedef struct TempFile TempFile;
 
 extern TempFile *temp_file_create(void);
 
+/* One that outlasts errors and subtransactions.  It ends with the current arena, and only so. */
+extern TempFile *temp_file_create_in_arena(void);
+
 /* Returns the offset at which the bytes begin. */
 extern int64_t temp_file_append(TempFile *file, Bytes bytes);
 extern void temp_file_read(TempFile *file, int64_t offset, void *target, size_t length);
