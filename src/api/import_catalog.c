@@ -300,7 +300,7 @@ begin_refresh(FunctionCallInfo fcinfo)
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_FOREIGN_TABLE, get_rel_name(relid));
 	LockRelationOid(relid, ShareUpdateExclusiveLock);
 
-	const Source *source = source_open_named(source_name_of(relid), GetUserId(), NULL);
+	const Source *source = source_open_named(source_name_to_read(relid), GetUserId(), NULL);
 
 	require_definable(source);
 	*changes = foreign_table_refresh(relid, source);

@@ -54,8 +54,8 @@ arg_row_table(FunctionCallInfo fcinfo, int position)
 	return relid;
 }
 
-SourceName
-table_require(Oid relid, AclMode privilege)
+static SourceName
+require_rows(Oid relid, AclMode privilege)
 {
 	AclResult result = pg_class_aclcheck(relid, GetUserId(), privilege);
 
@@ -63,17 +63,17 @@ table_require(Oid relid, AclMode privilege)
 		aclcheck_error(result, OBJECT_FOREIGN_TABLE, get_rel_name(relid));
 	LockRelationOid(relid, AccessShareLock);
 
-	SourceName name = source_name_of(relid);
+	SourceName name = source_name_to_read(relid);
 
 	if (name.listing)
 		fail(FAIL_BAD_ARGUMENT, "\"%s\" is a listing, and has no versions", source_label(&name));
 	return name;
 }
 
-SourceName
-table_require_history(Oid relid)
+static SourceName
+require_history(Oid relid)
 {
-	SourceName name = table_require(relid, ACL_SELECT);
+	SourceName name = require_rows(relid, ACL_SELECT);
 
 	if (name.version.kind != VERSION_LATEST)
 		fail_with(FAIL_FORBIDDEN, NULL,
@@ -81,6 +81,18 @@ table_require_history(Oid relid)
 				  "foreign table \"%s\" is pinned to one version",
 				  string_from_server(get_rel_name(relid)));
 	return name;
+}
+
+SourceName
+table_require(Oid relid, AclMode privilege)
+{
+	return source_require_paimon(require_rows(relid, privilege));
+}
+
+SourceName
+table_require_history(Oid relid)
+{
+	return source_require_paimon(require_history(relid));
 }
 
 /*
@@ -120,7 +132,7 @@ static RowCursor *
 begin_scan(FunctionCallInfo fcinfo)
 {
 	Oid relid = arg_row_table(fcinfo, ARG_TABLE);
-	SourceName name = table_require_history(relid);
+	SourceName name = require_history(relid);
 	Travel travel = travel_from_arguments(fcinfo, &name);
 	const Source *source = source_open(name, GetUserId(), call_pins(fcinfo), &travel);
 	Relation relation = table_open(relid, NoLock);
@@ -158,16 +170,15 @@ paimon_scan(PG_FUNCTION_ARGS)
 }
 
 static const Source *
-open_argument(FunctionCallInfo fcinfo)
+open_argument(FunctionCallInfo fcinfo, SourceName (*require)(Oid, AclMode))
 {
-	return source_open(table_require(PG_GETARG_OID(0), ACL_SELECT), GetUserId(), call_pins(fcinfo),
-					   NULL);
+	return source_open(require(PG_GETARG_OID(0), ACL_SELECT), GetUserId(), call_pins(fcinfo), NULL);
 }
 
 Datum
 paimon_current_snapshot(PG_FUNCTION_ARGS)
 {
-	const TableSnapshot *snapshot = open_argument(fcinfo)->version->snapshot;
+	const TableSnapshot *snapshot = open_argument(fcinfo, require_rows)->version->snapshot;
 
 	if (!snapshot)
 		PG_RETURN_NULL();
@@ -250,7 +261,7 @@ text_array(StringList strings)
 Datum
 paimon_table_status(PG_FUNCTION_ARGS)
 {
-	const Source *source = open_argument(fcinfo);
+	const Source *source = open_argument(fcinfo, table_require);
 	const TableSnapshot *snapshot = source->version->snapshot;
 	const TableSnapshot *latest = catalog_latest_snapshot(source->version->table);
 	Relation relation = table_open(PG_GETARG_OID(0), NoLock);

@@ -127,7 +127,7 @@ relation_is_ours(Oid relid)
 }
 
 SourceName
-source_name_of(Oid relid)
+source_name_to_read(Oid relid)
 {
 	if (!relation_is_ours(relid))
 		fail(FAIL_WRONG_OBJECT_TYPE, "\"%s\" is not a foreign table of paimon_fdw",
@@ -141,6 +141,23 @@ source_name_of(Oid relid)
 	if (!properties_get(&options, "table", NULL))
 		properties_set(&options, "table", string_from_server(get_rel_name(relid)));
 	return source_name_from_options(GetForeignServerIdByRelId(relid), &options);
+}
+
+SourceName
+source_require_paimon(SourceName name)
+{
+	if (name.iceberg_location)
+		fail_with(FAIL_UNSUPPORTED,
+				  "A foreign table with option \"iceberg_location\" can only be read.",
+				  "Change its metadata with paimon.iceberg_commit.", "\"%s\" is not a Paimon table",
+				  source_label(&name));
+	return name;
+}
+
+SourceName
+source_name_of(Oid relid)
+{
+	return source_require_paimon(source_name_to_read(relid));
 }
 
 const char *

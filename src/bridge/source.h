@@ -18,8 +18,9 @@ typedef struct SourceName
 {
 	Oid serverid;
 	TableName table;
-	const char *system_table; /* the part after "$", or NULL */
-	const Listing *listing;	  /* NULL for a table's rows */
+	const char *iceberg_location; /* NULL for Paimon; else the table has no database */
+	const char *system_table;	  /* the part after "$", or NULL */
+	const Listing *listing;		  /* NULL for a table's rows */
 	ScanView view;
 	VersionRequest version;
 	bool allows_time_travel;
@@ -52,8 +53,12 @@ typedef struct Travel
 /* Whether it is a foreign table of this wrapper. */
 extern bool relation_is_ours(Oid relid);
 
-/* Raises if the relation is not a foreign table of ours. */
+/* Raises if the relation is not a foreign table of ours, or stands for an Iceberg table. */
 extern SourceName source_name_of(Oid relid);
+
+/* Its two steps.  The first alone is for callers that do no more than scan the table. */
+extern SourceName source_name_to_read(Oid relid);
+extern SourceName source_require_paimon(SourceName name);
 
 /* From options as a foreign table has them, with both "database" and "table". */
 extern SourceName source_name_from_options(Oid serverid, const Properties *options);

@@ -52,7 +52,7 @@ open_table(Relation relation, const Bitmapset *attnums, const PartitionBounds *b
 		   Binding **binding)
 {
 	const Source *source =
-		source_open(source_name_of(RelationGetRelid(relation)), relation->rd_rel->relowner,
+		source_open(source_name_to_read(RelationGetRelid(relation)), relation->rd_rel->relowner,
 					statement_pins(NULL, false), NULL);
 
 	*binding = binding_create(source, relation, attnums);
@@ -202,7 +202,7 @@ acquire_sample(Relation relation, int elevel, HeapTuple *rows, int capacity, dou
 bool
 fdw_analyze_table(Relation relation, AcquireSampleRowsFunc *acquire, BlockNumber *pages)
 {
-	if (source_name_of(RelationGetRelid(relation)).listing)
+	if (source_name_to_read(RelationGetRelid(relation)).listing)
 		return false;
 
 	Arena *scratch = arena_create("paimon analyze");

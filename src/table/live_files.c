@@ -11,14 +11,6 @@
 #include "spec/partition.h"
 #include "table/metadata_cache.h"
 
-/* Manifests that are fetched together. */
-#define FETCH_WINDOW 64
-
-/* Larger manifests are left to their reader, which fetches them piece by piece. */
-#define MAX_PREFETCHED_MANIFEST ((int64_t) 16 * 1024 * 1024)
-
-typedef void *(*Decoder)(InputFile *file);
-
 /* A predicate on the partition columns alone, and what it is being tested on. */
 typedef struct PartitionTest
 {
@@ -61,65 +53,15 @@ version_manifest_uri(const TableVersion *version, ManifestRef ref)
 	return string_format("%s/manifest/%s", version->table->dir.root, ref.name);
 }
 
-/* The kind is part of the key, since nothing stops a file from being named as two. */
-static const char *
-cache_key(const TableVersion *version, ManifestRef ref, Decoder decode)
-{
-	return string_format("%s %" PRIxPTR " %" PRId64 " %s", version->context.cache_scope,
-						 (uintptr_t) decode, ref.size, version_manifest_uri(version, ref));
-}
-
-static void
-load_window(const TableVersion *version, const ManifestRef *refs, int count, Decoder decode,
-			const void **objects)
-{
-	Arena *caller = arena_current();
-	Arena *scratch = arena_create("paimon manifest fetch");
-	const char *keys[FETCH_WINDOW];
-	InputFile *files[FETCH_WINDOW] = {0};
-
-	for (int i = 0; i < count; i++)
-	{
-		arena_switch(scratch);
-		keys[i] = cache_key(version, refs[i], decode);
-		arena_switch(caller);
-		objects[i] = metadata_cache_find(keys[i]);
-		if (objects[i])
-			continue;
-		arena_switch(scratch);
-		files[i] =
-			file_open(version->table->dir.io, version_manifest_uri(version, refs[i]), refs[i].size);
-		if (files[i]->size <= MAX_PREFETCHED_MANIFEST)
-			file_prefetch(files[i], &(ByteRange){0, files[i]->size}, 1);
-	}
-	for (int i = 0; i < count; i++)
-	{
-		if (!files[i])
-			continue;
-		arena_switch(scratch);
-
-		Arena *own = arena_create("paimon manifest");
-
-		arena_switch(own);
-		objects[i] = decode(files[i]);
-		arena_switch(caller);
-		metadata_cache_add(keys[i], objects[i], own);
-	}
-	arena_switch(caller);
-	arena_delete(scratch);
-}
-
 static const void **
 load_all(const TableVersion *version, const ManifestRef *refs, int count, Decoder decode)
 {
-	const void **objects = mem_new_array(const void *, count);
+	CachedFile *files = mem_new_array(CachedFile, count);
 
-	for (int i = 0; i < count; i += FETCH_WINDOW)
-	{
-		check_interrupts();
-		load_window(version, refs + i, LESSER(count - i, FETCH_WINDOW), decode, objects + i);
-	}
-	return objects;
+	for (int i = 0; i < count; i++)
+		files[i] = (CachedFile){version_manifest_uri(version, refs[i]), refs[i].size};
+	return metadata_cache_load(version->table->dir.io, version->context.cache_scope, files, count,
+							   decode);
 }
 
 const ManifestList *

@@ -8,8 +8,16 @@
  */
 #include "table/metadata_cache.h"
 
+#include "base/bounds.h"
+#include "base/error.h"
 #include "base/hash_map.h"
 #include "base/text.h"
+
+/* Manifests that are fetched together. */
+#define FETCH_WINDOW 64
+
+/* Larger manifests are left to their reader, which fetches them piece by piece. */
+#define MAX_PREFETCHED_MANIFEST (16 * MIB)
 
 typedef struct Entry
 {
@@ -114,4 +122,59 @@ metadata_cache_add(const char *key, const void *object, Arena *arena)
 	entry->size = arena_size(arena);
 	total_size += entry->size;
 	*slot = entry;
+}
+
+static void
+load_window(FileIO *io, const char *scope, const CachedFile *wanted, int count, Decoder decode,
+			const void **objects)
+{
+	Arena *caller = arena_current();
+	Arena *scratch = arena_create("paimon manifest fetch");
+	const char *keys[FETCH_WINDOW];
+	InputFile *files[FETCH_WINDOW] = {0};
+
+	for (int i = 0; i < count; i++)
+	{
+		/* The kind is part of the key, since nothing stops a file from being named as two. */
+		arena_switch(scratch);
+		keys[i] = string_format("%s %" PRIxPTR " %" PRId64 " %s", scope, (uintptr_t) decode,
+								wanted[i].size, wanted[i].uri);
+		arena_switch(caller);
+		objects[i] = metadata_cache_find(keys[i]);
+		if (objects[i])
+			continue;
+		arena_switch(scratch);
+		files[i] = file_open(io, wanted[i].uri, wanted[i].size);
+		if (files[i]->size <= MAX_PREFETCHED_MANIFEST)
+			file_prefetch(files[i], &(ByteRange){0, files[i]->size}, 1);
+	}
+	for (int i = 0; i < count; i++)
+	{
+		if (!files[i])
+			continue;
+		arena_switch(scratch);
+
+		Arena *own = arena_create("paimon manifest");
+
+		arena_switch(own);
+		objects[i] = decode(files[i]);
+		arena_switch(caller);
+		metadata_cache_add(keys[i], objects[i], own);
+	}
+	arena_switch(caller);
+	arena_delete(scratch);
+}
+
+const void **
+metadata_cache_load(FileIO *io, const char *scope, const CachedFile *files, int count,
+					Decoder decode)
+{
+	const void **objects = mem_new_array(const void *, count);
+
+	for (int i = 0; i < count; i += FETCH_WINDOW)
+	{
+		check_interrupts();
+		load_window(io, scope, files + i, LESSER(count - i, FETCH_WINDOW), decode, objects + i);
+	}
+	return objects;
 }

@@ -23,15 +23,31 @@ pins_create(void)
 	return pins;
 }
 
-const Pin *
-pins_find(const PinSet *pins, const char *key)
+const Json *
+pins_find_json(const PinSet *pins, const char *key)
 {
 	const char *text = properties_get(&pins->pins, key, NULL);
 
-	if (!text)
+	return text ? json_parse(bytes_of_string(text)) : NULL;
+}
+
+void
+pins_add_json(PinSet *pins, const char *key, const Json *pin)
+{
+	Arena *caller = arena_switch(pins->arena);
+
+	properties_set(&pins->pins, string_copy(key), json_format(pin));
+	arena_switch(caller);
+}
+
+const Pin *
+pins_find(const PinSet *pins, const char *key)
+{
+	const Json *json = pins_find_json(pins, key);
+
+	if (!json)
 		return NULL;
 
-	const Json *json = json_parse(bytes_of_string(text));
 	const Json *snapshot = json_member(json, "snapshot");
 	TableSchema *schema =
 		schema_from_catalog(json_require(json, "schema"), json_require_integer(json, "schemaId"));
@@ -52,11 +68,7 @@ pins_add(PinSet *pins, const char *key, Pin pin)
 	json_put(json, "schema", pin.schema->json);
 	json_put(json, "schemaId", json_new_integer(pin.schema->id));
 	json_put(json, "options", json_new_properties(&pin.schema->options));
-
-	Arena *caller = arena_switch(pins->arena);
-
-	properties_set(&pins->pins, string_copy(key), json_format(json));
-	arena_switch(caller);
+	pins_add_json(pins, key, json);
 }
 
 const char *

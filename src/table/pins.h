@@ -22,6 +22,10 @@ extern PinSet *pins_create(void);
 extern const Pin *pins_find(const PinSet *pins, const char *key);
 extern void pins_add(PinSet *pins, const char *key, Pin pin);
 
+/* The same for a table of another format, whose pin is a document of its own design. */
+extern const Json *pins_find_json(const PinSet *pins, const char *key);
+extern void pins_add_json(PinSet *pins, const char *key, const Json *pin);
+
 /* To hand the set to another process. */
 extern const char *pins_export(const PinSet *pins);
 extern PinSet *pins_import(const char *exported);

@@ -51,6 +51,10 @@ typedef struct TableVersion
 	const struct TableVersion *other_branch;
 	bool other_branch_first;
 
+	/* NULL for a Paimon table.  Of another's version, only scans can make sense. */
+	const struct TableFormat *format;
+	const void *format_state;
+
 	Arena *arena;
 	HashMap *schemas; /* those loaded so far, by id */
 } TableVersion;

@@ -11,6 +11,7 @@
 #define UNBOUNDED_LENGTH INT32_MAX
 
 #define MAX_DECIMAL_PRECISION 38
+#define UUID_BYTES 16
 
 /*
  * The precision of a computed DECIMAL whose form is chosen batch by batch. Each
@@ -48,6 +49,8 @@ typedef enum TypeKind
 	TYPE_ROW,
 	TYPE_VARIANT,
 	TYPE_GEOSPATIAL, /* GEOMETRY and GEOGRAPHY, as well-known binary */
+	TYPE_UUID,		 /* Iceberg's, in 16 bytes */
+	TYPE_MICRO_TIME, /* Iceberg's time of day, in microseconds */
 	TYPE_JSON,		 /* not one of Paimon's: JSON text in a listing */
 	TYPE_DATUM,		 /* nor this: a value in the server's own form; see datum_vector.h */
 } TypeKind;

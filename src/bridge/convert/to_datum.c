@@ -88,6 +88,13 @@ value_to_datum(const DataType *type, Value value, InvalidText invalid)
 			return DateADTGetDatum(date_from_days((int64) value.integer));
 		case TYPE_TIME:
 			return TimeADTGetDatum(time_from_millis((int64) value.integer));
+		case TYPE_MICRO_TIME:
+			if (value.integer < 0 || value.integer > MICROS_PER_DAY)
+				fail(FAIL_TIME_OUT_OF_RANGE, "time out of range");
+			return TimeADTGetDatum((TimeADT) value.integer);
+		case TYPE_UUID:
+			require_intact(value.bytes.length == UUID_BYTES, "a UUID does not have 16 bytes");
+			return PointerGetDatum(bytes_copy(value.bytes).data);
 		case TYPE_TIMESTAMP:
 		case TYPE_TIMESTAMP_LTZ:
 			return TimestampGetDatum(timestamp_from_micros(type_timestamp_unit(type) == 1

@@ -41,7 +41,10 @@ scalar_oid(const DataType *type)
 			return BYTEAOID;
 		case TYPE_DATE:
 			return DATEOID;
+		case TYPE_UUID:
+			return UUIDOID;
 		case TYPE_TIME:
+		case TYPE_MICRO_TIME:
 			return TIMEOID;
 		case TYPE_TIMESTAMP:
 			return TIMESTAMPOID;

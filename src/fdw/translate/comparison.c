@@ -91,6 +91,8 @@ domain_of(const DataType *type)
 								 DATE_END_JULIAN - UNIX_EPOCH_JDATE - 1};
 		case TYPE_TIME:
 			return (StoredRange){0, MILLIS_PER_DAY};
+		case TYPE_MICRO_TIME:
+			return (StoredRange){0, MICROS_PER_DAY};
 		case TYPE_TIMESTAMP:
 		case TYPE_TIMESTAMP_LTZ:
 			if (type->storage == STORAGE_INT64)
@@ -292,6 +294,9 @@ literal_of(const Comparison *comparison, Datum operand, Value *literal)
 			literal->bytes = bytes_of(VARDATA(bytes), VARSIZE(bytes) - VARHDRSZ);
 			return comparison->type->storage == STORAGE_BYTES;
 		}
+		case UUIDOID:
+			literal->bytes = bytes_copy(bytes_of(DatumGetPointer(operand), UUID_BYTES));
+			return comparison->type->kind == TYPE_UUID;
 		case TEXTOID:
 			return type_is_string(comparison->type) &&
 				   text_as_stored(TextDatumGetCString(operand), &literal->bytes);

@@ -97,6 +97,8 @@ stored_forms_compare(Oid function, Oid collation, const DataType *a, const DataT
 		return false;
 	if (function == F_TEXTEQ)
 		return OidIsValid(collation) && get_collation_isdeterministic(collation);
+	if (function == F_TIME_EQ)
+		return a->kind == b->kind; /* which is the unit */
 	if (function == F_NUMERIC_EQ)
 		return a->storage == b->storage && a->scale == b->scale;
 	return function == F_BYTEAEQ || compares_words(function);
