@@ -414,3 +414,16 @@ data_file_locations(const TableVersion *version, const DataFile *file, const cha
 												  partitions.items[i][0] ? "/" : "", bucket, name));
 	return locations;
 }
+
+const char *
+index_file_uri(const TableVersion *version, const IndexFile *file)
+{
+	DataFile in_bucket = {.partition = file->partition, .bucket = file->bucket};
+
+	require_file_name(file->name);
+	if (file->external_path)
+		return file->external_path;
+	if (properties_get_boolean(&version->schema->options, "index-file-in-data-file-dir", false))
+		return data_file_locations(version, &in_bucket, file->name).items[0];
+	return string_format("%s/index/%s", version->table->dir.root, file->name);
+}

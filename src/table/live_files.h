@@ -62,4 +62,7 @@ extern Bytes bucket_identity(Bytes partition, int32_t bucket);
 extern StringList data_file_locations(const TableVersion *version, const DataFile *file,
 									  const char *name);
 
+/* Where an index file is, or is to be written.  Only its partition, bucket and names count. */
+extern const char *index_file_uri(const TableVersion *version, const IndexFile *file);
+
 #endif /* PAIMON_LIVE_FILES_H */

@@ -130,8 +130,6 @@ read_rules_of(const TableSchema *schema)
 		.slices_columns = properties_get_boolean(options, "data-evolution.enabled", false),
 		.legacy_orc_instants =
 			properties_get_boolean(options, "orc.timestamp-ltz.legacy.type", true),
-		.indexes_beside_data =
-			properties_get_boolean(options, "index-file-in-data-file-dir", false),
 	};
 
 	if (rules.engine != ENGINE_NONE && rules.slices_columns)

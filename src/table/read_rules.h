@@ -32,7 +32,6 @@ typedef struct ReadRules
 	bool tracks_rows;
 	bool slices_columns; /* data evolution: several files make up the same rows */
 	bool legacy_orc_instants;
-	bool indexes_beside_data;
 } ReadRules;
 
 /* Raises FAIL_UNSUPPORTED, naming the option, for a table whose rows we would get wrong. */

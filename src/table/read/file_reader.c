@@ -62,20 +62,12 @@ open_deletions(const BranchScan *scan, const SplitFile *member)
 {
 	const TableVersion *version = scan->request.version;
 	const DeletionRef *ref = member->deletions;
-	const char *uri = ref->external_path;
+	IndexFile index = {.partition = member->file->partition,
+					   .bucket = member->file->bucket,
+					   .name = ref->index_name,
+					   .external_path = ref->external_path};
 
-	require_file_name(ref->index_name);
-	if (!uri && scan->rules.indexes_beside_data)
-	{
-		/* That is the bucket's own directory, even if the data file is elsewhere. */
-		DataFile in_bucket = *member->file;
-
-		in_bucket.external_path = NULL;
-		uri = data_file_locations(version, &in_bucket, ref->index_name).items[0];
-	}
-	else if (!uri)
-		uri = string_format("%s/index/%s", version->table->dir.root, ref->index_name);
-	return file_open(version->table->dir.io, uri, ref->index_size);
+	return file_open(version->table->dir.io, index_file_uri(version, &index), ref->index_size);
 }
 
 const DeletionVector *

@@ -168,14 +168,12 @@ choose_buckets(WriteLayout *layout)
 		refuse(version,
 			   string_format("partition column \"%s\" outside its primary key", moving_column),
 			   "Without dynamic buckets, one key could be in two partitions.");
-	else if (count == BUCKET_POSTPONED && layout->is_keyed)
-		layout->bucket_mode = BUCKETS_POSTPONED;
-	else if (count <= 0 || count > INT32_MAX)
+	else if ((count <= 0 || count > INT32_MAX) && !(count == BUCKET_POSTPONED && layout->is_keyed))
 		refuse_option(version, "bucket", string_format("%" PRId64, count),
 					  "That is no number of buckets for such a table.");
 	else
 	{
-		layout->bucket_mode = BUCKETS_FIXED;
+		layout->bucket_mode = count > 0 ? BUCKETS_FIXED : BUCKETS_POSTPONED;
 		choose_bucket_function(layout);
 	}
 }

@@ -38,7 +38,7 @@ typedef struct WriteLayout
 
 	BucketMode bucket_mode;
 	int total_buckets;					   /* or BUCKET_UNASSIGNED, or BUCKET_POSTPONED */
-	const BucketFunction *bucket_function; /* NULL unless that is positive */
+	const BucketFunction *bucket_function; /* NULL if that is BUCKET_UNASSIGNED */
 
 	/* A keyed table's files have the key, a sequence number and a kind before its own columns. */
 	const DataType *file_type;
