@@ -10,7 +10,6 @@
 
 #include "base/memory.h"
 #include "format/codec.h"
-#include "spec/roaring.h"
 
 #define MAGIC_32_BIT 1581511376 /* big-endian */
 #define MAGIC_64_BIT 1681511377 /* little-endian */
@@ -66,19 +65,89 @@ parse_vector(Bytes stored, int64_t recorded_length)
 	return bitmap;
 }
 
+Roaring
+deletion_vector_parse(Bytes wide_vector)
+{
+	return parse_vector(wide_vector, (int64_t) wide_vector.length);
+}
+
+DeletionVector *
+deletion_vector_of(Roaring positions)
+{
+	DeletionVector *deletions = mem_new(DeletionVector);
+
+	*deletions = (DeletionVector){positions, mem_new(ExpandedChunk)};
+	return deletions;
+}
+
+const Roaring *
+deletion_vector_positions(const DeletionVector *deletions)
+{
+	return &deletions->bitmap;
+}
+
 DeletionVector *
 deletion_vector_read(InputFile *index_file, ByteRange recorded)
 {
 	ByteRange extent = deletion_vector_extent(index_file, recorded);
-	DeletionVector *deletions = mem_new(DeletionVector);
 	ErrorScope scope;
 
 	error_scope_enter(&scope, "index file", index_file->uri);
-	deletions->bitmap =
+
+	Roaring positions =
 		parse_vector(file_read(index_file, extent.offset, extent.length), recorded.length);
+
 	error_scope_leave(&scope);
-	deletions->expanded = mem_new(ExpandedChunk);
-	return deletions;
+	return deletion_vector_of(positions);
+}
+
+/* A count, and then a 32-bit bitmap for each upper half that occurs. */
+static void
+write_wide_bitmap(ByteBuffer *output, const Roaring *bitmap)
+{
+	size_t count_offset = output->length;
+	uint64_t count = 0;
+
+	buffer_extend(output, 8);
+	for (int start = 0, end = 0; start < bitmap->count; start = end, count++)
+	{
+		uint64_t upper_half = bitmap->chunks[start].key >> 16;
+
+		while (end < bitmap->count && bitmap->chunks[end].key >> 16 == upper_half)
+			end++;
+		store_le32(buffer_extend(output, 4), (uint32_t) upper_half);
+		buffer_append(output, roaring32_serialize(&(Roaring){bitmap->chunks + start, end - start}));
+	}
+	store_le64(output->data + count_offset, count);
+}
+
+ByteRange
+deletion_vector_write(ByteBuffer *index_file, const Roaring *positions, bool is_wide)
+{
+	size_t start = index_file->length;
+
+	if (!is_wide && positions->count > 0 &&
+		positions->chunks[positions->count - 1].key > INT32_MAX >> ROARING_CHUNK_BITS)
+		fail_with(FAIL_LIMIT, NULL, "Set the table option \"deletion-vectors.bitmap64\".",
+				  "a data file has too many rows for a 32-bit deletion vector");
+	buffer_extend(index_file, 4);
+	if (is_wide)
+	{
+		store_le32(buffer_extend(index_file, 4), MAGIC_64_BIT);
+		write_wide_bitmap(index_file, positions);
+	}
+	else
+	{
+		store_be32(buffer_extend(index_file, 4), MAGIC_32_BIT);
+		buffer_append(index_file, roaring32_serialize(positions));
+	}
+
+	size_t size = index_file->length - start - 4;
+	uint32_t checksum = crc32_update(0, bytes_of(index_file->data + start + 4, size));
+
+	store_be32(index_file->data + start, (uint32_t) size);
+	store_be32(buffer_extend(index_file, 4), checksum);
+	return (ByteRange){(int64_t) start, (int64_t) size + (is_wide ? FRAME_SIZE : 0)};
 }
 
 /* The bits of the chunk that holds the position, or NULL if none of them is set. */

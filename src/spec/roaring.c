@@ -82,8 +82,9 @@ roaring_read(Roaring *bitmap, ByteCursor *cursor, uint32_t upper_half)
 	}
 }
 
-const RoaringChunk *
-roaring_find_chunk(const Roaring *bitmap, uint64_t key)
+/* Where the chunk with that key is, or would be. */
+static int
+chunk_position(const Roaring *bitmap, uint64_t key)
 {
 	int low = 0;
 	int high = bitmap->count;
@@ -97,7 +98,69 @@ roaring_find_chunk(const Roaring *bitmap, uint64_t key)
 		else
 			high = middle;
 	}
-	return low < bitmap->count && bitmap->chunks[low].key == key ? &bitmap->chunks[low] : NULL;
+	return low;
+}
+
+const RoaringChunk *
+roaring_find_chunk(const Roaring *bitmap, uint64_t key)
+{
+	int at = chunk_position(bitmap, key);
+
+	return at < bitmap->count && bitmap->chunks[at].key == key ? &bitmap->chunks[at] : NULL;
+}
+
+/* How many of the chunk's entries, each of that size, begin with the value or a lesser one. */
+static size_t
+entries_up_to(const RoaringChunk *chunk, size_t size, uint16_t value)
+{
+	size_t low = 0;
+	size_t high = chunk->data.length / size;
+
+	while (low < high)
+	{
+		size_t middle = low + (high - low) / 2;
+
+		if (load_le16(chunk->data.data + middle * size) <= value)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static bool
+chunk_contains(const RoaringChunk *chunk, uint16_t value)
+{
+	if (chunk->form == CHUNK_BITSET)
+		return chunk->data.data[value / 8] >> (value % 8) & 1;
+
+	size_t size = chunk->form == CHUNK_RUNS ? RUN_SIZE : 2;
+	size_t count = entries_up_to(chunk, size, value);
+
+	if (count == 0)
+		return false;
+
+	const uint8_t *entry = chunk->data.data + (count - 1) * size;
+
+	return value <= load_le16(entry) + (chunk->form == CHUNK_RUNS ? load_le16(entry + 2) : 0);
+}
+
+bool
+roaring_contains(const Roaring *bitmap, uint64_t value)
+{
+	const RoaringChunk *chunk = roaring_find_chunk(bitmap, value >> ROARING_CHUNK_BITS);
+
+	return chunk && chunk_contains(chunk, (uint16_t) value);
+}
+
+int64_t
+roaring_cardinality(const Roaring *bitmap)
+{
+	int64_t total = 0;
+
+	for (int i = 0; i < bitmap->count; i++)
+		total += bitmap->chunks[i].cardinality;
+	return total;
 }
 
 static void
@@ -131,6 +194,28 @@ roaring_chunk_expand(const RoaringChunk *chunk, uint64_t *words)
 	}
 }
 
+bool
+roaring_intersects(const Roaring *a, const Roaring *b)
+{
+	for (int i = 0; i < a->count; i++)
+	{
+		const RoaringChunk *other = roaring_find_chunk(b, a->chunks[i].key);
+		uint64_t words[2][ROARING_CHUNK_WORDS] = {0};
+
+		check_interrupts();
+		if (!other)
+			continue;
+		roaring_chunk_expand(&a->chunks[i], words[0]);
+		roaring_chunk_expand(other, words[1]);
+		for (int word = 0; word < ROARING_CHUNK_WORDS; word++)
+		{
+			if (words[0][word] & words[1][word])
+				return true;
+		}
+	}
+	return false;
+}
+
 /* The first position from that one on whose bit has that state, or the end of the chunk. */
 static uint32_t
 find_bit(const uint64_t *words, uint32_t from, bool is_set)
@@ -143,6 +228,76 @@ find_bit(const uint64_t *words, uint32_t from, bool is_set)
 			return from + __builtin_ctzll(rest);
 	}
 	return ROARING_CHUNK_VALUES;
+}
+
+static RoaringChunk *
+chunk_for_adding(Roaring *bitmap, uint64_t key)
+{
+	int at = chunk_position(bitmap, key);
+
+	if (at == bitmap->count || bitmap->chunks[at].key != key)
+	{
+		(void) array_push(bitmap->chunks, bitmap->count);
+		memmove(&bitmap->chunks[at + 1], &bitmap->chunks[at],
+				(bitmap->count - 1 - at) * sizeof(RoaringChunk));
+		bitmap->chunks[at] = (RoaringChunk){key, CHUNK_ARRAY, 0, bytes_of(mem_alloc(2), 0)};
+	}
+	return &bitmap->chunks[at];
+}
+
+static void
+chunk_add(RoaringChunk *chunk, uint16_t value)
+{
+	uint8_t *data = (uint8_t *) chunk->data.data;
+
+	if (chunk_contains(chunk, value))
+		return;
+	if (chunk->cardinality == MAX_ARRAY_VALUES)
+	{
+		uint64_t words[ROARING_CHUNK_WORDS] = {0};
+
+		/* A full array is as large as a bitset. */
+		roaring_chunk_expand(chunk, words);
+		memcpy(data, words, BITSET_SIZE);
+		chunk->form = CHUNK_BITSET;
+	}
+	if (chunk->form == CHUNK_BITSET)
+		data[value / 8] |= 1 << (value % 8);
+	else
+	{
+		size_t at = entries_up_to(chunk, 2, value) * 2;
+
+		data = array_make_room(data, chunk->cardinality, 2);
+		memmove(data + at + 2, data + at, chunk->data.length - at);
+		store_le16(data + at, value);
+		chunk->data = bytes_of(data, chunk->data.length + 2);
+	}
+	chunk->cardinality++;
+}
+
+void
+roaring_add(Roaring *bitmap, uint64_t value)
+{
+	chunk_add(chunk_for_adding(bitmap, value >> ROARING_CHUNK_BITS), (uint16_t) value);
+}
+
+void
+roaring_add_all(Roaring *bitmap, const Roaring *values)
+{
+	for (int i = 0; i < values->count; i++)
+	{
+		const RoaringChunk *from = &values->chunks[i];
+		RoaringChunk *to = chunk_for_adding(bitmap, from->key);
+
+		check_interrupts();
+		for (size_t at = 0; from->form == CHUNK_ARRAY && at < from->data.length; at += 2)
+			chunk_add(to, load_le16(from->data.data + at));
+		for (uint32_t value = 0; from->form != CHUNK_ARRAY && value < ROARING_CHUNK_VALUES; value++)
+		{
+			if (chunk_contains(from, (uint16_t) value))
+				chunk_add(to, (uint16_t) value);
+		}
+	}
 }
 
 static void

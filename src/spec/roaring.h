@@ -49,6 +49,14 @@ extern void roaring_chunk_append(ByteBuffer *output, const RoaringChunk *chunk);
 /* NULL if no value has those upper bits. */
 extern const RoaringChunk *roaring_find_chunk(const Roaring *bitmap, uint64_t key);
 
+extern bool roaring_contains(const Roaring *bitmap, uint64_t value);
+extern bool roaring_intersects(const Roaring *a, const Roaring *b);
+extern int64_t roaring_cardinality(const Roaring *bitmap);
+
+/* For a bitmap that began empty and has grown only by these two.  Values may come in any order. */
+extern void roaring_add(Roaring *bitmap, uint64_t value);
+extern void roaring_add_all(Roaring *bitmap, const Roaring *values);
+
 /* Sets the chunk's bits in ROARING_CHUNK_WORDS words, and leaves the others. */
 extern void roaring_chunk_expand(const RoaringChunk *chunk, uint64_t *words);
 

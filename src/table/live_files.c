@@ -203,6 +203,16 @@ bucket_identity(Bytes partition, int32_t bucket)
 	return identify_bucket(&key, partition, bucket);
 }
 
+Bytes
+data_file_id(const DataFile *file)
+{
+	ByteBuffer key = {0};
+
+	identify_bucket(&key, file->partition, file->bucket);
+	buffer_append_string(&key, file->name);
+	return buffer_bytes(&key);
+}
+
 /* The name is not enough: compaction moves a file to another level by deleting and adding it. */
 static Bytes
 file_identity(ByteBuffer *key, const DataFile *file)
@@ -426,4 +436,16 @@ index_file_uri(const TableVersion *version, const IndexFile *file)
 	if (properties_get_boolean(&version->schema->options, "index-file-in-data-file-dir", false))
 		return data_file_locations(version, &in_bucket, file->name).items[0];
 	return string_format("%s/index/%s", version->table->dir.root, file->name);
+}
+
+InputFile *
+deletion_file_open(const TableVersion *version, const DataFile *file, const DeletionRef *deletions)
+{
+	IndexFile index = {.partition = file->partition,
+					   .bucket = file->bucket,
+					   .name = deletions->index_name,
+					   .external_path = deletions->external_path};
+
+	return file_open(version->table->dir.io, index_file_uri(version, &index),
+					 deletions->index_size);
 }

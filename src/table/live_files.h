@@ -55,6 +55,9 @@ extern BucketList version_deleted_files(const TableVersion *version, ManifestRef
 /* Bytes that tell a bucket of a partition from all others. */
 extern Bytes bucket_identity(Bytes partition, int32_t bucket);
 
+/* Bytes that tell a data file from all others, whatever its level. */
+extern Bytes data_file_id(const DataFile *file);
+
 /*
  * The URIs that a file in a data file's directory may have, Java's first.  There
  * is at least one; they differ in how the partition is spelled.
@@ -64,5 +67,9 @@ extern StringList data_file_locations(const TableVersion *version, const DataFil
 
 /* Where an index file is, or is to be written.  Only its partition, bucket and names count. */
 extern const char *index_file_uri(const TableVersion *version, const IndexFile *file);
+
+/* The index file with a data file's stored deletion vector. */
+extern InputFile *deletion_file_open(const TableVersion *version, const DataFile *file,
+									 const DeletionRef *deletions);
 
 #endif /* PAIMON_LIVE_FILES_H */

@@ -37,6 +37,14 @@ typedef struct ReadContext
 	bool is_for_another; /* it has the rights of a view's owner, not those of the current user */
 } ReadContext;
 
+/* What a transaction has deleted from one data file, committed or pending. */
+typedef struct RemovedRows
+{
+	bool is_whole; /* then the rest is not set */
+	int64_t count;
+	Bytes vector; /* for deletion_vector_parse() */
+} RemovedRows;
+
 typedef struct TableVersion
 {
 	const CatalogTable *table;
@@ -44,8 +52,11 @@ typedef struct TableVersion
 	const TableSnapshot *snapshot; /* NULL if nothing was committed */
 	const TableSchema *schema;	   /* the version's columns, with the table's current options */
 
-	bool is_latest;		  /* no other version was asked for */
-	DataFileList pending; /* what the reader's own transaction has added */
+	bool is_latest;			/* no other version was asked for */
+	DataFileList pending;	/* what the reader's own transaction has added */
+	const HashMap *removed; /* and taken away: RemovedRows by data_file_id(); may be NULL */
+	bool shows_level_0;		/* even where Paimon hides it until a compaction: for a read that writes
+							   depend on */
 
 	/* Under scan.fallback-branch or scan.primary-branch, the other branch. */
 	const struct TableVersion *other_branch;
