@@ -43,6 +43,11 @@ test-java: all $(TEST_PROGRAMS)
 	@test/scripts/deps python java
 	$(PYTEST) test/differential $(ARGS)
 
+.PHONY: test-engines
+test-engines: all
+	@test/scripts/deps python java
+	$(PYTEST) test/engines $(ARGS)
+
 # Every supported version must compile without a warning.  Those that are not tested as well are
 # not optimised, which would take several times as long.
 MAJORS = 15 16 17 18
