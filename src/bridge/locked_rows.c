@@ -1,8 +1,8 @@
 /*
  * locked_rows.c
- *	  What the current transaction has read FOR UPDATE or FOR SHARE.
+ *	  The rows that the current transaction has changed, or read FOR UPDATE or FOR SHARE.
  *
- * Every such table is checked before anything is published.  One that the
+ * A table with locks is checked before anything is published.  One that the
  * transaction writes is checked again by each attempt to commit to it.
  */
 #include "postgres.h"
@@ -16,7 +16,8 @@
 
 typedef struct LockedTable
 {
-	const TableVersion *version;
+	TableDir dir;
+	const TableVersion *version; /* NULL unless it has locks */
 	ReadSet *reads;
 } LockedTable;
 
@@ -31,7 +32,7 @@ find_table(const TableDir *dir)
 	{
 		LockedTable *table = lfirst(cell);
 
-		if (table_dir_equal(dir, &table->version->table->dir))
+		if (table_dir_equal(dir, &table->dir))
 			return table;
 	}
 	return NULL;
@@ -46,9 +47,18 @@ check_tables(void)
 	{
 		const LockedTable *table = lfirst(cell);
 
-		if (table->reads->count > 0)
+		if (table->version)
 			require_unchanged_buckets(version_reload(table->version), table->reads);
 	}
+}
+
+static void
+end_level(int level, bool committed)
+{
+	ListCell *cell;
+
+	foreach (cell, tables)
+		read_set_end_level(((LockedTable *) lfirst(cell))->reads, level, committed);
 }
 
 static void
@@ -57,28 +67,49 @@ end_transaction(void)
 	tables = NIL;
 }
 
-ReadSet *
-locked_rows_open(const Source *source, const TableVersion *version, Oid userid)
+static LockedTable *
+open_table(const TableDir *dir)
 {
 	static const TransactionParticipant participant = {
 		.check = check_tables,
+		.end_level = end_level,
 		.end = end_transaction,
 	};
-	LockedTable *table = find_table(&version->table->dir);
+	LockedTable *table = find_table(dir);
 
 	if (table)
+		return table;
+
+	Arena *caller = arena_switch(TopTransactionContext);
+
+	table = mem_new(LockedTable);
+	table->dir = (TableDir){.root = string_copy(dir->root), .branch = string_copy(dir->branch)};
+	table->reads = read_set_create();
+	transaction_join(&participant);
+	tables = lappend(tables, table);
+	arena_switch(caller);
+	return table;
+}
+
+ReadSet *
+locked_rows_of_changes(const TableDir *dir)
+{
+	return open_table(dir)->reads;
+}
+
+ReadSet *
+locked_rows_open(const Source *source, const TableVersion *version, Oid userid)
+{
+	LockedTable *table = open_table(&version->table->dir);
+
+	if (table->version)
 		return table->reads;
 
 	Arena *arena = arena_create("paimon locked rows");
 	Arena *caller = arena_switch(arena);
 	const TableVersion *lasting = source_reopen(source, userid);
 
-	table = mem_new(LockedTable);
 	table->version = version == source->version ? lasting : lasting->other_branch;
-	table->reads = read_set_create();
-	transaction_join(&participant);
-	arena_switch(TopTransactionContext);
-	tables = lappend(tables, table);
 	arena_set_parent(arena, TopTransactionContext);
 	arena_switch(caller);
 	return table->reads;

@@ -12,6 +12,7 @@
 #include "utils/rel.h"
 
 #include "base/pg_encoding.h"
+#include "bridge/locked_rows.h"
 #include "bridge/partition_bounds.h"
 #include "bridge/role.h"
 #include "bridge/row_guards.h"
@@ -94,7 +95,7 @@ replacement_guard_install(StatementRequest *request, const ModifyTarget *target,
 		request->replacements = &guard->check;
 
 		/* Another transaction may add the key before this one commits. */
-		request->stamp.read = read_point_of(source->version);
+		request->reads = locked_rows_of_changes(&source->version->table->dir);
 		return;
 	}
 

@@ -11,6 +11,7 @@
 #include "bridge/locked_rows.h"
 #include "fdw/modify/row_watch.h"
 #include "table/write/placement.h"
+#include "table/write/stored_rows.h"
 
 struct RowWatch
 {
@@ -39,7 +40,27 @@ row_watch_create(EState *estate, Index rtindex, const Source *source, Oid userid
 	if (source->name.listing || !source->version->is_latest ||
 		!(watch.changes_rows || watch.locks_rows))
 		return NULL;
+
+	/* A row that is committed but not yet compacted must not be changed as it was before. */
+	unconstify(TableVersion *, source->version)->shows_level_0 = true;
 	return mem_copy(&watch, sizeof(watch));
+}
+
+/* False if the table has no primary key, or the reader lacks some of it. */
+static bool
+lock_keys(ReadSet *locks, const TableVersion *version, BatchReader *reader)
+{
+	KeyShape key = key_shape_of(version->schema, reader->row_type);
+	Value *values = mem_new_array(Value, key.type->nfields);
+
+	for (int i = 0; i < key.type->nfields; i++)
+	{
+		if (key.positions[i] < 0)
+			return false;
+	}
+	for (int i = 0; key.type->nfields > 0 && i < reader->selection.count; i++)
+		read_set_add_key(locks, version, batch_key(reader, key, i, values), LOCK_LEVEL);
+	return key.type->nfields > 0;
 }
 
 void
@@ -56,9 +77,11 @@ row_watch_batch(RowWatch *watch, BatchReader *reader)
 	if (watch->locks_rows)
 	{
 		Arena *caller = arena_switch(reader->batch_arena);
+		ReadSet *locks = locked_rows_open(watch->source, version, watch->userid);
 
-		read_set_add(locked_rows_open(watch->source, version, watch->userid), file,
-					 read_point_of(version));
+		/* The reader has the field ids of the first branch, which another need not share. */
+		if (version != watch->source->version || !lock_keys(locks, version, reader))
+			read_set_add(locks, file, read_point_of(version));
 		arena_switch(caller);
 	}
 }

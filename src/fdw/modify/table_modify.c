@@ -20,6 +20,7 @@
 #include "bridge/binding.h"
 #include "bridge/convert/declared_type.h"
 #include "bridge/convert/from_datum.h"
+#include "bridge/locked_rows.h"
 #include "bridge/options.h"
 #include "bridge/owned_table.h"
 #include "bridge/pending_writes.h"
@@ -123,6 +124,17 @@ bind_columns(TableModify *modify, const ModifyTarget *target)
 }
 
 static void
+require_one_branch(const TableModify *modify, const char *verb)
+{
+	const TableVersion *version = modify->source->version;
+
+	if (version->other_branch)
+		fail(FAIL_UNSUPPORTED, "cannot %s Paimon table \"%s\", which has option \"%s\"", verb,
+			 modify->label,
+			 version->other_branch_first ? "scan.primary-branch" : "scan.fallback-branch");
+}
+
+static void
 require_addressable_rows(const TableModify *modify)
 {
 	const TableVersion *version = modify->source->version;
@@ -131,10 +143,7 @@ require_addressable_rows(const TableModify *modify)
 	if (!schema_has_primary_key(version->schema))
 		fail(FAIL_UNSUPPORTED, "cannot %s Paimon table \"%s\", which has no primary key", verb,
 			 modify->label);
-	if (version->other_branch)
-		fail(FAIL_UNSUPPORTED, "cannot %s Paimon table \"%s\", which has option \"%s\"", verb,
-			 modify->label,
-			 version->other_branch_first ? "scan.primary-branch" : "scan.fallback-branch");
+	require_one_branch(modify, verb);
 	for (int i = 0; i < modify->ncolumns; i++)
 	{
 		const TargetColumn *column = &modify->columns[i];
@@ -157,7 +166,7 @@ begin_changing_rows(TableModify *modify, const ModifyTarget *target, StatementRe
 
 	require_addressable_rows(modify);
 	pending_add_visible_files(modify->source);
-	request->stamp.read = read_point_of(modify->source->version);
+	request->reads = locked_rows_of_changes(&modify->source->version->table->dir);
 	request->may_repeat_rows = target->may_repeat_rows;
 	modify->has_before_trigger =
 		triggers && (modify->kind == ROW_DELETE ? triggers->trig_delete_before_row
@@ -165,13 +174,26 @@ begin_changing_rows(TableModify *modify, const ModifyTarget *target, StatementRe
 	modify->last_command = request->stamp.command;
 }
 
+/* Without a primary key nothing conflicts, as in a heap. */
+static void
+begin_inserting_rows(TableModify *modify, const ModifyTarget *target, StatementRequest *request)
+{
+	const TableVersion *version = modify->source->version;
+
+	modify->defaults = insert_defaults_create(modify->source, target->relation);
+	if (!target->ignores_conflicts || !schema_has_primary_key(version->schema))
+	{
+		replacement_guard_install(request, target, modify->source);
+		return;
+	}
+	require_one_branch(modify, "use ON CONFLICT with");
+	request->skips_taken_keys = true;
+	request->reads = locked_rows_of_changes(&version->table->dir);
+}
+
 static void *
 begin_table_modify(const ModifyTarget *target)
 {
-	if (target->ignores_conflicts)
-		fail_with(FAIL_UNSUPPORTED, "An INSERT replaces any row that has its primary key.",
-				  "Use WHERE NOT EXISTS to keep existing rows.",
-				  "ON CONFLICT is not supported on a Paimon table");
 	if (IsolationIsSerializable())
 		fail_with(FAIL_UNSUPPORTED, NULL, "Use REPEATABLE READ.",
 				  "cannot write to a Paimon table in a SERIALIZABLE transaction");
@@ -181,6 +203,7 @@ begin_table_modify(const ModifyTarget *target)
 	modify->source =
 		source_open_named(source_name_of(RelationGetRelid(target->relation)), target->userid,
 						  statement_pins(target->estate->es_query_cxt, true));
+	unconstify(TableVersion *, modify->source->version)->shows_level_0 = true;
 	modify->label = source_label(&modify->source->name);
 	modify->kind = target->command == CMD_INSERT   ? ROW_INSERT
 				   : target->command == CMD_UPDATE ? ROW_UPDATE_AFTER
@@ -197,9 +220,7 @@ begin_table_modify(const ModifyTarget *target)
 
 	bind_columns(modify, target);
 	if (modify->kind == ROW_INSERT)
-		modify->defaults = insert_defaults_create(modify->source, target->relation);
-	if (modify->kind == ROW_INSERT)
-		replacement_guard_install(&request, target, modify->source);
+		begin_inserting_rows(modify, target, &request);
 	else
 		begin_changing_rows(modify, target, &request);
 	modify->statement = statement_begin(statements, &request);
@@ -260,8 +281,7 @@ insert_row(void *state, TupleTableSlot *row)
 	TableModify *modify = state;
 
 	convert_row(modify, row, NULL);
-	statement_write(modify->statement, modify->values, NULL);
-	return true;
+	return statement_write(modify->statement, modify->values, NULL) == FATE_UNCHANGED;
 }
 
 static bool

@@ -3,13 +3,23 @@
  *	  Whether a transaction's files may still be added to what a table has become.
  *
  * An INSERT conflicts with nothing but a change of the table itself.  An UPDATE
- * or DELETE, like a row lock, conflicts with any commit to its buckets other
- * than a compaction.
+ * or DELETE, like a row lock, conflicts with a commit that changed one of its
+ * keys after it was read.
  */
 #include "table/commit/conflicts.h"
 
 #include "base/error.h"
+#include "table/commit/changed_keys.h"
 #include "table/live_files.h"
+
+/* The check of one snapshot that was committed meanwhile. */
+typedef struct RivalCheck
+{
+	const TableVersion *latest;
+	const ReadSet *reads;
+	KeyCheck *keys; /* NULL if none were read */
+	int64_t id;
+} RivalCheck;
 
 /* Whether the snapshot may have changed rows in a bucket that was read before it. */
 static bool
@@ -43,22 +53,40 @@ touches_buckets(const TableVersion *latest, const TableSnapshot *snapshot, const
 }
 
 static void
-require_buckets_untouched(const TableVersion *latest, int64_t id, const ReadSet *reads)
+check_rival(void *arg)
 {
-	Arena *scratch = arena_create("paimon conflict check");
-	Arena *caller = arena_switch(scratch);
-	const TableSnapshot *snapshot =
-		id == latest->snapshot->id ? latest->snapshot : table_dir_snapshot(&latest->table->dir, id);
+	const RivalCheck *check = arg;
+	const TableVersion *latest = check->latest;
+	const TableSnapshot *snapshot = check->id == latest->snapshot->id
+										? latest->snapshot
+										: table_dir_snapshot(&latest->table->dir, check->id);
+
+	if (!snapshot)
+		fail(FAIL_MISSING_FILE, "snapshot %" PRId64 " has expired", check->id);
+	if (check->keys && snapshot_changes_keys(check->keys, snapshot))
+		report_conflict(latest, string_format("Snapshot %" PRId64 " changed a row that this "
+											  "transaction changes or locks.",
+											  check->id));
+	if (check->reads->count > 0 && touches_buckets(latest, snapshot, check->reads))
+		report_conflict(latest, string_format("Snapshot %" PRId64 " changed a bucket in which this "
+											  "transaction changes or locks rows.",
+											  check->id));
+}
+
+static void
+require_harmless_rival(RivalCheck *check)
+{
+	Arena *caller = arena_switch(arena_create("paimon conflict check"));
+	Failure failure;
 
 	check_interrupts();
-	if (!snapshot)
-		report_conflict(latest, "Snapshots that were committed meanwhile have expired.");
-	if (touches_buckets(latest, snapshot, reads))
-		report_conflict(latest, string_format("Snapshot %" PRId64 " changed a bucket in which this "
-											  "transaction updates, deletes or locks rows.",
-											  id));
-	arena_switch(caller);
-	arena_delete(scratch);
+	if (!failure_catch(check_rival, check, &failure))
+	{
+		if (failure.kind == FAIL_MISSING_FILE)
+			report_conflict(check->latest, "Snapshots that were committed meanwhile have expired.");
+		failure_raise(&failure);
+	}
+	arena_delete(arena_switch(caller));
 }
 
 /*
@@ -79,22 +107,41 @@ was_rolled_back(const TableVersion *latest, ReadPoint read)
 	return now && now->time_millis != read.millis;
 }
 
+/* The last snapshot that needs no check. */
+static int64_t
+last_harmless_snapshot(const TableVersion *latest, const ReadSet *reads)
+{
+	ReadPointList points = read_set_points(reads);
+	int64_t earliest = read_point_of(latest).snapshot;
+
+	/* After a lost race, reading the earlier rivals' files again would lose the next one too. */
+	if (reads->keys && reads->count == 0)
+	{
+		ReadPoint verified = *key_reads_verified(reads->keys);
+
+		if (points.count > 0 && verified.snapshot > 0 && !was_rolled_back(latest, verified))
+			return verified.snapshot;
+	}
+	for (int i = 0; i < points.count; i++)
+	{
+		check_interrupts();
+		if (was_rolled_back(latest, points.items[i]))
+			report_conflict(latest, "The table was rolled back.");
+		earliest = LESSER(earliest, points.items[i].snapshot);
+	}
+	return earliest;
+}
+
 void
 require_unchanged_buckets(const TableVersion *latest, const ReadSet *reads)
 {
-	int64_t latest_id = read_point_of(latest).snapshot;
-	int64_t earliest_read = latest_id;
-	int64_t verified = 0;
+	int64_t harmless = last_harmless_snapshot(latest, reads);
+	RivalCheck check = {latest, reads, NULL, read_point_of(latest).snapshot};
 
-	for (int i = 0; i < reads->count; i++)
-	{
-		ReadPoint read = reads->items[i]->earliest;
-
-		if (read.snapshot != verified && was_rolled_back(latest, read))
-			report_conflict(latest, "The table was rolled back.");
-		verified = read.snapshot;
-		earliest_read = LESSER(earliest_read, read.snapshot);
-	}
-	for (int64_t id = latest_id; id > earliest_read; id--)
-		require_buckets_untouched(latest, id, reads);
+	if (reads->keys && check.id > harmless)
+		check.keys = key_check_create(latest, reads->keys);
+	for (; check.id > harmless; check.id--)
+		require_harmless_rival(&check);
+	if (reads->keys)
+		*key_reads_verified(reads->keys) = read_point_of(latest);
 }

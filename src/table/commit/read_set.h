@@ -1,6 +1,8 @@
 /*
  * read_set.h
- *	  The buckets of a table on which a transaction depends, and since when.
+ *	  The keys and buckets of a table on which a transaction depends, and since when.
+ *
+ * A bucket stands in for its rows where their keys are not known.
  */
 #ifndef PAIMON_READ_SET_H
 #define PAIMON_READ_SET_H
@@ -16,6 +18,14 @@ typedef struct ReadPoint
 /* For a change that depends on no snapshot.  It is later than any. */
 #define NOTHING_READ ((ReadPoint){INT64_MAX, 0})
 
+typedef struct ReadPointList
+{
+	ReadPoint *items;
+	int count;
+} ReadPointList;
+
+typedef struct KeyReads KeyReads;
+
 typedef struct BucketRead
 {
 	Bytes identity;
@@ -28,6 +38,7 @@ typedef struct ReadSet
 	BucketRead **items;
 	int count;
 	HashMap *by_identity;
+	KeyReads *keys; /* NULL if there are none */
 } ReadSet;
 
 static inline ReadPoint
@@ -36,16 +47,50 @@ read_point_earlier(ReadPoint a, ReadPoint b)
 	return b.snapshot < a.snapshot ? b : a;
 }
 
+static inline bool
+read_points_equal(ReadPoint a, ReadPoint b)
+{
+	return a.snapshot == b.snapshot && a.millis == b.millis;
+}
+
 extern ReadPoint read_point_of(const TableVersion *version);
+
+/* Does nothing if it equals the last. */
+extern void read_point_list_add(ReadPointList *list, ReadPoint point);
 
 /* It lives in the arena that is current now. */
 extern ReadSet *read_set_create(void);
 
 /* Adds the file's bucket, unless nothing was read. */
 extern void read_set_add(ReadSet *set, const DataFile *file, ReadPoint point);
+
+/* The set must have no keys, and shares those of the other. */
 extern void read_set_add_all(ReadSet *set, const ReadSet *other);
+
+/* The level of a key that stays in the set when a subtransaction is rolled back. */
+#define LOCK_LEVEL 0
+
+/* Adds a primary key, as row_key() gives it, that was read from that version. */
+extern void read_set_add_key(ReadSet *set, const TableVersion *version, Bytes key, int level);
+
+/* A subtransaction has ended.  This does not fail. */
+extern void read_set_end_level(ReadSet *set, int level, bool committed);
+
+/* When its buckets and keys were read. */
+extern ReadPointList read_set_points(const ReadSet *set);
 
 /* NULL if the file's bucket was not read. */
 extern const BucketRead *read_set_find(const ReadSet *set, const DataFile *file);
+
+extern const DataType *key_reads_type(const KeyReads *reads);
+
+/* Whether the key was read from a snapshot before that one. */
+extern bool key_reads_precede(const KeyReads *reads, Bytes key, int64_t snapshot);
+
+/* A predicate over the columns of the primary key that all the keys match.  It may be NULL. */
+extern const Predicate *key_reads_bounds(const KeyReads *reads);
+
+/* For the caller to keep the last snapshot that is known to have none of the keys changed. */
+extern ReadPoint *key_reads_verified(KeyReads *reads);
 
 #endif /* PAIMON_READ_SET_H */

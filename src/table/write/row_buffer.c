@@ -33,6 +33,8 @@ row_buffer_create(const WriteLayout *layout)
 	RowBuffer *buffer = mem_new(RowBuffer);
 
 	buffer->layout = layout;
+	buffer->rules = record_rules_of(layout->version);
+	buffer->key_columns = type_positions(schema_of(buffer)->key_type, schema_of(buffer)->row_type);
 	buffer->arena = arena_create("paimon row buffer");
 	return buffer;
 }
@@ -41,7 +43,8 @@ void
 row_buffer_clear(RowBuffer *buffer)
 {
 	arena_reset(buffer->arena);
-	*buffer = (RowBuffer){.layout = buffer->layout, .arena = buffer->arena};
+	*buffer =
+		(RowBuffer){buffer->layout, buffer->rules, buffer->key_columns, .arena = buffer->arena};
 }
 
 static void
@@ -178,17 +181,15 @@ row_buffer_distribute(const RowBuffer *buffer, int start, int end, ReadPoint rea
 	arena_delete(scratch);
 }
 
-static int
-compare_keys(const void *first, const void *second, void *arg)
+static inline int
+compare_keys(const RowBuffer *buffer, int32_t a, int32_t b)
 {
-	const Projection *key = arg;
-	int32_t a = *(const int32_t *) first;
-	int32_t b = *(const int32_t *) second;
+	int nkey_columns = schema_of(buffer)->key_type->nfields;
 	int order = 0;
 
-	for (int i = 0; order == 0 && i < key->type->nfields; i++)
+	for (int i = 0; order == 0 && i < nkey_columns; i++)
 	{
-		const Vector *column = key->columns[i];
+		const Vector *column = buffer->columns[buffer->key_columns[i]];
 
 		if (column->type->storage == STORAGE_INT32 && !column->nulls)
 			order = THREE_WAY(VECTOR_AT(int32_t, column, a), VECTOR_AT(int32_t, column, b));
@@ -200,19 +201,59 @@ compare_keys(const void *first, const void *second, void *arg)
 	return order;
 }
 
+int
+row_buffer_compare_sequence(const RowBuffer *buffer, int32_t a, int32_t b)
+{
+	const RecordRules *rules = buffer->rules;
+	int order = 0;
+
+	for (int i = 0; order == 0 && i < rules->read.sequence_fields.count; i++)
+	{
+		const Vector *column = buffer->columns[rules->sequence_columns[i]];
+
+		order = sequence_field_compare(rules, i, vector_get(column, a), vector_get(column, b));
+	}
+	return order;
+}
+
+static int
+compare_rows(const void *first, const void *second, void *buffer)
+{
+	int32_t a = *(const int32_t *) first;
+	int32_t b = *(const int32_t *) second;
+	int order = compare_keys(buffer, a, b);
+
+	return order != 0 ? order : row_buffer_compare_sequence(buffer, a, b);
+}
+
+void
+row_buffer_order(const RowBuffer *buffer, BucketRows *bucket)
+{
+	sort_stably(bucket->rows, bucket->nrows, sizeof(int32_t), compare_rows, (void *) buffer);
+}
+
+int
+row_buffer_end_of_key(const RowBuffer *buffer, const BucketRows *ordered, int start)
+{
+	int end = start + 1;
+
+	while (end < ordered->nrows &&
+		   compare_keys(buffer, ordered->rows[start], ordered->rows[end]) == 0)
+		check_interrupts_at(end++);
+	return end;
+}
+
 void
 row_buffer_sort(const RowBuffer *buffer, BucketRows *bucket)
 {
-	Projection key = project(buffer, schema_of(buffer)->key_type);
-	int32_t *rows = bucket->rows;
 	int kept = 0;
 
-	sort_stably(rows, bucket->nrows, sizeof(int32_t), compare_keys, &key);
-	for (int i = 0; i < bucket->nrows; i++)
+	row_buffer_order(buffer, bucket);
+	for (int start = 0, end; start < bucket->nrows; start = end)
 	{
 		check_interrupts();
-		if (i + 1 == bucket->nrows || compare_keys(&rows[i], &rows[i + 1], &key) != 0)
-			rows[kept++] = rows[i];
+		end = row_buffer_end_of_key(buffer, bucket, start);
+		bucket->rows[kept++] = bucket->rows[end - 1];
 	}
 	bucket->nrows = kept;
 }
@@ -267,12 +308,11 @@ row_buffer_batch(const RowBuffer *buffer, const int32_t *rows, int count, int64_
 	if (!layout->is_keyed)
 		return columns;
 
-	const int *key_positions = type_positions(schema->key_type, schema->row_type);
 	Vector *numbers = vector_create(layout->file_type->fields[layout->sequence_column].type, count);
 	int64_t *slots = vector_extend(numbers, count);
 
 	for (int i = 0; i < schema->key_type->nfields; i++)
-		columns[i] = values[key_positions[i]];
+		columns[i] = values[buffer->key_columns[i]];
 	for (int i = 0; i < count; i++)
 		slots[i] = sequence;
 	columns[layout->sequence_column] = numbers;

@@ -8,11 +8,14 @@
 #include "base/slab.h"
 #include "spec/row_kind.h"
 #include "table/commit/read_set.h"
+#include "table/write/record_rules.h"
 #include "table/write/write_layout.h"
 
 typedef struct RowBuffer
 {
 	const WriteLayout *layout;
+	const RecordRules *rules;
+	const int *key_columns; /* those by which files are sorted */
 	Arena *arena;
 	int nrows;
 	Vector **columns; /* the table's */
@@ -52,6 +55,15 @@ extern void row_buffer_distribute(const RowBuffer *buffer, int start, int end, R
 
 /* Puts the rows in key order, and keeps only the last to arrive for each key. */
 extern void row_buffer_sort(const RowBuffer *buffer, BucketRows *bucket);
+
+/* Puts the rows in the order in which they apply: by key, then sequence.field, then arrival. */
+extern void row_buffer_order(const RowBuffer *buffer, BucketRows *bucket);
+
+/* Where, among ordered rows, those end that have the key of the start-th. */
+extern int row_buffer_end_of_key(const RowBuffer *buffer, const BucketRows *ordered, int start);
+
+/* Compares two rows by sequence.field alone. */
+extern int row_buffer_compare_sequence(const RowBuffer *buffer, int32_t a, int32_t b);
 
 extern RowKind row_buffer_kind(const RowBuffer *buffer, int row);
 

@@ -68,7 +68,7 @@ sequences_load(const WriteLayout *layout, const TableVersion *version)
 	*sequences = (Sequences){layout, hash_map_create(), hash_map_create()};
 
 	/* Without buckets the numbers mean nothing, and every writer starts at 0. */
-	if (!layout->bucket_function)
+	if (layout->bucket_mode == BUCKETS_UNAWARE)
 		return sequences;
 
 	BucketList live = version_live_files(version, NULL, NULL);
@@ -101,7 +101,8 @@ require_same_buckets(const WriteLayout *layout, DataFileList files)
 	{
 		const DataFile *file = files.items[i];
 
-		if (file->total_buckets > 0 && file->total_buckets != layout->total_buckets)
+		if (layout->total_buckets > 0 && file->total_buckets > 0 &&
+			file->total_buckets != layout->total_buckets)
 			fail_with(FAIL_UNSUPPORTED,
 					  string_format("The option is %d, but the partition was written with %d.",
 									layout->total_buckets, file->total_buckets),

@@ -12,6 +12,7 @@
 #include "base/bounds.h"
 #include "base/error.h"
 #include "table/write/data_file.h"
+#include "table/write/folding.h"
 
 #define MIN_PARTS 4
 
@@ -74,6 +75,45 @@ load_rows(RowBuffer *buffer, const DataFile *file)
 	arena_delete(scratch);
 }
 
+/* The file is in no chain yet. */
+static PendingFile *
+write_run(PendingFiles *files, Sequences *sequences, const RowBuffer *buffer, const BucketRows *run,
+		  const PendingFile *model, DataFileList older)
+{
+	const WriteLayout *layout = buffer->layout;
+	DataFile *file =
+		data_file_create(layout, model->file->partition, model->file->bucket, files->arena);
+	PendingFile *merged = pending_files_add(files, file, model->stamp);
+
+	merged->last_command = model->last_command;
+	data_file_set_keys(file, buffer, run->rows[0], run->rows[run->nrows - 1], files->arena);
+	file->min_sequence = sequences_next(sequences, file, older);
+
+	FileWriter *encoder = data_file_open(layout, file, run->nrows);
+
+	for (int done = 0; done < run->nrows; done += BATCH_ROWS)
+		data_file_append(file, encoder, buffer, run->rows + done,
+						 LESSER(run->nrows - done, BATCH_ROWS));
+	merged->plain_size = encoder->plain_size;
+	data_file_finish(layout, file, encoder, files->arena);
+	return merged;
+}
+
+/* The newest file, as if it had the rows of them all. */
+static PendingFile
+unite_stamps(const PendingFile *part, int nparts)
+{
+	PendingFile all = *part;
+
+	for (int i = 0; i < nparts; i++, part = part->previous)
+	{
+		all.stamp.command = LESSER(all.stamp.command, part->stamp.command);
+		all.stamp.read = read_point_earlier(all.stamp.read, part->stamp.read);
+		all.last_command = GREATER(all.last_command, part->last_command);
+	}
+	return all;
+}
+
 static void
 merge_newest(const WriteLayout *layout, PendingFiles *files, Sequences *sequences,
 			 const PendingFile *newest, int nparts)
@@ -85,37 +125,35 @@ merge_newest(const WriteLayout *layout, PendingFiles *files, Sequences *sequence
 	for (int i = older.count; i < chain.count; i++)
 		load_rows(buffer, chain.items[i]);
 
-	BucketRows bucket = {.rows = mem_new_array(int32_t, buffer->nrows), .nrows = buffer->nrows};
+	BucketRows *rows = mem_new(BucketRows);
+	BucketRowsList runs = {.items = &rows, .count = 1};
 
-	for (int i = 0; i < bucket.nrows; i++)
-		bucket.rows[i] = i;
+	for (int i = 0; i < buffer->nrows; i++)
+		*array_push(rows->rows, rows->nrows) = i;
 	if (layout->is_keyed)
-		row_buffer_sort(buffer, &bucket);
-
-	DataFile *file =
-		data_file_create(layout, newest->file->partition, newest->file->bucket, files->arena);
-	PendingFile *merged = pending_files_add(files, file, newest->stamp);
-
-	data_file_set_keys(file, buffer, bucket.rows[0], bucket.rows[bucket.nrows - 1], files->arena);
-	file->min_sequence = sequences_next(sequences, file, older);
-
-	FileWriter *encoder = data_file_open(layout, file, bucket.nrows);
-
-	for (int done = 0; done < bucket.nrows; done += BATCH_ROWS)
-		data_file_append(file, encoder, buffer, bucket.rows + done,
-						 LESSER(bucket.nrows - done, BATCH_ROWS));
-	merged->plain_size = encoder->plain_size;
-	data_file_finish(layout, file, encoder, files->arena);
-
-	const PendingFile *part = newest;
-
-	for (int i = 0; i < nparts; i++, part = part->previous)
 	{
-		merged->stamp.command = LESSER(merged->stamp.command, part->stamp.command);
-		merged->stamp.read = read_point_earlier(merged->stamp.read, part->stamp.read);
-		merged->last_command = GREATER(merged->last_command, part->last_command);
+		row_buffer_order(buffer, rows);
+		runs = fold_rows(buffer, rows);
 	}
-	pending_file_link(merged, nparts);
+	if (runs.count > nparts / 2)
+		return;
+
+	PendingFile model = unite_stamps(newest, nparts);
+	PendingFile **merged = mem_new_array(PendingFile *, runs.count);
+
+	for (int i = 0; i < runs.count; i++)
+	{
+		merged[i] = write_run(files, sequences, buffer, runs.items[i], &model, older);
+		older.items[older.count++] = merged[i]->file;
+	}
+
+	/* A query that sees only some of the parts finds them through each of the runs in turn. */
+	pending_file_link(merged[0], nparts);
+	for (int i = 1; i < runs.count; i++)
+	{
+		pending_file_link(merged[i], 0);
+		merged[i]->newest_part = merged[i - 1];
+	}
 }
 
 void

@@ -10,17 +10,20 @@
 
 #include "base/bounds.h"
 #include "base/error.h"
+#include "table/write/existing_keys.h"
+#include "table/write/row_changes.h"
 
 #define MAX_HELD_BYTES ((size_t) (16 * MIB))
 
 struct Statements
 {
 	const WriteLayout *layout;
+	const RecordRules *rules;
 	TableWriter *writer;
 	Arena *arena;
 	KeyShape key;
 	Statement *newest;
-	int nchanging; /* those that update or delete */
+	int nwatching; /* those that must notice what the others write */
 	KeyLog *log;   /* has only what one of those may ask about */
 };
 
@@ -34,6 +37,10 @@ struct Statement
 	Arena *held_arena;
 	HeldRows held;
 	bool is_flushing; /* an error leaves it so */
+
+	/* If it skips taken keys: those at its start, and where the log has what came later. */
+	ExistingKeys *existing;
+	int log_position;
 };
 
 Statements *
@@ -42,8 +49,9 @@ statements_create(const WriteLayout *layout, TableWriter *writer)
 	const TableSchema *schema = layout->version->schema;
 	Statements *statements = mem_new(Statements);
 
-	*statements = (Statements){layout, writer, arena_current(),
-							   key_shape_of(schema, schema->row_type), .log = key_log_create()};
+	*statements = (Statements){
+		layout,			 record_rules_of(layout->version),		 writer,
+		arena_current(), key_shape_of(schema, schema->row_type), .log = key_log_create()};
 	return statements;
 }
 
@@ -53,9 +61,45 @@ is_changing(const Statement *statement)
 	return statement->request.kind != ROW_INSERT;
 }
 
+static bool
+is_watching(const Statement *statement)
+{
+	return is_changing(statement) || statement->request.skips_taken_keys;
+}
+
+static void
+require_possible(const Statements *statements, const StatementRequest *request)
+{
+	const WriteLayout *layout = statements->layout;
+
+	if (layout->bucket_mode == BUCKETS_POSTPONED && request->reads &&
+		!properties_get_boolean(&layout->version->schema->options,
+								"postpone.batch-write-fixed-bucket", true))
+		fail_with(FAIL_UNSUPPORTED, "Its new rows cannot be read until they have been compacted.",
+				  NULL,
+				  "only a plain INSERT can change Paimon table \"%s\", which has option "
+				  "\"postpone.batch-write-fixed-bucket\" = \"false\"",
+				  version_label(layout->version));
+	if (request->kind != ROW_INSERT)
+		require_changeable_rows(statements->rules, request->kind);
+}
+
+/* With what all commands have written, as a unique index would see the table. */
+static const TableVersion *
+version_with_all_writes(const Statement *statement)
+{
+	const StatementRequest *request = &statement->request;
+	TableVersion *now = version_at(request->version, request->version->snapshot);
+
+	now->pending = table_writer_all_files(statement->table->writer, request->stamp.command);
+	return now;
+}
+
 Statement *
 statement_begin(Statements *statements, const StatementRequest *request)
 {
+	require_possible(statements, request);
+
 	Arena *caller = arena_switch(statements->arena);
 
 	arena_switch(arena_create("paimon writing statement"));
@@ -65,7 +109,13 @@ statement_begin(Statements *statements, const StatementRequest *request)
 	*statement = (Statement){statements, *request, statements->newest, arena_current(),
 							 .held_arena = arena_create("paimon held rows")};
 	statements->newest = statement;
-	statements->nchanging += is_changing(statement);
+	statements->nwatching += is_watching(statement);
+	if (request->skips_taken_keys)
+	{
+		statements_flush(statements, UINT32_MAX);
+		statement->existing = existing_keys_create(version_with_all_writes(statement));
+		statement->log_position = key_log_position(statements->log);
+	}
 	arena_switch(caller);
 	return statement;
 }
@@ -79,31 +129,51 @@ forget(Statement *statement)
 	while (*link != statement)
 		link = &(*link)->older;
 	*link = statement->older;
-	table->nchanging -= is_changing(statement);
-	if (table->nchanging == 0)
+	table->nwatching -= is_watching(statement);
+	if (table->nwatching == 0)
 		key_log_clear(table->log);
 	arena_delete(statement->arena);
 }
 
+/* The old row may be NULL, unless an update needs it. */
 static void
-write_row(const Statement *statement, const Value *values)
+write_row(const Statement *statement, RowKind kind, const Value *old_row, const Value *values)
 {
-	table_writer_add(statement->table->writer, statement->request.stamp, statement->request.kind,
-					 values);
+	const RecordRules *rules = statement->table->rules;
+
+	if (statement->request.kind == ROW_UPDATE_AFTER)
+		values = record_of_update(rules, old_row, values);
+	else if (statement->request.kind == ROW_DELETE)
+		require_deletable_row(rules, values);
+	table_writer_add(statement->table->writer, statement->request.stamp, kind, values);
+}
+
+static bool
+needs_old_rows(const Statement *statement)
+{
+	return statement->request.kind == ROW_UPDATE_AFTER &&
+		   update_needs_old_row(statement->table->rules);
 }
 
 static void
 write_with_stored_values(void *statement, BatchReader *stored, HeldRow *const *held)
 {
+	Value *old_row = mem_new_array(Value, stored->row_type->nfields);
+	bool needs_all = needs_old_rows(statement);
+
 	for (int i = 0; i < stored->selection.count; i++)
 	{
 		for (int column = 0; column < stored->row_type->nfields; column++)
 		{
-			if (held[i]->is_missing[column])
-				held[i]->values[column] =
+			bool is_missing = held[i]->is_missing && held[i]->is_missing[column];
+
+			if (is_missing || needs_all)
+				old_row[column] =
 					vector_get(batch_column(stored, column), selection_row(stored->selection, i));
+			if (is_missing)
+				held[i]->values[column] = old_row[column];
 		}
-		write_row(statement, held[i]->values);
+		write_row(statement, held[i]->kind, old_row, held[i]->values);
 	}
 }
 
@@ -122,15 +192,13 @@ write_completed_rows(Statement *statement)
 static void
 write_checked_rows(Statement *statement)
 {
-	const StatementRequest *request = &statement->request;
-	const ReplacementCheck *replacements = request->replacements;
-	TableVersion *now = version_at(request->version, request->version->snapshot);
+	const ReplacementCheck *replacements = statement->request.replacements;
 
-	now->pending = table_writer_all_files(statement->table->writer, request->stamp.command);
-	stored_rows_visit(now, replacements->columns, statement->held, replacements->check,
-					  replacements->arg);
+	stored_rows_visit(version_with_all_writes(statement), replacements->columns, statement->held,
+					  replacements->check, replacements->arg);
 	for (int i = 0; i < statement->held.count; i++)
-		write_row(statement, statement->held.items[i]->values);
+		write_row(statement, statement->held.items[i]->kind, NULL,
+				  statement->held.items[i]->values);
 }
 
 /* A function may have set off the flush, and then caught its error. */
@@ -164,7 +232,7 @@ flush(Statement *statement)
 }
 
 static void
-hold_row(Statement *statement, Bytes key, const Value *values, const bool *is_missing)
+hold_row(Statement *statement, Bytes key, RowKind kind, const Value *values, const bool *is_missing)
 {
 	const DataType *row_type = statement->request.version->schema->row_type;
 	HeldRows *held = &statement->held;
@@ -176,6 +244,7 @@ hold_row(Statement *statement, Bytes key, const Value *values, const bool *is_mi
 
 	row->values = value_copy(row_type, value_of_items((Value *) values, row_type->nfields)).items;
 	row->is_missing = is_missing ? mem_copy(is_missing, row_type->nfields * sizeof(bool)) : NULL;
+	row->kind = kind;
 	if (!held->by_key)
 		held->by_key = hash_map_create();
 	*hash_map_slot(held->by_key, key) = row;
@@ -199,34 +268,59 @@ flush_predecessors(const Statement *statement, Bytes key)
 	}
 }
 
+static RowFate
+fate_of(const Statement *statement, const Value *values, Bytes key)
+{
+	const KeyLog *log = statement->table->log;
+
+	if (is_changing(statement))
+		return key_log_fate(log, key, statement->request.stamp.command);
+	if (!statement->existing)
+		return FATE_UNCHANGED;
+
+	const KeyEvent *last = key_log_last_event(log, key, statement->log_position);
+	bool is_taken =
+		last ? !last->is_retraction : existing_keys_contain(statement->existing, values, key);
+
+	return is_taken ? FATE_KEY_TAKEN : FATE_UNCHANGED;
+}
+
 RowFate
 statement_write(Statement *statement, const Value *values, const bool *is_missing)
 {
 	const StatementRequest *request = &statement->request;
 	Statements *table = statement->table;
+	RowKind kind = request->kind;
 	bool is_alone = table->newest == statement && !statement->older;
-	bool is_held = is_missing || request->replacements;
-	bool is_logged = request->may_repeat_rows || table->nchanging > (int) is_changing(statement);
+	bool is_held = is_missing || request->replacements || needs_old_rows(statement);
+	bool is_logged = request->may_repeat_rows || request->skips_taken_keys ||
+					 table->nwatching > (int) is_watching(statement);
 
-	if (!table->layout->is_keyed || (is_alone && !is_held && !is_changing(statement)))
+	if (!is_changing(statement) && !record_of_insert(table->rules, values, &kind))
+		return FATE_UNCHANGED;
+	if (!table->layout->is_keyed || (is_alone && !is_held && !request->reads))
 	{
-		write_row(statement, values);
+		write_row(statement, kind, NULL, values);
 		return FATE_UNCHANGED;
 	}
 
 	Bytes key = row_key(table->key, values);
-	RowFate fate = is_changing(statement) ? key_log_fate(table->log, key, request->stamp.command)
-										  : FATE_UNCHANGED;
+	RowFate fate = fate_of(statement, values, key);
 
 	if (fate != FATE_UNCHANGED)
 		return fate;
 	flush_predecessors(statement, key);
 	if (is_logged)
-		key_log_add(table->log, key, request->stamp.command, request->stamp.level);
+		key_log_add(table->log, key,
+					(KeyEvent){.level = request->stamp.level,
+							   .command = request->stamp.command,
+							   .is_retraction = row_kind_retracts(kind)});
+	if (request->reads)
+		read_set_add_key(request->reads, request->version, key, request->stamp.level);
 	if (is_held)
-		hold_row(statement, key, values, is_missing);
+		hold_row(statement, key, kind, values, is_missing);
 	else
-		write_row(statement, values);
+		write_row(statement, kind, NULL, values);
 	return FATE_UNCHANGED;
 }
 

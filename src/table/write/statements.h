@@ -27,7 +27,9 @@ typedef struct StatementRequest
 	WriteStamp stamp;
 	RowKind kind;
 	bool may_repeat_rows;				  /* an UPDATE or DELETE may come to a row twice */
+	bool skips_taken_keys;				  /* INSERT ... ON CONFLICT DO NOTHING */
 	const ReplacementCheck *replacements; /* NULL if any row may be replaced */
+	ReadSet *reads; /* gets the keys, if what is written depends on what the version has for them */
 } StatementRequest;
 
 typedef struct Statements Statements;
@@ -36,13 +38,16 @@ typedef struct Statement Statement;
 /* It lives in the arena that is current now. */
 extern Statements *statements_create(const WriteLayout *layout, TableWriter *writer);
 
-/* What the request points to must last until the statement ends, or is rolled back. */
+/*
+ * What the request points to must last until the statement ends, or is rolled
+ * back.  Raises if the table can take no such statement.
+ */
 extern Statement *statement_begin(Statements *statements, const StatementRequest *request);
 
 /*
  * Takes a value for each of the table's columns.  Those that are marked as
- * missing, if there are marks, keep their stored values.  An UPDATE or DELETE
- * writes the row only if the result is FATE_UNCHANGED.
+ * missing, if there are marks, keep their stored values.  The row is written
+ * only if the result is FATE_UNCHANGED.
  */
 extern RowFate statement_write(Statement *statement, const Value *values, const bool *is_missing);
 

@@ -25,6 +25,16 @@ row_key(KeyShape shape, const Value *values)
 	return binary_row_encode(shape.type, key);
 }
 
+Bytes
+batch_key(BatchReader *reader, KeyShape shape, int index, Value *room)
+{
+	int row = selection_row(reader->selection, index);
+
+	for (int i = 0; i < shape.type->nfields; i++)
+		room[i] = vector_get(batch_column(reader, shape.positions[i]), row);
+	return binary_row_encode(shape.type, room);
+}
+
 static const DataType *
 with_key(const DataType *columns, const DataType *key_type)
 {
@@ -41,26 +51,26 @@ with_key(const DataType *columns, const DataType *key_type)
 	return type_row(fields, count);
 }
 
-/* With a key of several columns, it also accepts other combinations of their values. */
-static const Predicate *
-predicate_of_keys(HeldRows rows, KeyShape in_rows, KeyShape in_scan)
+const Predicate *
+predicate_of_rows(HeldRows rows, KeyShape columns, const DataType *row_type)
 {
+	const int *positions = type_positions(columns.type, row_type);
 	const Predicate *predicate = NULL;
 
-	for (int i = 0; i < in_rows.type->nfields; i++)
+	for (int i = 0; i < columns.type->nfields; i++)
 	{
 		Value *literals = mem_new_array(Value, rows.count);
 		bool has_null = false;
 
 		for (int j = 0; j < rows.count; j++)
 		{
-			literals[j] = rows.items[j]->values[in_rows.positions[i]];
+			literals[j] = rows.items[j]->values[columns.positions[i]];
 			has_null |= literals[j].is_null;
 		}
 		if (!has_null)
 			predicate = predicate_combine(PREDICATE_AND, predicate,
-										  predicate_leaf(PREDICATE_IN, in_scan.positions[i],
-														 in_rows.type->fields[i].type, literals,
+										  predicate_leaf(PREDICATE_IN, positions[i],
+														 columns.type->fields[i].type, literals,
 														 rows.count));
 	}
 	return predicate;
@@ -77,16 +87,26 @@ match_rows(BatchReader *reader, KeyShape shape, HeldRows rows)
 
 	for (int i = 0; i < reader->selection.count; i++)
 	{
-		int row = selection_row(reader->selection, i);
-
-		for (int field = 0; field < shape.type->nfields; field++)
-			key[field] = vector_get(batch_column(reader, shape.positions[field]), row);
-		matches[count] = hash_map_get(rows.by_key, binary_row_encode(shape.type, key));
-		selected[count] = (uint16_t) row;
+		matches[count] = hash_map_get(rows.by_key, batch_key(reader, shape, i, key));
+		selected[count] = (uint16_t) selection_row(reader->selection, i);
 		count += matches[count] != NULL;
 	}
 	reader->selection = (Selection){selected, count};
 	return matches;
+}
+
+BatchReader *
+stored_rows_open(const TableVersion *version, const DataType *row_type, const Predicate *predicate)
+{
+	TableScan *scan = table_scan_create(&(ScanRequest){
+		.version = version,
+		.row_type = row_type,
+		.predicate = predicate,
+		.counters = mem_new(ScanCounters),
+	});
+	SplitList splits = table_scan_plan(scan);
+
+	return table_scan_open(scan, split_list_next, mem_copy(&splits, sizeof(splits)));
 }
 
 int
@@ -96,14 +116,8 @@ stored_rows_visit(const TableVersion *version, const DataType *columns, HeldRows
 	KeyShape in_rows = key_shape_of(version->schema, version->schema->row_type);
 	const DataType *row_type = with_key(columns, in_rows.type);
 	KeyShape in_scan = key_shape_of(version->schema, row_type);
-	TableScan *scan = table_scan_create(&(ScanRequest){
-		.version = version,
-		.row_type = row_type,
-		.predicate = predicate_of_keys(rows, in_rows, in_scan),
-		.counters = mem_new(ScanCounters),
-	});
-	SplitList splits = table_scan_plan(scan);
-	BatchReader *reader = table_scan_open(scan, split_list_next, &splits);
+	BatchReader *reader =
+		stored_rows_open(version, row_type, predicate_of_rows(rows, in_rows, row_type));
 	int found = 0;
 
 	while (found < rows.count && batch_next(reader))
@@ -112,7 +126,7 @@ stored_rows_visit(const TableVersion *version, const DataType *columns, HeldRows
 		HeldRow **matches = match_rows(reader, in_scan, rows);
 
 		found += reader->selection.count;
-		if (reader->selection.count > 0)
+		if (visitor && reader->selection.count > 0)
 			visitor(arg, reader, matches);
 		arena_switch(caller);
 	}
