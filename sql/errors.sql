@@ -43,7 +43,6 @@ SELECT paimon.drop_database('lake', 'sales'); :sqlstate
 -- Statements that a table cannot take.
 \set insert 'INSERT INTO log VALUES (1, ''a'')'
 :insert;
-:insert ON CONFLICT DO NOTHING; :sqlstate
 INSERT INTO log VALUES (NULL, 'a'); :sqlstate
 DELETE FROM log; :sqlstate
 INSERT INTO keyed VALUES (1, 'a');

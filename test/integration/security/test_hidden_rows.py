@@ -110,7 +110,7 @@ def test_an_insert_through_a_guard_replaces_no_row(lake, ann, guard):
     ann.fails("42501", "replace a row", "INSERT INTO v VALUES (3, true), (2, true)")
     ann.run("BEGIN; INSERT INTO v VALUES (4, true)")
     lake.run("INSERT INTO k VALUES (4, false)")
-    ann.fails("40001", "changed a bucket", "COMMIT")
+    ann.fails("40001", "changed a row", "COMMIT")
     ann.run("INSERT INTO v VALUES (5, true)")
     assert lake.rows("TABLE k ORDER BY 1") == [(1, True), (2, False), (4, False), (5, True)]
     assert lake.run("INSERT INTO v VALUES (2, true)").rowcount == 1

@@ -124,11 +124,11 @@ def test_an_insert_outranks_what_was_committed_meanwhile(keyed, connect, warehou
 
 
 @pytest.mark.parametrize("change", ["UPDATE t SET n = n + 1", "DELETE FROM t"])
-def test_changes_conflict_by_bucket(keyed, connect, warehouse, change):
+def test_changes_conflict_by_key(keyed, connect, warehouse, change):
     keyed.run(f"BEGIN; {change} WHERE id = 1")
-    connect().run("INSERT INTO t VALUES (3, 3)")
+    connect().run("INSERT INTO t VALUES (1, 0), (3, 3)")
     files = set(warehouse.path.rglob("*"))
-    keyed.fails("40001", "Snapshot 2 changed a bucket", "COMMIT")
+    keyed.fails("40001", "Snapshot 2 changed a row", "COMMIT")
     assert set(warehouse.path.rglob("*")) == files
 
     keyed.run(f"BEGIN; {change} WHERE id = 1; INSERT INTO t VALUES (4, 5)")
@@ -142,7 +142,7 @@ def test_repeatable_read_conflicts_from_its_first_read(keyed, connect):
     keyed.run("BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE t")
     connect().run("UPDATE t SET n = 5")
     assert keyed.rows("UPDATE t SET n = n + 1 WHERE id = 1 RETURNING n") == [(1,)]
-    keyed.fails("40001", "changed a bucket", "COMMIT")
+    keyed.fails("40001", "changed a row", "COMMIT")
 
 
 @pytest.mark.parametrize("commits", [0, 1, 2])
@@ -346,7 +346,7 @@ def test_a_partial_commit_is_not_retryable(db, connect, rest, warehouse):
 
     db.run(both)
     other.run("UPDATE t SET n = 10")
-    db.fails("40001", "changed a bucket", "COMMIT")
+    db.fails("40001", "changed a row", "COMMIT")
     assert db.rows("TABLE first") == []
 
     def interfere(server, request):

@@ -53,7 +53,7 @@ def test_every_form_of_lock_counts(lake, other):
         lake.run("BEGIN; " + lock)
         other.run("UPDATE k SET v = v + 1 WHERE id = 1")
         lake.run("UPDATE k SET v = -1 WHERE id = 1")
-        lake.fails("40001", "changed a bucket", "COMMIT")
+        lake.fails("40001", "changed a row", "COMMIT")
 
 
 def test_every_form_of_write_counts(lake, other):
@@ -66,7 +66,7 @@ def test_every_form_of_write_counts(lake, other):
         lake.run("BEGIN; " + LOCK)
         other.run("UPDATE k SET v = v + 1 WHERE id = 1")
         lake.run(write)
-        lake.fails("40001", "changed a bucket", "COMMIT")
+        lake.fails("40001", "changed a row", "COMMIT")
     assert lake.rows("TABLE k UNION ALL TABLE log ORDER BY 1") == [(1, 4), (2, 0)]
 
 

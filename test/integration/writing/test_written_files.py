@@ -58,7 +58,7 @@ def test_merged_files_still_conflict_and_are_rolled_back(lake, create, warehouse
     connect().run("UPDATE t SET v = 2")
     for n in range(1, 20):
         lake.run(f"INSERT INTO t VALUES ({n}, 0); TABLE t")
-    lake.fails("40001", "changed a bucket", "COMMIT")
+    lake.fails("40001", "changed a row", "COMMIT")
     assert len(data_files(warehouse)) == 2
 
 
