@@ -253,6 +253,9 @@ read_options(List *definitions, OptionPlace place)
 	else if (has(options, "snapshot_id") + has(options, "tag") + has(options, "as_of") > 1)
 		fail(FAIL_BAD_OPTION,
 			 "only one of the options \"snapshot_id\", \"tag\" and \"as_of\" may be set");
+	if (has(options, "iceberg_location") && (has(options, "database") || has(options, "table")))
+		fail_with(FAIL_BAD_OPTION, NULL, "Keep one of them.",
+				  "option \"iceberg_location\" takes the place of \"database\" and \"table\"");
 	return *options;
 }
 

@@ -81,6 +81,7 @@ static const KnownOption known_options[] = {
 	{"database", ON_TABLE, .kind = OPTION_NAME},
 	{"table", ON_TABLE, .kind = OPTION_NAME},
 	{"table_path", ON_TABLE, .kind = OPTION_NAME},
+	{"iceberg_location", ON_TABLE, .kind = OPTION_LOCATION},
 	{"snapshot_id", ON_VERSION, OPTION_INTEGER, "scan_snapshot_id", .min = 1, .max = INT64_MAX},
 	{"tag", ON_VERSION, OPTION_NAME, .aliases = "scan_tag_name"},
 	{"as_of", ON_VERSION, .kind = OPTION_TIMESTAMP},
