@@ -15,6 +15,7 @@
 #include "base/random.h"
 #include "base/wait.h"
 #include "table/commit/commit_checks.h"
+#include "table/commit/lineage.h"
 #include "table/commit/manifests.h"
 #include "table/commit/partition_growth.h"
 #include "table/commit/row_tracking.h"
@@ -363,6 +364,35 @@ publish_prepared_snapshot(SnapshotCommit *commit)
 }
 
 static void
+check_lineage(void *arg)
+{
+	SnapshotCommit *commit = arg;
+
+	commit->state = COMMIT_IN_DOUBT;
+	commit->state = lineage_confirm(commit->latest, commit->publication.snapshot) ? COMMIT_DONE
+																				  : COMMIT_REJECTED;
+}
+
+/* A catalog knows the latest snapshot, but a store knows only whether a name is free. */
+static void
+confirm_published_snapshot(SnapshotCommit *commit)
+{
+	Failure failure;
+
+	if (catalog_arbitrates(commit->latest->table))
+		return;
+	if (!failure_catch(check_lineage, commit, &failure))
+		report_doubt(commit, &failure);
+	if (commit->state == COMMIT_DONE)
+		return;
+
+	/* It was visible for a moment.  So its files may be in use, or in the way of an expiry. */
+	commit->has_lost_request = true;
+	report_conflict(commit->latest,
+					"The snapshot that the commit built on has expired or was rolled back.");
+}
+
+static void
 prepare_again(void *arg)
 {
 	SnapshotCommit *commit = arg;
@@ -382,6 +412,7 @@ snapshot_commit_publish(SnapshotCommit *commit, bool may_time_out)
 		publish_prepared_snapshot(commit);
 		if (commit->state == COMMIT_DONE)
 		{
+			confirm_published_snapshot(commit);
 			catalog_announce(commit->latest->table, commit->publication.snapshot->id);
 			break;
 		}
