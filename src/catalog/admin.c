@@ -19,9 +19,8 @@ begin_change(Catalog *catalog, const char *database)
 	return catalog->ops->admin;
 }
 
-/* Other engines could not refer to such an object, or would not tell it from another. */
-static void
-check_new_name(const char *kind, const char *name)
+void
+catalog_check_new_name(const char *kind, const char *name)
 {
 	for (const char *c = name; *c; c++)
 	{
@@ -52,7 +51,7 @@ catalog_create_database(Catalog *catalog, const char *name, bool if_not_exists)
 {
 	const AdminOps *admin = begin_change(catalog, name);
 
-	check_new_name("database", name);
+	catalog_check_new_name("database", name);
 
 	bool created = admin->create_database(catalog, name);
 
@@ -122,7 +121,7 @@ catalog_create_table(Catalog *catalog, TableName name, const TableSchema *schema
 	const AdminOps *admin = begin_change(catalog, name.database);
 
 	catalog_check_object_name("table", name.table);
-	check_new_name("table", name.table);
+	catalog_check_new_name("table", name.table);
 
 	bool created = admin->create_table(catalog, name, schema);
 
@@ -166,7 +165,7 @@ catalog_rename_table(const CatalogTable *table, const char *new_name)
 		fail(FAIL_BAD_ARGUMENT, "cannot rename a Paimon table through its branch \"%s\"",
 			 table->name.branch);
 	catalog_check_object_name("table", new_name);
-	check_new_name("table", new_name);
+	catalog_check_new_name("table", new_name);
 	if (string_equal(new_name, table->name.table) || !admin->rename_table(table, new_name))
 		fail(FAIL_EXISTS, "Paimon table \"%s.%s\" already exists", table->name.database, new_name);
 }
@@ -187,10 +186,18 @@ catalog_create_tag(const CatalogTable *table, const char *tag, const TableSnapsh
 {
 	const AdminOps *admin = begin_tag_change(table, tag);
 
-	check_new_name("tag", tag);
+	catalog_check_new_name("tag", tag);
 	if (!admin->create_tag(table, tag, snapshot, zone))
 		fail(FAIL_EXISTS, "tag \"%s\" of Paimon table \"%s.%s\" already exists", tag,
 			 table->name.database, table->name.table);
+
+	/* An expiry removes snapshots, then looks at the tags again, and only then removes data. */
+	if (!table_dir_snapshot(&table->dir, snapshot->id))
+	{
+		admin->drop_tag(table, tag);
+		fail(FAIL_NOT_FOUND, "snapshot %" PRId64 " expired while it was being tagged",
+			 snapshot->id);
+	}
 }
 
 bool

@@ -47,4 +47,7 @@ extern void catalog_create_tag(const CatalogTable *table, const char *tag,
 							   const TableSnapshot *snapshot, TimeZone zone);
 extern bool catalog_drop_tag(const CatalogTable *table, const char *tag, bool if_exists);
 
+/* False if a filesystem catalog would refuse that: for the table's callbacks, or for a branch. */
+extern bool catalog_may_drop_tag(const CatalogTable *table, const char *tag);
+
 #endif /* PAIMON_ADMIN_H */

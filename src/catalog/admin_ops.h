@@ -8,7 +8,16 @@
 #define PAIMON_ADMIN_OPS_H
 
 #include "catalog/admin.h"
+#include "catalog/branches.h"
 #include "catalog/catalog_impl.h"
+
+typedef struct BranchOps
+{
+	bool (*create)(const CatalogTable *table, const char *branch, const char *tag);
+	bool (*drop)(const CatalogTable *table, const char *branch);
+	void (*roll_back)(const CatalogTable *table, const Rewind *rewind);
+	bool (*fast_forward)(const CatalogTable *table, const Rewind *rewind, const char *branch);
+} BranchOps;
 
 /* Each returns false if what it should create exists, or what it should drop does not. */
 struct AdminOps
@@ -22,6 +31,7 @@ struct AdminOps
 	bool (*create_tag)(const CatalogTable *table, const char *tag, const TableSnapshot *snapshot,
 					   TimeZone zone);
 	bool (*drop_tag)(const CatalogTable *table, const char *tag);
+	const BranchOps *branches;
 
 	/* NULL in a catalog that has no functions.  The JSON is the REST request. */
 	bool (*create_function)(Catalog *catalog, const char *database, const char *name,
@@ -31,6 +41,13 @@ struct AdminOps
 
 extern const AdminOps filesystem_admin;
 extern const AdminOps rest_admin;
+extern const BranchOps filesystem_branches;
+
+/* Raises if other engines could not refer to such an object, or not tell it from another. */
+extern void catalog_check_new_name(const char *kind, const char *name);
+
+/* Raises if Java would run callbacks when the table's "tags" or "history" change. */
+extern void filesystem_refuse_callbacks(const CatalogTable *table, const char *what);
 
 /* The kind is "table" or "resource". */
 extern NORETURN void fail_database_not_empty(const char *database, const char *kind,

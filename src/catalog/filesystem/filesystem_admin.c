@@ -145,9 +145,9 @@ filesystem_rename_table(const CatalogTable *table, const char *new_name)
 	return true;
 }
 
-/* Java would run these callbacks for a new tag, and we cannot. */
-static void
-refuse_tag_callbacks(const CatalogTable *table)
+/* The option that has Java run a callback, or NULL. */
+static const char *
+find_callback_option(const CatalogTable *table)
 {
 	static const char *const keys[] = {"tag.callbacks", "metastore.tag-to-partition",
 									   "metadata.iceberg.storage"};
@@ -157,9 +157,20 @@ refuse_tag_callbacks(const CatalogTable *table)
 		const char *value = properties_get(&table->schema->options, keys[i], "");
 
 		if (value[0] != '\0' && !string_equal_any_case(value, "disabled"))
-			fail_with(FAIL_UNSUPPORTED, "What it keeps in step with the tags would go stale.", NULL,
-					  "cannot change the tags of a table with option \"%s\"", keys[i]);
+			return keys[i];
 	}
+	return NULL;
+}
+
+void
+filesystem_refuse_callbacks(const CatalogTable *table, const char *what)
+{
+	const char *option = find_callback_option(table);
+
+	if (option)
+		fail_with(FAIL_UNSUPPORTED,
+				  string_format("What it keeps in step with the %s would go stale.", what), NULL,
+				  "cannot change the %s of a table with option \"%s\"", what, option);
 }
 
 /* As Jackson writes a LocalDateTime. */
@@ -185,7 +196,7 @@ filesystem_create_tag(const CatalogTable *table, const char *tag, const TableSna
 		properties_get_duration(&table->schema->options, "tag.default-time-retained", -1);
 	Json *json = copy_members(json_new_object(), snapshot->json);
 
-	refuse_tag_callbacks(table);
+	filesystem_refuse_callbacks(table, "tags");
 	if (retained_millis >= 0)
 	{
 		json_put(json, "tagCreateTime", wall_clock_json(zone));
@@ -196,8 +207,8 @@ filesystem_create_tag(const CatalogTable *table, const char *tag, const TableSna
 }
 
 /* A branch made from a tag has a copy of it, but only the original keeps their files alive. */
-static void
-require_no_branch_from(const CatalogTable *table, const char *tag)
+static const char *
+find_branch_from(const CatalogTable *table, const char *tag)
 {
 	FileList branches = table->dir.branch ? (FileList){0} : table_dir_list(&table->dir, "branch");
 
@@ -207,10 +218,15 @@ require_no_branch_from(const CatalogTable *table, const char *tag)
 		FileStatus status;
 
 		if (file_stat(branch.io, table_dir_path(&branch, "tag", tag), &status))
-			fail_with(FAIL_BAD_ARGUMENT, NULL, "Drop the branch first.",
-					  "cannot drop tag \"%s\" because branch \"%s\" was made from it", tag,
-					  branch.branch);
+			return branch.branch;
 	}
+	return NULL;
+}
+
+bool
+catalog_may_drop_tag(const CatalogTable *table, const char *tag)
+{
+	return !find_callback_option(table) && !find_branch_from(table, tag);
 }
 
 static bool
@@ -222,8 +238,13 @@ filesystem_drop_tag(const CatalogTable *table, const char *tag)
 	/* An object store does not say whether what it deleted was there. */
 	if (!file_stat(table->dir.io, path, &status))
 		return false;
-	refuse_tag_callbacks(table);
-	require_no_branch_from(table, tag);
+	filesystem_refuse_callbacks(table, "tags");
+
+	const char *branch = find_branch_from(table, tag);
+
+	if (branch)
+		fail_with(FAIL_BAD_ARGUMENT, NULL, "Drop the branch first, with paimon.drop_branch.",
+				  "cannot drop tag \"%s\" because branch \"%s\" was made from it", tag, branch);
 	return file_delete(table->dir.io, path);
 }
 
@@ -236,4 +257,5 @@ const AdminOps filesystem_admin = {
 	.rename_table = filesystem_rename_table,
 	.create_tag = filesystem_create_tag,
 	.drop_tag = filesystem_drop_tag,
+	.branches = &filesystem_branches,
 };

@@ -1,6 +1,6 @@
 /*
  * rest_admin.c
- *	  Creating and dropping databases, tables, tags and functions through a REST catalog.
+ *	  Creating and dropping databases, tables, tags, branches and functions through a REST catalog.
  *
  * What becomes of the files is up to the catalog; we touch none.  A request
  * whose reply was lost is not repeated, since the name may by then belong to
@@ -181,6 +181,61 @@ rest_drop_tag(const CatalogTable *table, const char *tag)
 }
 
 static bool
+rest_create_branch(const CatalogTable *table, const char *branch, const char *tag)
+{
+	TableName name = table->name;
+	Json *body = json_new_object();
+
+	json_put(body, "branch", json_new_string(branch));
+	json_put(body, "fromTag", json_new_string(tag));
+	return was_created(
+		make_change(table->catalog, REST_PATH(TABLE_SEGMENTS(name), "branches"), body,
+					rest_action_on(string_format("create branch \"%s\" of", branch), name)));
+}
+
+static bool
+rest_drop_branch(const CatalogTable *table, const char *branch)
+{
+	TableName name = table->name;
+
+	return send_drop(table->catalog, REST_PATH(TABLE_SEGMENTS(name), "branches", branch),
+					 rest_action_on(string_format("drop branch \"%s\" of", branch), name));
+}
+
+/* With fromSnapshot, the catalog refuses if it would discard more than we have announced. */
+static void
+rest_roll_back(const CatalogTable *table, const Rewind *rewind)
+{
+	Json *instant = json_new_object();
+	Json *body = json_new_object();
+
+	json_put(instant, "type", json_new_string(rewind->has_base ? "snapshot" : "tag"));
+	if (rewind->has_base)
+		json_put(instant, "snapshotId", json_new_integer(rewind->base->id));
+	else
+		json_put(instant, "tagName", json_new_string(rewind->base_tag));
+	json_put(body, "instant", instant);
+	json_put(body, "fromSnapshot", json_new_integer(rewind->latest_id));
+
+	Change change = make_change(table->catalog, REST_PATH(TABLE_SEGMENTS(table->name), "rollback"),
+								body, rest_action_on("roll back", table->name));
+
+	rest_expect(table->catalog, &change.call, change.reply);
+}
+
+static bool
+rest_fast_forward(const CatalogTable *table, const Rewind *rewind, const char *branch)
+{
+	TableName name = table->name;
+	Change change =
+		make_change(table->catalog, REST_PATH(TABLE_SEGMENTS(name), "branches", branch, "forward"),
+					json_new_object(), rest_action_on("fast-forward", name));
+
+	rest_expect(table->catalog, &change.call, change.reply);
+	return true;
+}
+
+static bool
 rest_create_function(Catalog *catalog, const char *database, const char *name, const Json *function)
 {
 	Change change = make_change(catalog, REST_PATH("databases", database, "functions"), function,
@@ -204,6 +259,13 @@ rest_drop_function(Catalog *catalog, const char *database, const char *name)
 					 string_format("drop function \"%s.%s\"", database, name));
 }
 
+static const BranchOps rest_branches = {
+	.create = rest_create_branch,
+	.drop = rest_drop_branch,
+	.roll_back = rest_roll_back,
+	.fast_forward = rest_fast_forward,
+};
+
 const AdminOps rest_admin = {
 	.create_database = rest_create_database,
 	.drop_database = rest_drop_database,
@@ -213,6 +275,7 @@ const AdminOps rest_admin = {
 	.rename_table = rest_rename_table,
 	.create_tag = rest_create_tag,
 	.drop_tag = rest_drop_tag,
+	.branches = &rest_branches,
 	.create_function = rest_create_function,
 	.drop_function = rest_drop_function,
 };
