@@ -100,7 +100,7 @@ notice_uncopied_keys(Oid relid, const TableDefinition *definition)
 
 Creation
 create_defined_table(Catalog *catalog, TableName name, TableDefinition *definition,
-					 bool if_not_exists)
+					 const char *default_buckets, bool if_not_exists)
 {
 	table_definition_normalize(definition);
 
@@ -110,11 +110,9 @@ create_defined_table(Catalog *catalog, TableName name, TableDefinition *definiti
 	if (!stored)
 	{
 		table_definition_add_defaults(definition, catalog_table_defaults(catalog));
-
-		/* Paimon's default, dynamic buckets, needs an index that we do not maintain. */
-		if (definition->primary_keys.count > 0 &&
+		if (default_buckets && definition->primary_keys.count > 0 &&
 			!properties_get(&definition->options, "bucket", NULL))
-			properties_set(&definition->options, "bucket", "1");
+			properties_set(&definition->options, "bucket", default_buckets);
 	}
 
 	const TableSchema *schema =
@@ -142,7 +140,7 @@ paimon_create_table(PG_FUNCTION_ARGS)
 		.comment = string_from_server(GetComment(relid, RelationRelationId, 0)),
 	};
 
-	Creation creation = create_defined_table(catalog, name, &definition, arg_flag(fcinfo, 7));
+	Creation creation = create_defined_table(catalog, name, &definition, "1", arg_flag(fcinfo, 7));
 
 	if (creation == TABLE_CREATED)
 		notice_uncopied_keys(relid, &definition);

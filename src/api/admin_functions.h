@@ -18,8 +18,11 @@ typedef enum Creation
 	TABLE_EXISTED,
 } Creation;
 
-/* Completes the definition with the default options, and creates the table. */
+/*
+ * Completes the definition with the default options, and creates the table.  The
+ * string is for a keyed table's option "bucket"; NULL leaves Paimon's dynamic buckets.
+ */
 extern Creation create_defined_table(Catalog *catalog, TableName name, TableDefinition *definition,
-									 bool if_not_exists);
+									 const char *default_buckets, bool if_not_exists);
 
 #endif /* PAIMON_ADMIN_FUNCTIONS_H */

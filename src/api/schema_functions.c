@@ -310,7 +310,7 @@ paimon_create_table_for(PG_FUNCTION_ARGS)
 	if (name.table.branch)
 		fail(FAIL_BAD_ARGUMENT, "cannot create a Paimon table through its branch \"%s\"",
 			 name.table.branch);
-	create_defined_table(server_catalog(name.serverid, GetUserId()), name.table, &definition,
+	create_defined_table(server_catalog(name.serverid, GetUserId()), name.table, &definition, NULL,
 						 false);
 
 	/* It gives the key columns NOT NULL, and each column a type that Paimon's can be read as. */

@@ -53,7 +53,7 @@ typedef struct Removal
 typedef struct Viewing
 {
 	const PendingTable *table;
-	DataFileList files;
+	TableVersion *version;
 } Viewing;
 
 static List *tables = NIL; /* in TopTransactionContext */
@@ -106,8 +106,8 @@ prepare_table(void *arg)
 	PendingTable *table = arg;
 	Arena *caller = arena_switch(table->arena);
 
-	table->commit = table_commit_create(table->layout, table_writer_finish(table->writer),
-										locked_rows_find(&table->layout->version->table->dir),
+	table->commit = table_commit_create(table->writer, table_writer_finish(table->writer),
+										locked_rows_find(&table->layout->version->table->dir), NULL,
 										table->allows_shared_writes);
 	table_commit_prepare(table->commit);
 	arena_switch(caller);
@@ -240,7 +240,7 @@ end_transaction(void)
 		const PendingTable *table = lfirst(cell);
 		CommitState state = table->commit ? table_commit_state(table->commit) : COMMIT_UNSENT;
 
-		if (state == COMMIT_UNSENT)
+		if (!table->commit || table_commit_has_failed(table->commit))
 			remove_files(table, table_writer_roll_back(table->writer, 0));
 		else if (state != COMMIT_REJECTED && !table->is_published)
 			warn_with("Its system table $snapshots tells.",
@@ -350,7 +350,8 @@ list_visible_files(void *arg)
 	CommandId command = ActiveSnapshotSet() ? GetActiveSnapshot()->curcid : InvalidCommandId;
 
 	statements_flush(viewing->table->statements, command);
-	viewing->files = table_writer_visible_files(viewing->table->writer, command);
+	viewing->version->pending = table_writer_visible_files(viewing->table->writer, command);
+	viewing->version->pending = table_writer_place(viewing->table->writer, viewing->version);
 }
 
 void
@@ -363,10 +364,9 @@ pending_add_visible_files(const Source *source)
 		if (!table || source->name.listing)
 			continue;
 
-		Viewing viewing = {.table = table};
+		Viewing viewing = {table, unconstify(TableVersion *, version)};
 
 		run_writable(list_visible_files, &viewing);
-		unconstify(TableVersion *, version)->pending = viewing.files;
 	}
 }
 

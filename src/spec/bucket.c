@@ -13,6 +13,12 @@
 
 #define MURMUR_SEED 42
 
+/* A binary row starts with its field count, and then a word with the first null bits. */
+#define UNHASHED_BYTES 4
+#define FIELDS_IN_FIRST_WORD 56
+
+#define KEYS_BETWEEN_RESETS 16
+
 typedef int (*BucketChooser)(const DataType *key_type, const Value *key, int total_buckets);
 
 struct BucketFunction
@@ -27,33 +33,124 @@ rotate_left(uint32_t word, int bits)
 	return word << bits | word >> (32 - bits);
 }
 
-/* MurmurHash3 of 32 bits, for a length that is a multiple of 4. */
-static uint32_t
-murmur_hash(Bytes bytes)
+static inline uint32_t
+murmur_mix(uint32_t hash, uint32_t word)
 {
-	uint32_t hash = MURMUR_SEED;
+	hash ^= rotate_left(word * 0xcc9e2d51, 15) * 0x1b873593;
+	return rotate_left(hash, 13) * 5 + 0xe6546b64;
+}
 
-	for (size_t at = 0; at < bytes.length; at += 4)
-	{
-		hash ^= rotate_left(load_le32(bytes.data + at) * 0xcc9e2d51, 15) * 0x1b873593;
-		hash = rotate_left(hash, 13) * 5 + 0xe6546b64;
-	}
-	hash ^= (uint32_t) bytes.length;
+static inline uint32_t
+murmur_finish(uint32_t hash, size_t length)
+{
+	hash ^= (uint32_t) length;
 	hash = (hash ^ hash >> 16) * 0x85ebca6b;
 	hash = (hash ^ hash >> 13) * 0xc2b2ae35;
 	return hash ^ hash >> 16;
 }
 
+/* MurmurHash3 of 32 bits, over the key as a binary row. */
+uint32_t
+hash_of_key(const DataType *key_type, const Value *key)
+{
+	Bytes row = binary_row_encode(key_type, key);
+	uint32_t hash = MURMUR_SEED;
+
+	for (size_t at = UNHASHED_BYTES; at < row.length; at += 4)
+		hash = murmur_mix(hash, load_le32(row.data + at));
+	return murmur_finish(hash, row.length - UNHASHED_BYTES);
+}
+
+/* Whether a binary row of the key is one word of zeros, and then each value as it is. */
+static bool
+is_plain_words(const KeyRows *keys)
+{
+	for (int i = 0; i < keys->type->nfields; i++)
+	{
+		TypeKind kind = keys->type->fields[i].type->kind;
+
+		if (keys->columns[i]->nulls ||
+			(kind != TYPE_INT && kind != TYPE_BIGINT && kind != TYPE_DATE))
+			return false;
+	}
+	return keys->type->nfields <= FIELDS_IN_FIRST_WORD;
+}
+
+static void
+hash_plain_words(const KeyRows *keys, uint32_t *hashes)
+{
+	uint32_t start = murmur_mix(murmur_mix(MURMUR_SEED, 0), 0);
+	int nfields = keys->type->nfields;
+
+	for (int i = 0; i < keys->count; i++)
+	{
+		uint32_t hash = start;
+
+		for (int field = 0; field < nfields; field++)
+		{
+			const Vector *column = keys->columns[field];
+			uint64_t word = column->type->storage == STORAGE_INT32
+								? VECTOR_AT(uint32_t, column, keys->rows[i])
+								: VECTOR_AT(uint64_t, column, keys->rows[i]);
+
+			hash = murmur_mix(murmur_mix(hash, (uint32_t) word), (uint32_t) (word >> 32));
+		}
+		hashes[i] = murmur_finish(hash, sizeof(uint64_t) * (1 + nfields));
+	}
+}
+
+const Value *
+key_rows_get(const KeyRows *keys, int index)
+{
+	Value *key = mem_alloc(keys->type->nfields * sizeof(Value));
+
+	for (int i = 0; i < keys->type->nfields; i++)
+		key[i] = vector_get(keys->columns[i], keys->rows[index]);
+	return key;
+}
+
+/* For a loop over keys that runs in an arena of its own. */
+static void
+free_keys_at(int index)
+{
+	if (index % KEYS_BETWEEN_RESETS == KEYS_BETWEEN_RESETS - 1)
+	{
+		arena_reset(arena_current());
+		check_interrupts();
+	}
+}
+
+void
+hashes_of_keys(const KeyRows *keys, uint32_t *hashes)
+{
+	if (is_plain_words(keys))
+	{
+		hash_plain_words(keys, hashes);
+		return;
+	}
+
+	Arena *caller = arena_switch(arena_create("paimon key hashing"));
+
+	for (int i = 0; i < keys->count; i++)
+	{
+		hashes[i] = hash_of_key(keys->type, key_rows_get(keys, i));
+		free_keys_at(i);
+	}
+	arena_delete(arena_switch(caller));
+}
+
+static int
+bucket_of_hash(uint32_t hash, int total_buckets)
+{
+	int remainder = (int32_t) hash % total_buckets;
+
+	return remainder < 0 ? -remainder : remainder;
+}
+
 static int
 choose_by_murmur(const DataType *key_type, const Value *key, int total_buckets)
 {
-	ByteCursor row = cursor_over(binary_row_encode(key_type, key));
-
-	cursor_take(&row, 4); /* the field count is not hashed */
-
-	int remainder = (int32_t) murmur_hash(cursor_take_rest(&row)) % total_buckets;
-
-	return remainder < 0 ? -remainder : remainder;
+	return bucket_of_hash(hash_of_key(key_type, key), total_buckets);
 }
 
 /* Java reads the slot of a NULL, which is zero. */
@@ -183,6 +280,32 @@ bucket_of_key(const BucketFunction *function, const Value *key, int total_bucket
 {
 	require_intact(total_buckets > 0, "a table cannot have %d buckets", total_buckets);
 	return function->choose(function->key_type, key, total_buckets);
+}
+
+void
+buckets_of_keys(const BucketFunction *function, const KeyRows *keys, int total_buckets,
+				int32_t *buckets)
+{
+	require_intact(total_buckets > 0, "a table cannot have %d buckets", total_buckets);
+	if (total_buckets == 1)
+		memset(buckets, 0, keys->count * sizeof(int32_t));
+	else if (function->choose == choose_by_murmur)
+	{
+		hashes_of_keys(keys, (uint32_t *) buckets);
+		for (int i = 0; i < keys->count; i++)
+			buckets[i] = bucket_of_hash(buckets[i], total_buckets);
+	}
+	else
+	{
+		Arena *caller = arena_switch(arena_create("paimon key hashing"));
+
+		for (int i = 0; i < keys->count; i++)
+		{
+			buckets[i] = function->choose(keys->type, key_rows_get(keys, i), total_buckets);
+			free_keys_at(i);
+		}
+		arena_delete(arena_switch(caller));
+	}
 }
 
 const BucketFunction *

@@ -6,22 +6,78 @@
 
 #include "base/error.h"
 #include "table/commit/conflicts.h"
-#include "table/commit/manifests.h"
+#include "io/uri.h"
+#include "table/write/buckets/streaming_jobs.h"
 #include "table/write/data_file.h"
 #include "table/write/sequences.h"
 
 /* Races that a commit loses before it numbers its records ahead of its rivals'. */
 #define RACES_WITHOUT_LEAD 3
 
+/* Orphan files are removed after a day, by default. */
+#define AGE_OF_SUSPECT_FILES (INT64_C(3600) * MILLIS_PER_SECOND)
+
 struct TableCommit
 {
 	const WriteLayout *layout;
+	Settlement *settlement;
+	int64_t start_millis;
 	ReadSet *reads;
+	ChangeAmendment amendment;
+	bool allows_shared_writes;
 	Arena *arena;
-	Leftovers leftovers;
-	DataFileList files; /* the pending ones, or their renumbered copies */
 	SnapshotCommit *snapshot;
+
+	/* The pending files, or the copies that were made in their place. */
+	DataFileList files;
+	DataFileList changelog;
+
+	Leftovers leftovers;
+	Leftovers hash_indexes; /* each attempt writes its own */
 };
+
+static FileIO *
+io_of(const TableCommit *commit)
+{
+	return commit->layout->version->table->dir.io;
+}
+
+static void
+discard_files(const TableCommit *commit, StringList uris)
+{
+	if (snapshot_commit_has_failed(commit->snapshot))
+		remove_unused_files(io_of(commit), uris);
+}
+
+/* Until they are committed, our files are orphans to whoever cleans the table. */
+static void
+require_files_exist(const TableCommit *commit, DataFileList files)
+{
+	StringList uris = {0};
+	FileStatus status;
+
+	for (int i = 0; i < files.count; i++)
+		data_file_add_uris(commit->layout, files.items[i], &uris);
+	for (int i = 0; i < uris.count; i++)
+	{
+		check_interrupts();
+		if (!file_stat(io_of(commit), uris.items[i], &status))
+			fail_with(
+				FAIL_MISSING_FILE,
+				string_format("File \"%s\" is gone, perhaps removed as an orphan.", uris.items[i]),
+				"Retry the transaction, and give paimon.remove_orphan_files an earlier \"older_than\".",
+				"changes of this transaction to Paimon table \"%s\" were lost",
+				version_label(commit->layout->version));
+	}
+}
+
+/* In an object store the check takes a request for each file, so a short transaction is spared. */
+static bool
+is_worth_checking(const TableCommit *commit)
+{
+	return uri_parse(commit->layout->version->table->dir.root).scheme == SCHEME_FILE ||
+		   clock_millis() - commit->start_millis > AGE_OF_SUSPECT_FILES;
+}
 
 static const DataFile *
 renumber(TableCommit *commit, const DataFile *file, int64_t sequence)
@@ -40,7 +96,7 @@ renumber(TableCommit *commit, const DataFile *file, int64_t sequence)
 		leftovers_add(&commit->leftovers, data_file_uri(layout, copy));
 		data_file_write_renumbered(layout, file, copy);
 		if (snapshot_commit_has_failed(commit->snapshot))
-			file_delete(layout->version->table->dir.io, data_file_uri(layout, file));
+			file_delete(io_of(commit), data_file_uri(layout, file));
 	}
 	return copy;
 }
@@ -60,57 +116,109 @@ lead_for(const TableCommit *commit, const DataFile *file, int64_t lag)
 	return LESSER(lag, file->row_count) * lost_races;
 }
 
-/* Of two records of a key, the one that is committed last must have the higher number. */
+/*
+ * Of two records of a key, the one that is committed last must have the higher number.
+ * Changelog files are read in the order of their manifest, so among ours any numbers do.
+ */
 static void
-outrank_committed_records(TableCommit *commit, const TableVersion *latest)
+outrank_committed_records(TableCommit *commit, Sequences *sequences, DataFileList files,
+						  bool is_changelog)
 {
-	Sequences *sequences = sequences_load(commit->layout, latest);
-	DataFileList earlier = {commit->files.items, 0};
+	DataFileList earlier = {files.items, 0};
 
-	for (int i = 0; i < commit->files.count; i++, earlier.count++)
+	for (int i = 0; i < files.count; i++, earlier.count++)
 	{
-		const DataFile *file = commit->files.items[i];
+		const DataFile *file = files.items[i];
 
 		check_interrupts();
-		if (file->bucket != earlier.items[0]->bucket ||
+		if (is_changelog || file->bucket != earlier.items[0]->bucket ||
 			!bytes_equal(file->partition, earlier.items[0]->partition))
-			earlier = (DataFileList){&commit->files.items[i], 0};
-		if (sequences_allow(sequences, file, earlier))
+			earlier = (DataFileList){&files.items[i], 0};
+		if (file->bucket == BUCKET_POSTPONED || sequences_allow(sequences, file, earlier))
 			continue;
 
 		int64_t next = sequences_next(sequences, file, earlier);
 
-		commit->files.items[i] =
+		files.items[i] =
 			renumber(commit, file, next + lead_for(commit, file, next - file->min_sequence));
 	}
+}
+
+static void
+settle_buckets(TableCommit *commit, const TableVersion *latest, ChangeSet *changes)
+{
+	SettledFiles written = {.copies = &commit->leftovers, .indexes = &commit->hash_indexes};
+
+	discard_files(commit, commit->hash_indexes.uris);
+	commit->hash_indexes.uris = (StringList){0};
+	settle_for_commit(commit->settlement, latest, changes, &written);
+	commit->files = changes->added;
+	commit->changelog = changes->changelog;
+	discard_files(commit, written.replaced);
+	if (changes->added_indexes.count > 0 || commit->layout->bucket_mode == BUCKETS_CROSS_PARTITION)
+		require_no_streaming_job(commit->layout->version, latest, commit->allows_shared_writes,
+								 snapshot_commit_lost_races(commit->snapshot) == 0);
+}
+
+static DataFileList
+copy_of_list(DataFileList files)
+{
+	DataFileList copy = {0};
+
+	for (int i = 0; i < files.count; i++)
+		*array_push(copy.items, copy.count) = files.items[i];
+	return copy;
 }
 
 static ChangeSet
 plan_changes(void *arg, const TableVersion *latest)
 {
 	TableCommit *commit = arg;
+	ChangeSet changes = {SNAPSHOT_APPEND, .added = commit->files, .changelog = commit->changelog};
 
 	require_unchanged_buckets(latest, commit->reads);
-	outrank_committed_records(commit, latest);
-	return (ChangeSet){.kind = SNAPSHOT_APPEND, .added = commit->files};
+	if (commit->files.count > 0)
+	{
+		settle_buckets(commit, latest, &changes);
+
+		Sequences *sequences = sequences_load(commit->layout, latest);
+
+		outrank_committed_records(commit, sequences, commit->files, false);
+		outrank_committed_records(commit, sequences, commit->changelog, true);
+	}
+
+	/* What the amendment adds is for this attempt only. */
+	changes.added = copy_of_list(commit->files);
+	changes.changelog = copy_of_list(commit->changelog);
+	if (commit->amendment.apply)
+		commit->amendment.apply(commit->amendment.arg, latest, &changes, &commit->leftovers);
+	return changes;
 }
 
 TableCommit *
-table_commit_create(const WriteLayout *layout, PendingFileList files, const ReadSet *locked,
-					bool allows_shared_writes)
+table_commit_create(const TableWriter *writer, PendingFileList files, const ReadSet *locked,
+					const ChangeAmendment *amendment, bool allows_shared_writes)
 {
+	const WriteLayout *layout = table_writer_layout(writer);
 	TableCommit *commit = mem_new(TableCommit);
 
 	*commit = (TableCommit){
 		.layout = layout,
+		.settlement = table_writer_settlement(writer),
+		.start_millis = table_writer_start_millis(writer),
 		.reads = read_set_create(),
+		.amendment = amendment ? *amendment : (ChangeAmendment){0},
+		.allows_shared_writes = allows_shared_writes,
 		.arena = arena_current(),
-		.leftovers.arena = arena_current(),
 		.snapshot = snapshot_commit_create(layout, plan_changes, commit, allows_shared_writes),
+		.leftovers.arena = arena_current(),
+		.hash_indexes.arena = arena_current(),
 	};
 	for (int i = 0; i < files.count; i++)
 	{
-		*array_push(commit->files.items, commit->files.count) = files.items[i]->file;
+		DataFileList *list = files.items[i]->is_changelog ? &commit->changelog : &commit->files;
+
+		*array_push(list->items, list->count) = files.items[i]->file;
 		read_set_add(commit->reads, files.items[i]->file, files.items[i]->stamp.read);
 	}
 	if (locked)
@@ -121,6 +229,11 @@ table_commit_create(const WriteLayout *layout, PendingFileList files, const Read
 void
 table_commit_prepare(TableCommit *commit)
 {
+	if (is_worth_checking(commit))
+	{
+		require_files_exist(commit, commit->files);
+		require_files_exist(commit, commit->changelog);
+	}
 	snapshot_commit_prepare(commit->snapshot);
 }
 
@@ -136,6 +249,12 @@ table_commit_state(const TableCommit *commit)
 	return snapshot_commit_state(commit->snapshot);
 }
 
+bool
+table_commit_has_failed(const TableCommit *commit)
+{
+	return snapshot_commit_has_failed(commit->snapshot);
+}
+
 StringList
 table_commit_leftovers(const TableCommit *commit)
 {
@@ -143,5 +262,7 @@ table_commit_leftovers(const TableCommit *commit)
 
 	for (int i = 0; i < commit->leftovers.uris.count; i++)
 		string_list_add(&uris, commit->leftovers.uris.items[i]);
+	for (int i = 0; i < commit->hash_indexes.uris.count; i++)
+		string_list_add(&uris, commit->hash_indexes.uris.items[i]);
 	return uris;
 }

@@ -10,17 +10,26 @@
 
 typedef struct TableCommit TableCommit;
 
+/* Adds changes of its own on each attempt, or raises FAIL_CONFLICT.  They are not renumbered. */
+typedef struct ChangeAmendment
+{
+	void (*apply)(void *arg, const TableVersion *latest, ChangeSet *changes, Leftovers *leftovers);
+	void *arg;
+} ChangeAmendment;
+
 /*
- * It lives in the arena that is current now.  There is at least one file.  The
- * set, which may be NULL, has buckets that must stay unchanged besides theirs.
+ * It lives in the arena that is current now.  The files are from table_writer_finish().
+ * The set has buckets that must stay unchanged besides theirs.  It and the amendment may be NULL.
  */
-extern TableCommit *table_commit_create(const WriteLayout *layout, PendingFileList files,
-										const ReadSet *locked, bool allows_shared_writes);
+extern TableCommit *table_commit_create(const TableWriter *writer, PendingFileList files,
+										const ReadSet *locked, const ChangeAmendment *amendment,
+										bool allows_shared_writes);
 
 /* As in snapshot_commit.h. */
 extern void table_commit_prepare(TableCommit *commit);
 extern void table_commit_publish(TableCommit *commit, bool may_time_out);
 extern CommitState table_commit_state(const TableCommit *commit);
+extern bool table_commit_has_failed(const TableCommit *commit);
 
 /* The URIs of what it wrote besides the files that it was given. */
 extern StringList table_commit_leftovers(const TableCommit *commit);

@@ -87,7 +87,7 @@ require_same_table(const WriteLayout *layout, const TableVersion *latest)
 		report_conflict(latest, "Its keys or its number of buckets were changed.");
 }
 
-static bool
+bool
 has_only_our_commits(const TableVersion *version)
 {
 	return !version->snapshot || string_after(version->snapshot->commit_user, SOLE_USER_PREFIX);

@@ -12,6 +12,9 @@ extern NORETURN void report_conflict(const TableVersion *version, const char *de
 extern const TableVersion *version_reload(const TableVersion *start);
 extern void require_same_table(const WriteLayout *layout, const TableVersion *latest);
 
+/* Whether no other engine has ever committed to the table. */
+extern bool has_only_our_commits(const TableVersion *version);
+
 /* Raises if engines whose commits are not atomic write the table, unless that is allowed. */
 extern void require_no_other_writer(const TableVersion *version, bool allows_shared_writes);
 

@@ -162,8 +162,9 @@ fingerprint_of(DataFileList records)
 	for (int i = 0; i < records.count; i++)
 	{
 		const DataFile *file = records.items[i];
-		int64_t numbers[] = {file->is_deletion, file->bucket,		file->total_buckets,
-							 file->level,		file->min_sequence, file->first_row_id};
+		int64_t numbers[] = {file->is_deletion,	   file->bucket,	   file->total_buckets,
+							 file->level,		   file->min_sequence, file->first_row_id,
+							 file->creation_millis};
 
 		buffer_append(&fingerprint, bytes_of(numbers, sizeof(numbers)));
 		buffer_append_string(&fingerprint, file->name);

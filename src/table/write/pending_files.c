@@ -37,6 +37,18 @@ pending_files_add(PendingFiles *files, DataFile *file, WriteStamp stamp)
 }
 
 void
+pending_files_add_copy(PendingFiles *files, const DataFile *file)
+{
+	PendingFile *copy = pending_files_add(files, (DataFile *) file, (WriteStamp){.level = 1});
+	PendingFile **items = files->all.items;
+
+	/* It outlasts savepoints, as a cursor that reads it may. */
+	memmove(items + 1, items, (files->all.count - 1) * sizeof(PendingFile *));
+	items[0] = copy;
+	files->ncopies++;
+}
+
+void
 pending_file_link(PendingFile *pending, int nparts)
 {
 	pending->previous = pending->bucket->newest;
@@ -74,6 +86,22 @@ pending_chain_records(const PendingFile *newest)
 	return records;
 }
 
+DataFileList
+pending_records(DataFileList files)
+{
+	DataFileList records = {0};
+
+	for (int i = 0; i < files.count; i++)
+	{
+		DataFile *file = mem_copy(files.items[i], sizeof(DataFile));
+
+		file->is_pending = true;
+		file->min_sequence = file->max_sequence = PENDING_SEQUENCE_BASE + i;
+		*array_push(records.items, records.count) = file;
+	}
+	return records;
+}
+
 bool
 pending_files_visible(const PendingFiles *files, uint32_t command, DataFileList *visible)
 {
@@ -94,15 +122,11 @@ pending_files_visible(const PendingFiles *files, uint32_t command, DataFileList 
 		}
 	}
 
-	*visible = (DataFileList){0};
-	for (int i = 0; i < newest_first.count; i++)
-	{
-		DataFile *file = mem_copy(newest_first.items[newest_first.count - 1 - i], sizeof(DataFile));
+	DataFileList oldest_first = {0};
 
-		file->is_pending = true;
-		file->min_sequence = file->max_sequence = PENDING_SEQUENCE_BASE + i;
-		*array_push(visible->items, visible->count) = file;
-	}
+	for (int i = newest_first.count - 1; i >= 0; i--)
+		*array_push(oldest_first.items, oldest_first.count) = newest_first.items[i];
+	*visible = pending_records(oldest_first);
 	return true;
 }
 
@@ -117,6 +141,11 @@ pending_files_current(const PendingFiles *files)
 
 		for (int j = 0; j < chain.count; j++)
 			*array_push(current.items, current.count) = chain.items[j];
+	}
+	for (int i = 0; i < files->all.count; i++)
+	{
+		if (files->all.items[i]->is_changelog)
+			*array_push(current.items, current.count) = files->all.items[i];
 	}
 	return current;
 }
@@ -142,6 +171,7 @@ pending_files_roll_back(PendingFiles *files, int level)
 		if (pending->bucket->newest == pending)
 			pending->bucket->newest = pending->previous;
 	}
+	files->ncopies = LESSER(files->ncopies, all->count);
 	return (PendingFileList){old_count > 0 ? all->items + all->count : NULL,
 							 old_count - all->count};
 }

@@ -29,6 +29,7 @@ typedef struct PendingFile
 	struct PendingFile *previous;	 /* in the chain */
 	struct PendingFile *newest_part; /* of a merged file; the chain from there has the others */
 	bool is_superseded;
+	bool is_changelog; /* then it is in no chain */
 } PendingFile;
 
 typedef struct PendingFileList
@@ -47,6 +48,7 @@ typedef struct PendingFiles
 {
 	Arena *arena;
 	PendingFileList all;
+	int ncopies; /* the first of them, which only queries read */
 	PendingBucket **buckets;
 	int nbuckets;
 	HashMap *by_identity;
@@ -57,6 +59,9 @@ extern PendingFiles *pending_files_create(void);
 
 /* Adds a file to be written, whose record must last as long.  It is in no chain yet. */
 extern PendingFile *pending_files_add(PendingFiles *files, DataFile *file, WriteStamp stamp);
+
+/* Adds a finished file that is never committed, and is removed when the transaction ends. */
+extern void pending_files_add_copy(PendingFiles *files, const DataFile *file);
 
 /* Makes it its bucket's newest, in the place of so many of those that were. */
 extern void pending_file_link(PendingFile *pending, int nparts);
@@ -71,7 +76,10 @@ extern DataFileList pending_chain_records(const PendingFile *newest);
 extern bool pending_files_visible(const PendingFiles *files, uint32_t command,
 								  DataFileList *visible);
 
-/* Those to be committed, bucket by bucket. */
+/* Copies of the records, which are oldest first in each bucket, fit for TableVersion.pending. */
+extern DataFileList pending_records(DataFileList files);
+
+/* Those to be committed: the data files bucket by bucket, and then the changelog. */
 extern PendingFileList pending_files_current(const PendingFiles *files);
 
 /* As table_writer_release() and table_writer_roll_back(). */

@@ -17,19 +17,12 @@
 #include "format/row_size.h"
 #include "table/live_files.h"
 #include "table/write/data_file.h"
+#include "table/write/folding.h"
 #include "table/write/small_files.h"
 
 #define MAX_OPEN_FILES 32
 #define MIN_BUDGET ((size_t) MIB)
 #define MAX_BUDGET ((size_t) (512 * MIB))
-
-/* Buffered rows, from start to before end, that have one stamp. */
-typedef struct Span
-{
-	WriteStamp stamp;
-	int start;
-	int end;
-} Span;
 
 /* The rows of consecutive spans that may share files. */
 typedef struct Run
@@ -52,9 +45,14 @@ struct TableWriter
 	Arena *arena;
 	Arena *scratch; /* for one drain */
 	size_t budget;
+	int64_t start_millis;
+
+	BucketAssigner *assigner;
+	Settlement *settlement;
+	int max_rows; /* in the buffer */
 
 	RowBuffer *buffer;
-	Span *spans; /* in the buffer's arena; rows that were rolled back are in none */
+	RowSpan *spans; /* in the buffer's arena; rows that were rolled back are in none */
 	int nspans;
 
 	OpenFile open[MAX_OPEN_FILES + 1];
@@ -75,9 +73,38 @@ table_writer_create(const WriteLayout *layout)
 	writer->arena = arena_current();
 	writer->scratch = arena_create("paimon drain");
 	writer->budget = MIN_BUDGET;
+	writer->start_millis = clock_millis();
 	writer->buffer = row_buffer_create(layout);
 	writer->files = pending_files_create();
+	writer->assigner = assigner_create(layout, writer->files);
+	writer->settlement = settlement_create(writer->assigner, writer->files);
+	writer->max_rows = assigner_max_rows(writer->assigner);
 	return writer;
+}
+
+const WriteLayout *
+table_writer_layout(const TableWriter *writer)
+{
+	return writer->layout;
+}
+
+int64_t
+table_writer_start_millis(const TableWriter *writer)
+{
+	return writer->start_millis;
+}
+
+Settlement *
+table_writer_settlement(const TableWriter *writer)
+{
+	return writer->settlement;
+}
+
+void
+table_writer_set_view_hook(TableWriter *writer, void (*amend)(void *arg, TableVersion *view),
+						   void *arg)
+{
+	writer->assigner->view_hook = (ViewHook){amend, arg};
 }
 
 void
@@ -116,11 +143,9 @@ sequences_of(TableWriter *writer)
 		Arena *caller = arena_switch(writer->arena);
 
 		/* The newer the version, the less likely that the commit must renumber. */
-		writer->sequences =
-			sequences_load(writer->layout,
-						   writer->layout->bucket_function
-							   ? version_resolve(start->table, (VersionRequest){0}, &start->context)
-							   : start);
+		writer->sequences = sequences_load(
+			writer->layout,
+			writer->layout->bucket_mode == BUCKETS_UNAWARE ? start : version_at_latest(start));
 		arena_switch(caller);
 	}
 	return writer->sequences;
@@ -202,12 +227,10 @@ relieve_memory(TableWriter *writer)
 }
 
 static void
-write_bucket(TableWriter *writer, const Run *run, BucketRows *bucket, bool may_stay_open)
+write_rows(TableWriter *writer, const Run *run, const BucketRows *bucket, bool may_stay_open)
 {
 	const WriteLayout *layout = writer->layout;
 
-	if (layout->is_keyed)
-		row_buffer_sort(writer->buffer, bucket);
 	for (int done = 0; done < bucket->nrows;)
 	{
 		int first_row = bucket->rows[done];
@@ -236,6 +259,47 @@ write_bucket(TableWriter *writer, const Run *run, BucketRows *bucket, bool may_s
 	relieve_memory(writer);
 }
 
+/* Every record, in the order in which they apply, for readers of the table's changes. */
+static void
+write_changelog(TableWriter *writer, const Run *run, const BucketRows *ordered)
+{
+	const WriteLayout *layout = writer->layout;
+	DataFile *file =
+		changelog_file_create(layout, ordered->partition, ordered->bucket, writer->arena);
+	PendingFile *pending = pending_files_add(writer->files, file, run->stamp);
+	Arena *caller = arena_switch(arena_create("paimon changelog file"));
+
+	data_file_set_keys(file, writer->buffer, ordered->rows[0], ordered->rows[ordered->nrows - 1],
+					   writer->arena);
+	file->min_sequence =
+		sequences_next(sequences_of(writer), file, pending_chain_records(pending->bucket->newest));
+
+	FileWriter *encoder = data_file_open(layout, file, ordered->nrows);
+
+	for (int done = 0; done < ordered->nrows; done += BATCH_ROWS)
+		data_file_append(file, encoder, writer->buffer, ordered->rows + done,
+						 LESSER(ordered->nrows - done, BATCH_ROWS));
+	data_file_finish(layout, file, encoder, writer->arena);
+	pending->is_changelog = true;
+	pending->is_superseded = false;
+	arena_delete(arena_switch(caller));
+}
+
+static void
+write_keyed_rows(TableWriter *writer, const Run *run, BucketRows *bucket)
+{
+	row_buffer_order(writer->buffer, bucket);
+
+	/* Postponed rows get their changelog when they get their buckets. */
+	if (writer->layout->changelog_producer == PRODUCER_INPUT && bucket->bucket != BUCKET_POSTPONED)
+		write_changelog(writer, run, bucket);
+
+	BucketRowsList folded = fold_rows(writer->buffer, bucket);
+
+	for (int i = 0; i < folded.count; i++)
+		write_rows(writer, run, folded.items[i], false);
+}
+
 static bool
 may_share_file(WriteStamp a, WriteStamp b, uint32_t command)
 {
@@ -244,7 +308,7 @@ may_share_file(WriteStamp a, WriteStamp b, uint32_t command)
 
 /* Takes the run that starts at that span, and returns where the next one starts. */
 static int
-take_run(const TableWriter *writer, int start, uint32_t command, Run *run)
+take_run(TableWriter *writer, int start, uint32_t command, Run *run)
 {
 	int end = start;
 
@@ -252,13 +316,13 @@ take_run(const TableWriter *writer, int start, uint32_t command, Run *run)
 	for (; end < writer->nspans && may_share_file(run->stamp, writer->spans[end].stamp, command);
 		 end++)
 	{
-		const Span *span = &writer->spans[end];
+		const RowSpan *span = &writer->spans[end];
 
 		run->stamp.command = LESSER(run->stamp.command, span->stamp.command);
 		run->last_command = GREATER(run->last_command, span->stamp.command);
-		row_buffer_distribute(writer->buffer, span->start, span->end, span->stamp.read,
-							  &run->buckets);
 	}
+	run->buckets = assigner_distribute(writer->assigner, writer->buffer,
+									   (RowSpans){writer->spans + start, end - start});
 	return end;
 }
 
@@ -291,8 +355,12 @@ drain(TableWriter *writer, uint32_t command, bool more_will_come)
 		next = take_run(writer, next, command, &run);
 		close_files_not_continued(writer, &run, command);
 		for (int i = 0; i < run.buckets.count; i++)
-			write_bucket(writer, &run, run.buckets.items[i],
-						 more_will_come && !writer->layout->is_keyed);
+		{
+			if (writer->layout->is_keyed)
+				write_keyed_rows(writer, &run, run.buckets.items[i]);
+			else
+				write_rows(writer, &run, run.buckets.items[i], more_will_come);
+		}
 	}
 	while (!more_will_come && writer->nopen > 0)
 		close_file(writer, &writer->open[0]);
@@ -302,14 +370,14 @@ drain(TableWriter *writer, uint32_t command, bool more_will_come)
 	writer->is_torn = false;
 }
 
-static Span *
+static RowSpan *
 span_for(TableWriter *writer, WriteStamp stamp)
 {
 	int row = writer->buffer->nrows;
 
 	if (writer->nspans > 0)
 	{
-		Span *last = &writer->spans[writer->nspans - 1];
+		RowSpan *last = &writer->spans[writer->nspans - 1];
 
 		if (last->end == row && last->stamp.command == stamp.command &&
 			last->stamp.level == stamp.level && last->stamp.read.snapshot == stamp.read.snapshot)
@@ -317,9 +385,9 @@ span_for(TableWriter *writer, WriteStamp stamp)
 	}
 
 	Arena *caller = arena_switch(writer->buffer->arena);
-	Span *span = array_push(writer->spans, writer->nspans);
+	RowSpan *span = array_push(writer->spans, writer->nspans);
 
-	*span = (Span){stamp, row, row};
+	*span = (RowSpan){stamp, row, row};
 	arena_switch(caller);
 	return span;
 }
@@ -328,7 +396,7 @@ span_for(TableWriter *writer, WriteStamp stamp)
 static bool
 is_streaming(const TableWriter *writer)
 {
-	return writer->nopen > 0 && !writer->layout->bucket_function &&
+	return writer->nopen > 0 && writer->layout->bucket_mode == BUCKETS_UNAWARE &&
 		   writer->layout->version->schema->partition_keys.count == 0;
 }
 
@@ -343,7 +411,7 @@ table_writer_add(TableWriter *writer, WriteStamp stamp, RowKind kind, const Valu
 
 	begin_move(writer);
 
-	Span *span = span_for(writer, stamp);
+	RowSpan *span = span_for(writer, stamp);
 
 	if (fills_buffer)
 		row_buffer_borrow(buffer, kind, values);
@@ -353,7 +421,7 @@ table_writer_add(TableWriter *writer, WriteStamp stamp, RowKind kind, const Valu
 	writer->is_torn = false;
 
 	if (fills_buffer || arena_size(buffer->arena) > writer->budget ||
-		(buffer->nrows >= BATCH_ROWS && is_streaming(writer)))
+		buffer->nrows >= writer->max_rows || (buffer->nrows >= BATCH_ROWS && is_streaming(writer)))
 		drain(writer, stamp.command, true);
 }
 
@@ -401,10 +469,16 @@ table_writer_all_files(TableWriter *writer, uint32_t command)
 	return files_before(writer, UINT32_MAX, command);
 }
 
+DataFileList
+table_writer_place(TableWriter *writer, const TableVersion *version)
+{
+	return settle_for_query(writer->settlement, version);
+}
+
 bool
 table_writer_is_empty(const TableWriter *writer)
 {
-	return writer->nspans == 0 && writer->files->all.count == 0;
+	return writer->nspans == 0 && writer->files->all.count == writer->files->ncopies;
 }
 
 PendingFileList
@@ -420,6 +494,7 @@ table_writer_release(TableWriter *writer, int level)
 {
 	for (int i = writer->nspans - 1; i >= 0 && writer->spans[i].stamp.level >= level; i--)
 		writer->spans[i].stamp.level = level - 1;
+	assigner_end_level(writer->assigner, level, true);
 	pending_files_release(writer->files, level);
 }
 
@@ -437,5 +512,6 @@ table_writer_roll_back(TableWriter *writer, int level)
 		clear_buffer(writer);
 	if (writer->nspans == 0 && writer->nopen == 0)
 		writer->is_torn = false;
+	assigner_end_level(writer->assigner, level, false);
 	return pending_files_roll_back(writer->files, level);
 }

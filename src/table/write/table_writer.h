@@ -10,6 +10,7 @@
 
 #include "spec/manifest_write.h"
 #include "spec/row_kind.h"
+#include "table/write/buckets/settlement.h"
 #include "table/write/pending_files.h"
 #include "table/write/write_layout.h"
 
@@ -17,6 +18,14 @@ typedef struct TableWriter TableWriter;
 
 /* It lives in the arena that is current now, as the layout must. */
 extern TableWriter *table_writer_create(const WriteLayout *layout);
+
+extern const WriteLayout *table_writer_layout(const TableWriter *writer);
+extern int64_t table_writer_start_millis(const TableWriter *writer);
+extern Settlement *table_writer_settlement(const TableWriter *writer);
+
+/* The function makes a version show the transaction's changes that are in none of these files. */
+extern void table_writer_set_view_hook(TableWriter *writer,
+									   void (*amend)(void *arg, TableVersion *view), void *arg);
 
 /* Rows in memory, and unfinished files, may each take about this many bytes. */
 extern void table_writer_set_budget(TableWriter *writer, size_t bytes);
@@ -34,9 +43,12 @@ extern DataFileList table_writer_visible_files(TableWriter *writer, uint32_t com
 /* The files of every command.  That one's rows are kept apart from those of earlier ones. */
 extern DataFileList table_writer_all_files(TableWriter *writer, uint32_t command);
 
+/* The version's pending files, or copies where it has some of their keys in other buckets. */
+extern DataFileList table_writer_place(TableWriter *writer, const TableVersion *version);
+
 extern bool table_writer_is_empty(const TableWriter *writer);
 
-/* Makes every row durable.  The files come bucket by bucket. */
+/* Makes every row durable.  The files come as from pending_files_current(). */
 extern PendingFileList table_writer_finish(TableWriter *writer);
 
 /*

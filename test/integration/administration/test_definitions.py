@@ -81,7 +81,7 @@ def test_a_foreign_table_with_names_of_its_own(lake, warehouse):
             SERVER lake OPTIONS (table_path 'db.t');
         SELECT paimon.create_table_for('t', '{a}')""")
     assert fields(warehouse) == [(0, "b", "INT NOT NULL"), (1, "a", "STRING")]
-    assert schemas(warehouse)[0]["options"] == {"bucket": "1"}
+    assert schemas(warehouse)[0]["options"] == {}
     lake.fails("42710", "already exists", "SELECT paimon.create_table_for('t')")
     lake.run("SELECT paimon.rename_column('t', 'b', 'c')")
     assert [name for _, name, _ in fields(warehouse)] == ["b", "c"]

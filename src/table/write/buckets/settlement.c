@@ -1,0 +1,386 @@
+/*
+ * settlement.c
+ *	  Fitting a transaction's files to the buckets that a version of the table has.
+ *
+ * The assigner keeps all records of a key in one bucket, so they move together
+ * and stay in order.
+ */
+#include "table/write/buckets/settlement.h"
+
+#include "base/error.h"
+#include "base/sort.h"
+#include "table/write/buckets/key_moves.h"
+#include "table/write/buckets/postponed.h"
+#include "table/write/buckets/relocation.h"
+#include "table/write/data_file.h"
+
+struct Settlement
+{
+	BucketAssigner *assigner;
+	PendingFiles *files;
+	HashMap *verdicts; /* for queries, by the file's name */
+	bool has_moved_records;
+};
+
+/* A file's copies for the last version in which a query needed to know. */
+typedef struct Verdict
+{
+	ReadPoint version;
+	DataFileList copies;
+} Verdict;
+
+typedef struct OwnFile
+{
+	const DataFile *file;
+	bool is_changelog;
+	DataFileList copies; /* none if it stays */
+} OwnFile;
+
+typedef struct OwnPartition
+{
+	Bytes partition;
+	OwnFile **files;
+	int nfiles;
+} OwnPartition;
+
+typedef struct OwnPartitions
+{
+	OwnPartition **items;
+	int count;
+	HashMap *by_partition;
+} OwnPartitions;
+
+Settlement *
+settlement_create(BucketAssigner *assigner, PendingFiles *files)
+{
+	return mem_copy(&(Settlement){assigner, files, hash_map_create(), false}, sizeof(Settlement));
+}
+
+static void
+add_own_file(OwnPartitions *partitions, OwnFile *own)
+{
+	if (!partitions->by_partition)
+		partitions->by_partition = hash_map_create();
+
+	void **slot = hash_map_slot(partitions->by_partition, own->file->partition);
+
+	if (!*slot)
+		*slot = *array_push(partitions->items, partitions->count) =
+			mem_copy(&(OwnPartition){.partition = own->file->partition}, sizeof(OwnPartition));
+
+	OwnPartition *partition = *slot;
+
+	*array_push(partition->files, partition->nfiles) = own;
+}
+
+/* Keys that the index lacks stay in their buckets, and are added to it. */
+static void
+move_by_index(const WriteLayout *layout, PartitionIndex *index, const OwnPartition *own,
+			  Leftovers *copies)
+{
+	for (int first = 0, end; first < own->nfiles; first = end)
+	{
+		int64_t count = own->files[first]->file->row_count;
+
+		for (end = first + 1;
+			 end < own->nfiles && count + own->files[end]->file->row_count <= MAX_PROBED_HASHES;
+			 end++)
+			count += own->files[end]->file->row_count;
+
+		uint32_t *hashes = mem_new_array(uint32_t, count);
+		int32_t *buckets = mem_new_array(int32_t, count);
+
+		for (int i = first, at = 0; i < end; i++)
+		{
+			const DataFile *file = own->files[i]->file;
+
+			file_key_hashes(layout, file, hashes + at);
+			for (int64_t row = 0; row < file->row_count; row++)
+				buckets[at++] = file->bucket;
+		}
+		partition_index_assign(index, 0, hashes, (int) count, buckets);
+		for (int i = first, at = 0; i < end; at += (int) own->files[i++]->file->row_count)
+			own->files[i]->copies = relocate_records(
+				layout, own->files[i]->file, own->files[i]->is_changelog, buckets + at, copies);
+		mem_free(hashes);
+		mem_free(buckets);
+	}
+}
+
+static void
+move_by_function(const WriteLayout *layout, int total_buckets, const OwnPartition *own,
+				 Leftovers *copies)
+{
+	for (int i = 0; i < own->nfiles; i++)
+	{
+		OwnFile *moved = own->files[i];
+		int32_t *buckets = mem_new_array(int32_t, moved->file->row_count);
+
+		file_key_buckets(layout, moved->file, total_buckets, buckets);
+		moved->copies = relocate_records(layout, moved->file, moved->is_changelog, buckets, copies);
+		mem_free(buckets);
+	}
+}
+
+/* Whether all records and all stored hashes are in the same bucket. */
+static bool
+is_one_bucket(const OwnPartition *own, const PartitionContents *contents)
+{
+	int bucket = own->files[0]->file->bucket;
+	bool is_one = true;
+
+	for (int i = 0; i < own->nfiles; i++)
+		is_one &= own->files[i]->file->bucket == bucket;
+	for (int i = 0; i < contents->hash_indexes.count; i++)
+		is_one &= contents->hash_indexes.items[i]->bucket == bucket;
+	return is_one;
+}
+
+static void
+move_for_query(const BucketAssigner *assigner, const OwnPartition *own,
+			   const PartitionContents *contents, Leftovers *copies)
+{
+	const WriteLayout *layout = assigner->layout;
+	Arena *caller = arena_switch(arena_create("paimon settlement"));
+
+	if (assigner->bucket_counts)
+	{
+		int count = stored_bucket_count(contents);
+
+		if (count > 0 && count != *(int *) hash_map_get(assigner->bucket_counts, own->partition))
+			move_by_function(layout, count, own, copies);
+	}
+	else if (!is_one_bucket(own, contents) &&
+			 !partition_index_is_current(hash_index_find(assigner->index, own->partition),
+										 contents))
+		move_by_index(layout, hash_index_load(hash_index_create(layout), contents), own, copies);
+	arena_delete(arena_switch(caller));
+}
+
+static const Verdict *
+find_verdict(const Settlement *settlement, const DataFile *file, ReadPoint version)
+{
+	const Verdict *verdict = hash_map_get(settlement->verdicts, bytes_of_string(file->name));
+
+	return verdict && verdict->version.snapshot == version.snapshot &&
+				   verdict->version.millis == version.millis
+			   ? verdict
+			   : NULL;
+}
+
+static void
+keep_verdicts(Settlement *settlement, const OwnPartition *own, ReadPoint version)
+{
+	Arena *caller = arena_switch(settlement->assigner->arena);
+
+	for (int i = 0; i < own->nfiles; i++)
+	{
+		DataFileList copies = own->files[i]->copies;
+		void **slot =
+			hash_map_slot(settlement->verdicts, bytes_of_string(own->files[i]->file->name));
+
+		for (int j = 0; j < copies.count; j++)
+			pending_files_add_copy(settlement->files, copies.items[j]);
+		if (!*slot)
+			*slot = mem_new(Verdict);
+		*(Verdict *) *slot = (Verdict){version, copies};
+	}
+	arena_switch(caller);
+}
+
+/* The copies rank as their originals do. */
+static DataFileList
+apply_verdicts(const Settlement *settlement, const TableVersion *version)
+{
+	DataFileList files = {0};
+
+	for (int i = 0; i < version->pending.count; i++)
+	{
+		const DataFile *file = version->pending.items[i];
+		DataFileList copies = find_verdict(settlement, file, read_point_of(version))->copies;
+
+		if (copies.count == 0)
+			*array_push(files.items, files.count) = file;
+		for (int j = 0; j < copies.count; j++)
+		{
+			DataFile *copy = mem_copy(copies.items[j], sizeof(DataFile));
+
+			copy->is_pending = true;
+			copy->min_sequence = copy->max_sequence = file->min_sequence;
+			*array_push(files.items, files.count) = copy;
+		}
+	}
+	return files;
+}
+
+DataFileList
+settle_for_query(Settlement *settlement, const TableVersion *version)
+{
+	const BucketAssigner *assigner = settlement->assigner;
+	TableContents table = {.version = version};
+	OwnPartitions partitions = {0};
+	DataFileList unsettled = {0};
+	bool keys_move = assigner->layout->bucket_mode == BUCKETS_CROSS_PARTITION;
+
+	if (assigner_agrees_with(assigner, version))
+		return version->pending;
+	for (int i = 0; i < version->pending.count; i++)
+	{
+		const DataFile *file = version->pending.items[i];
+
+		if (find_verdict(settlement, file, read_point_of(version)))
+			continue;
+		*array_push(unsettled.items, unsettled.count) = file;
+		add_own_file(&partitions, mem_copy(&(OwnFile){.file = file}, sizeof(OwnFile)));
+	}
+	if (keys_move)
+		require_keys_in_one_bucket(assigner->layout, unsettled, version);
+	for (int i = 0; i < partitions.count; i++)
+	{
+		const OwnPartition *own = partitions.items[i];
+
+		if (!keys_move)
+			move_for_query(assigner, own, partition_contents(&table, own->partition),
+						   &(Leftovers){.arena = assigner->arena});
+		keep_verdicts(settlement, own, read_point_of(version));
+	}
+	return apply_verdicts(settlement, version);
+}
+
+static void
+commit_to_index(const Settlement *settlement, const OwnPartition *own,
+				const PartitionContents *contents, ChangeSet *changes, SettledFiles *written)
+{
+	const WriteLayout *layout = settlement->assigner->layout;
+	PartitionIndex *index = hash_index_find(settlement->assigner->index, own->partition);
+	Arena *scratch = arena_create("paimon settlement");
+
+	if (settlement->has_moved_records || !partition_index_is_current(index, contents))
+	{
+		Arena *caller = arena_switch(scratch);
+
+		index = hash_index_load(hash_index_create(layout), contents);
+		move_by_index(layout, index, own, written->copies);
+		arena_switch(caller);
+	}
+	partition_index_write(index, contents, changes, written->indexes);
+	arena_delete(scratch);
+}
+
+/* Only now is it known how much a new partition gets. */
+static void
+commit_to_bucket_count(const BucketAssigner *assigner, const OwnPartition *own,
+					   const PartitionContents *contents, SettledFiles *written)
+{
+	int *used = hash_map_get(assigner->bucket_counts, own->partition);
+	int count = stored_bucket_count(contents);
+	int64_t rows = 0;
+	int64_t bytes = 0;
+
+	for (int i = 0; i < own->nfiles && !own->files[i]->is_changelog; i++)
+	{
+		rows += own->files[i]->file->row_count;
+		bytes += own->files[i]->file->size;
+	}
+	if (count == 0)
+		count = postponed_bucket_count(contents->version->schema, rows, bytes);
+	if (count != *used)
+		move_by_function(assigner->layout, count, own, written->copies);
+	*used = count;
+}
+
+/* A job replays one writer's postponed files in the order of their creation times. */
+static void
+date_postponed_files(const OwnPartition *own, const PartitionContents *contents)
+{
+	int64_t last = last_postponed_millis(contents);
+
+	for (int i = 0; i < own->nfiles; i++)
+	{
+		DataFile *file = (DataFile *) own->files[i]->file;
+
+		if (file->creation_millis <= last && last < INT64_MAX)
+			file->creation_millis = last + 1;
+		last = file->creation_millis;
+	}
+}
+
+static int
+compare_buckets(const void *a, const void *b, void *arg)
+{
+	const DataFile *x = *(const DataFile *const *) a;
+	const DataFile *y = *(const DataFile *const *) b;
+	int order = bytes_compare(x->partition, y->partition);
+
+	return order != 0 ? order : THREE_WAY(x->bucket, y->bucket);
+}
+
+static DataFileList
+replace_moved(Settlement *settlement, const OwnFile *own, int count, SettledFiles *written)
+{
+	const BucketAssigner *assigner = settlement->assigner;
+	Arena *caller = arena_switch(written->copies->arena);
+	DataFileList files = {0};
+
+	for (int i = 0; i < count; i++)
+	{
+		if (own[i].copies.count == 0)
+			*array_push(files.items, files.count) = own[i].file;
+		else
+		{
+			settlement->has_moved_records = true;
+			data_file_add_uris(assigner->layout, own[i].file, &written->replaced);
+		}
+		for (int j = 0; j < own[i].copies.count; j++)
+			*array_push(files.items, files.count) = own[i].copies.items[j];
+	}
+	arena_switch(caller);
+	for (int i = 0; assigner->bucket_counts && i < files.count; i++)
+		((DataFile *) files.items[i])->total_buckets =
+			*(int *) hash_map_get(assigner->bucket_counts, files.items[i]->partition);
+	sort_stably(files.items, files.count, sizeof(DataFile *), compare_buckets, NULL);
+	return files;
+}
+
+void
+settle_for_commit(Settlement *settlement, const TableVersion *latest, ChangeSet *changes,
+				  SettledFiles *written)
+{
+	const BucketAssigner *assigner = settlement->assigner;
+	BucketMode mode = assigner->layout->bucket_mode;
+
+	if (mode == BUCKETS_CROSS_PARTITION && !assigner_agrees_with(assigner, latest))
+		require_keys_in_one_bucket(
+			assigner->layout, changes->added,
+			assigner_view(assigner, latest, pending_records(changes->added)));
+	if (mode != BUCKETS_DYNAMIC && mode != BUCKETS_POSTPONED)
+		return;
+
+	int nadded = changes->added.count;
+	int count = nadded + changes->changelog.count;
+	OwnFile *files = mem_new_array(OwnFile, count);
+	OwnPartitions partitions = {0};
+	TableContents table = {.version = latest};
+
+	for (int i = 0; i < count; i++)
+	{
+		files[i] =
+			(OwnFile){i < nadded ? changes->added.items[i] : changes->changelog.items[i - nadded],
+					  .is_changelog = i >= nadded};
+		add_own_file(&partitions, &files[i]);
+	}
+	for (int i = 0; i < partitions.count; i++)
+	{
+		const OwnPartition *own = partitions.items[i];
+		const PartitionContents *contents = partition_contents(&table, own->partition);
+
+		if (assigner->index)
+			commit_to_index(settlement, own, contents, changes, written);
+		else if (assigner->bucket_counts)
+			commit_to_bucket_count(assigner, own, contents, written);
+		else
+			date_postponed_files(own, contents);
+	}
+	changes->added = replace_moved(settlement, files, nadded, written);
+	changes->changelog = replace_moved(settlement, files + nadded, count - nadded, written);
+}

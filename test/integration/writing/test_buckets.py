@@ -1,0 +1,436 @@
+"""Dynamic and postponed buckets, and keys that move between partitions."""
+
+import json
+import os
+import struct
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor, wait
+from random import Random
+
+import fastavro
+import psycopg
+import pyarrow.parquet as pq
+import pytest
+
+FIRST, _, LAST = os.environ.get("PAIMON_SEEDS", "1").partition("-")
+SEEDS = range(int(FIRST), int(LAST or FIRST) + 1)
+ROUNDS = int(os.environ.get("PAIMON_ROUNDS", 1))
+ROWS = "SELECT k, p, v FROM t ORDER BY 1, 2"
+SMALL = {"dynamic-bucket.target-row-num": 4}
+MODES = {
+    "dynamic": (["k", "p"], SMALL),
+    "moving": (["k"], SMALL),
+    "postponed": (["k", "p"], {"bucket": -2, "postpone.target-row-num-per-bucket": 4}),
+}
+
+
+class Table:
+    """The table t, partitioned by p, and what its files say without our help."""
+
+    def __init__(self, db, warehouse, key, options):
+        self.path = warehouse.table_path("db.t")
+        warehouse.catalog.create_database("db", True)
+        db.run(
+            "CREATE FOREIGN TABLE t (k int, p int, v int)"
+            " SERVER lake OPTIONS (database 'db', \"table\" 't')"
+        )
+        db.run(
+            "SELECT paimon.create_table_for('t', %s::text[], '{p}', %s)", key, json.dumps(options)
+        )
+
+    def snapshot_path(self):
+        return max(self.path.glob("snapshot/snapshot-*"), key=lambda p: int(p.name[9:]))
+
+    def snapshot(self):
+        return json.loads(self.snapshot_path().read_text())
+
+    def edit_snapshot(self, **members):
+        path, text = self.snapshot_path(), json.dumps(self.snapshot() | members)
+        path.unlink()
+        path.write_text(text)
+
+    def records(self, name):
+        with (self.path / "manifest" / name).open("rb") as file:
+            return list(fastavro.reader(file))
+
+    def entries(self, lists=("base", "delta")):
+        names = filter(None, (self.snapshot().get(f"{kind}ManifestList") for kind in lists))
+        manifests = [record["_FILE_NAME"] for name in names for record in self.records(name)]
+        live = {}
+        for entry in (entry for name in manifests for entry in self.records(name)):
+            identity = entry["_FILE"]["_FILE_NAME"], entry["_FILE"]["_LEVEL"]
+            if entry["_KIND"] == 0:
+                live[identity] = entry
+            else:
+                del live[identity]
+        return list(live.values())
+
+    def stored(self, lists=("base", "delta")):
+        """(bucket, total buckets, record) for every record of every live file."""
+        paths = {path.name: path for path in self.path.rglob("*.parquet")}
+        return [
+            (entry["_BUCKET"], entry["_TOTAL_BUCKETS"], record)
+            for entry in self.entries(lists)
+            for record in pq.ParquetFile(paths[entry["_FILE"]["_FILE_NAME"]]).read().to_pylist()
+        ]
+
+    def indexes(self):
+        """{(p, bucket): its hashes}"""
+        result = {}
+        for entry in self.records(self.snapshot()["indexManifest"]):
+            if entry["_INDEX_TYPE"] == "HASH":
+                data = (self.path / "index" / entry["_FILE_NAME"]).read_bytes()
+                assert len(data) == entry["_FILE_SIZE"] == 4 * entry["_ROW_COUNT"]
+                (p,) = struct.unpack_from("<i", entry["_PARTITION"], 12)
+                result[p, entry["_BUCKET"]] = struct.unpack(f">{len(data) // 4}i", data)
+        return result
+
+    def check_index(self):
+        """It has each stored key's hash once, in the key's bucket, and no other hash."""
+        indexed = [(*at, hash_) for at, hashes in self.indexes().items() for hash_ in hashes]
+        stored = {(row["p"], bucket, hash_of(row["k"])) for bucket, _, row in self.stored()}
+        assert set(indexed) == stored
+        assert len({(p, hash_) for p, _, hash_ in stored}) == len(indexed)
+
+    def check_hashed(self):
+        """Returns the number of buckets of each partition."""
+        counts = defaultdict(set)
+        for bucket, total, row in self.stored():
+            assert bucket == abs(hash_of(row["k"])) % total
+            counts[row["p"]].add(total)
+        return {p: total for p, (total,) in counts.items()}
+
+    def check(self, mode):
+        if mode == "dynamic":
+            self.check_index()
+        elif mode == "postponed":
+            self.check_hashed()
+
+    def check_no_orphans(self):
+        named = {entry["_FILE"]["_FILE_NAME"] for entry in self.entries()}
+        assert {path.name for path in self.path.rglob("data-*")} == named
+        snapshots = (json.loads(path.read_text()) for path in self.path.glob("snapshot/snapshot-*"))
+        manifests = filter(None, (snapshot.get("indexManifest") for snapshot in snapshots))
+        named = {entry["_FILE_NAME"] for name in manifests for entry in self.records(name)}
+        assert {path.name for path in self.path.glob("index/*")} == named
+
+
+def hash_of(key):
+    """MurmurHash3 with seed 42, of a binary row with one INT."""
+
+    def rotate(word, bits):
+        return (word << bits | word >> 32 - bits) & 0xFFFFFFFF
+
+    state = 42
+    for word in (0, 0, key & 0xFFFFFFFF, 0):
+        state ^= rotate(word * 0xCC9E2D51 & 0xFFFFFFFF, 15) * 0x1B873593 & 0xFFFFFFFF
+        state = (rotate(state, 13) * 5 + 0xE6546B64) & 0xFFFFFFFF
+    state ^= 16
+    state = (state ^ state >> 16) * 0x85EBCA6B & 0xFFFFFFFF
+    state = (state ^ state >> 13) * 0xC2B2AE35 & 0xFFFFFFFF
+    state ^= state >> 16
+    return state - (state >> 31 << 32)
+
+
+@pytest.fixture
+def create(lake, warehouse):
+    def create(mode, **options):
+        key, defaults = MODES[mode]
+        return Table(lake, warehouse, key, defaults | options)
+
+    return create
+
+
+def insert(db, keys, p=0, v=0):
+    db.run("INSERT INTO t SELECT unnest(%s::int[]), %s, %s", list(keys), p, v)
+
+
+def rows(keys, p=0, v=0):
+    return [(k, p, v) for k in keys]
+
+
+def sizes(table):
+    return {place: len(hashes) for place, hashes in table.indexes().items()}
+
+
+def test_buckets_fill_in_turn_and_keys_stay(lake, create):
+    table = create("dynamic")
+    insert(lake, range(6))
+    insert(lake, [9, 8, 7, 6, 5, 0, 9], v=1)
+    insert(lake, [0], p=1)
+    assert sizes(table) == {(0, 0): 4, (0, 1): 4, (0, 2): 2, (1, 0): 1}
+
+    files = set(table.path.glob("index/*"))
+    lake.run("UPDATE t SET v = 2 WHERE k > 7; DELETE FROM t WHERE k BETWEEN 1 AND 6")
+    insert(lake, [2], v=3)
+    assert set(table.path.glob("index/*")) == files
+    assert lake.rows(ROWS) == [(0, 0, 1), (0, 1, 0), (2, 0, 3), (7, 0, 1), (8, 0, 2), (9, 0, 2)]
+    table.check_index()
+
+
+def test_the_number_of_buckets_can_be_limited(lake, create):
+    table = create("dynamic", **{"dynamic-bucket.max-buckets": 3})
+    insert(lake, range(100))
+    insert(lake, range(100), v=1)
+    assert sorted(sizes(table)) == [(0, 0), (0, 1), (0, 2)] and min(sizes(table).values()) > 20
+    assert lake.rows(ROWS) == rows(range(100), v=1)
+    table.check_index()
+
+
+def test_a_savepoint_takes_its_hashes_back(lake, create):
+    table = create("dynamic")
+    lake.run("BEGIN")
+    insert(lake, range(3))
+    lake.run("SAVEPOINT a")
+    insert(lake, range(2, 20), v=1)
+    lake.run("SAVEPOINT b")
+    insert(lake, range(5), p=1)
+    assert lake.value("SELECT count(*) FROM t") == 25
+    lake.run("RELEASE b; ROLLBACK TO a")
+    insert(lake, [19, 10], v=2)
+    lake.run("COMMIT")
+    assert lake.rows(ROWS) == rows(range(3)) + rows([10, 19], v=2)
+    assert sizes(table) == {(0, 0): 4, (0, 1): 1}
+    table.check_index()
+    table.check_no_orphans()
+
+
+@pytest.mark.parametrize("mode", ["dynamic", "postponed"])
+@pytest.mark.parametrize("end", ["COMMIT", "ROLLBACK"])
+def test_rows_follow_keys_that_a_rival_placed_first(lake, connect, create, mode, end):
+    table, rival = create(mode), connect()
+    lake.run("BEGIN")
+    insert(lake, range(12), v=1)
+    assert lake.rows(ROWS) == rows(range(12), v=1)
+    insert(lake, [1], v=2)
+    insert(rival, range(80, 0, -1))
+
+    lake.run("UPDATE t SET v = 3 WHERE k = 70; DELETE FROM t WHERE k = 71")
+    expected = [(0, 0, 1), (1, 0, 2), *rows(range(2, 12), v=1), *rows(range(12, 70)), (70, 0, 3)]
+    expected += rows(range(72, 81))
+    for _ in range(2):
+        assert lake.rows(ROWS) == expected
+    lake.run(end)
+    assert rival.rows(ROWS) == (expected if end == "COMMIT" else rows(range(1, 81)))
+    table.check(mode)
+    table.check_no_orphans()
+
+
+def test_hashes_that_a_rollback_removed_are_added_again(lake, connect, create, warehouse):
+    table = create("dynamic")
+    insert(lake, [0])
+    insert(lake, range(1, 9))
+    lake.run("BEGIN")
+    insert(lake, [7, 8], v=1)
+    lake.run("TABLE t")
+    table.snapshot_path().unlink()
+    (table.path / "snapshot/LATEST").unlink()
+    insert(connect(), [8])
+    lake.run("COMMIT")
+    assert lake.rows(ROWS) == [(0, 0, 0), (7, 0, 1), (8, 0, 1)]
+    table.check_index()
+
+
+def test_an_index_that_lacks_keys_is_refused(lake, create):
+    table = create("dynamic")
+    insert(lake, range(6))
+    stale = table.snapshot()["indexManifest"]
+    insert(lake, range(6, 12))
+    for manifest in (stale, None):
+        table.edit_snapshot(indexManifest=manifest)
+        for statement in ("INSERT INTO t VALUES (9, 0, 1)", "DELETE FROM t WHERE k = 9"):
+            lake.fails("0A000", "hash index is incomplete", statement)
+    assert lake.rows(ROWS) == rows(range(12))
+
+
+def test_a_hash_in_two_buckets_is_refused(lake, create):
+    table = create("dynamic")
+    insert(lake, range(8))
+    (path,) = (
+        p for p in table.path.glob("index/*") if struct.pack(">i", hash_of(5)) in p.read_bytes()
+    )
+    damaged = path.read_bytes().replace(
+        struct.pack(">i", hash_of(5)), struct.pack(">i", hash_of(1))
+    )
+    path.unlink()
+    path.write_bytes(damaged)
+    lake.fails("0A000", "a key in two buckets", "INSERT INTO t VALUES (1, 0, 1)")
+
+
+@pytest.mark.parametrize("mode", ["dynamic", "moving"])
+def test_a_streaming_job_is_noticed(db, connect, rest, create, mode):
+    table, other = create(mode), connect()
+    db.run("DROP SERVER lake CASCADE")
+    rest.create_server(db)
+    db.import_schema("db")
+    add = "INSERT INTO t VALUES (9, 0, 0)"
+    checkpoint = {"commitUser": "flink", "commitIdentifier": 7}
+    insert(db, [1])
+    table.edit_snapshot(**checkpoint)
+    db.fails("55000", "streaming job may assign", add)
+    if mode == "dynamic":
+        db.run("UPDATE t SET v = 1")
+        db.fails("55000", "streaming job may assign", add)
+
+    db.run("ALTER FOREIGN TABLE t OPTIONS (ADD shared_writes 'true')")
+    db.run(f"BEGIN; {add}")
+    insert(other, [2])
+    table.edit_snapshot(**checkpoint)
+    db.fails("55000", "while a streaming job assigns", "COMMIT")
+    db.run(add)
+    assert "a streaming job may be assigning" in str(db.notices)
+
+    db.run("ALTER FOREIGN TABLE t OPTIONS (DROP shared_writes)")
+    table.edit_snapshot(**checkpoint, timeMillis=int(time.time() - 601) * 1000)
+    insert(db, [3])
+    table.edit_snapshot(**checkpoint)
+    db.fails("55000", "streaming job may assign", "INSERT INTO t VALUES (4, 0, 0)")
+    table.edit_snapshot(commitUser="flink", commitIdentifier=2**63 - 1)
+    insert(db, [4])
+    assert db.column("SELECT k FROM t ORDER BY 1") == [1, 2, 3, 4, 9]
+
+
+def test_a_key_moves_to_its_new_partition(lake, create):
+    table = create("moving")
+    insert(lake, range(6))
+    lake.run("INSERT INTO t VALUES (0, 1, 1), (5, 1, 1), (5, 2, 2), (4, 1, 1), (4, 0, 2)")
+    lake.run("UPDATE t SET p = 3 WHERE k = 1; DELETE FROM t WHERE k = 2")
+    assert lake.rows(ROWS) == [(0, 1, 1), (1, 3, 0), (3, 0, 0), (4, 0, 2), (5, 2, 2)]
+    assert lake.rows("SELECT k FROM t WHERE p = 0 ORDER BY 1") == [(3,), (4,)]
+    assert not table.snapshot().get("indexManifest")
+
+
+def test_a_postponed_partition_keeps_its_first_number_of_buckets(lake, create):
+    table = create("postponed")
+    insert(lake, range(20))
+    insert(lake, range(3), p=1)
+    insert(lake, range(3), v=1)
+    insert(lake, range(40), p=1, v=1)
+    lake.run("""SELECT paimon.set_table_options('t', '{"postpone.default-bucket-num": 3}')""")
+    insert(lake, range(40), p=2)
+    assert table.check_hashed() == {0: 8, 1: 1, 2: 3}
+    assert lake.rows("SELECT p, count(*), sum(v) FROM t GROUP BY 1 ORDER BY 1") == [
+        (0, 20, 3),
+        (1, 40, 40),
+        (2, 40, 0),
+    ]
+    table.check_no_orphans()
+
+
+def test_a_file_that_was_removed_fails_the_commit(lake, create):
+    table = create("dynamic")
+    lake.run("BEGIN")
+    insert(lake, range(6))
+    lake.run("TABLE t")
+    next(table.path.rglob("*.parquet")).unlink()
+    lake.fails("58P01", "were lost", "COMMIT")
+    assert lake.rows(ROWS) == [] and not list(table.path.rglob("*.parquet"))
+
+
+class Model:
+    """Random statements, and the rows that they leave."""
+
+    def __init__(self, random, mode, keys):
+        self.random, self.keys, self.keys_move = random, keys, mode == "moving"
+        self.rows = {}
+
+    def put(self, k, p, v):
+        self.rows[k if self.keys_move else (k, p)] = k, p, v
+
+    def step(self):
+        random, (v, p) = self.random, (self.random.randrange(10**6), self.random.randrange(2))
+        keys = random.choices(self.keys, k=random.choice([1, 2, 9]))
+        where = f"WHERE k IN ({', '.join(map(str, keys))})"
+        matched = {key: row for key, row in self.rows.items() if row[0] in keys}
+        action = random.choice(["INSERT", "INSERT", "UPDATE", "DELETE"])
+        if action == "INSERT":
+            new = [(k, random.randrange(2), v + i) for i, k in enumerate(keys)]
+            for row in new:
+                self.put(*row)
+            return f"INSERT INTO t VALUES {', '.join(map(str, new))}"
+        for key, (k, old, _) in matched.items():
+            del self.rows[key]
+            if action == "UPDATE":
+                self.put(k, p if self.keys_move else old, v)
+        if action == "DELETE":
+            return f"DELETE FROM t {where}"
+        return f"UPDATE t SET v = {v}{f', p = {p}' * self.keys_move} {where}"
+
+    def expected(self):
+        return sorted(self.rows.values())
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("mode", MODES)
+def test_random_transactions_beside_a_rival(lake, connect, create, mode, seed):
+    """The rival has other keys, but fills the same buckets."""
+    table, other, random = create(mode), connect(), Random(seed)
+    ours, theirs = Model(random, mode, range(30)), Model(random, mode, range(30, 60))
+    for _ in range(8):
+        lake.run("BEGIN")
+        saved = []
+        for _ in range(12):
+            choice = random.random()
+            if choice < 0.15:
+                lake.run("SAVEPOINT s")
+                saved.append(dict(ours.rows))
+            elif choice < 0.3 and saved:
+                before = saved.pop()
+                if random.random() < 0.6:
+                    lake.run("ROLLBACK TO s")
+                    ours.rows = before
+                lake.run("RELEASE s")
+            elif choice < 0.45:
+                other.run(theirs.step())
+            elif choice < 0.6:
+                assert lake.rows(ROWS) == ours.expected() + theirs.expected()
+            else:
+                lake.run(ours.step())
+        lake.run("COMMIT")
+        assert other.rows(ROWS) == ours.expected() + theirs.expected()
+    table.check(mode)
+    table.check_no_orphans()
+
+
+def write_until_done(connect, mode, number, pids):
+    """Commits transactions on keys of its own, each with a key that all the others insert too.
+
+    If its backend is killed, its rows must be as they were before the transaction or after it.
+    """
+    model = Model(Random(number), mode, range(100 * number, 100 * number + 12))
+    own_rows = f"SELECT k, p, v FROM t WHERE k / 100 = {number} AND k >= 0 ORDER BY 1, 2"
+    db, done, before = None, 0, None
+    while True:
+        try:
+            db = db or connect()
+            pids[number] = db.info.backend_pid
+            found = db.rows(own_rows)
+            if before is not None and found != model.expected():
+                model.rows = before
+            assert found == model.expected()
+            before = None
+            if done == 4 * ROUNDS:
+                return found
+            before = dict(model.rows)
+            shared = f"INSERT INTO t VALUES ({~done}, {number % 2 * model.keys_move}, {number})"
+            db.run(f"BEGIN; {model.step()}; {shared}; {model.step()}; COMMIT")
+            before, done = None, done + 1
+        except psycopg.OperationalError:
+            if db and not db.closed:
+                raise
+            db = None
+
+
+@pytest.mark.parametrize("mode", ["dynamic", "postponed"])
+def test_eight_writers_that_are_killed_at_random(lake, connect, create, mode):
+    table, pids, random = create(mode), {}, Random(0)
+    with ThreadPoolExecutor(8) as pool:
+        writers = [pool.submit(write_until_done, connect, mode, n, pids) for n in range(8)]
+        while wait(writers, timeout=random.random() / 5).not_done:
+            lake.run("SELECT pg_terminate_backend(%s)", pids.pop(random.randrange(8), None))
+    own_rows = [row for writer in writers for row in writer.result()]
+    found = lake.rows(ROWS)
+    assert [k for k, _, _ in found if k < 0] == list(range(-4 * ROUNDS, 0))
+    assert found[4 * ROUNDS :] == own_rows
+    table.check(mode)
