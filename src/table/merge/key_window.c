@@ -147,7 +147,7 @@ match_segment(KeyWindow *window, int number, int slot_bits, bool inserts)
 {
 	Segment segment = window->segments[number];
 	const uint32_t *hashes = segment.run->hashes;
-	RecordId base = (RecordId) number * BATCH_ROWS + 1;
+	RecordId base = record_id(number, 0);
 	RecordId *slots = window->slots;
 	uint32_t mask = (UINT32_C(1) << slot_bits) - 1;
 	int shift = 32 - slot_bits;

@@ -57,6 +57,12 @@ extern void key_window_add(KeyWindow *window, SortedRun *run);
 /* Moves to the next range, once no run is spent; false if no record is left. */
 extern bool key_window_advance(KeyWindow *window);
 
+static inline RecordId
+record_id(int segment, int index)
+{
+	return (RecordId) segment * BATCH_ROWS + index + 1;
+}
+
 static inline SortedRun *
 key_window_run(const KeyWindow *window, RecordId id)
 {

@@ -13,20 +13,10 @@
  */
 #include "table/merge/merge.h"
 
-#include "scan/field_set.h"
-#include "scan/system_fields.h"
-#include "table/merge/engine/engine.h"
 #include "table/merge/key_range.h"
 #include "table/merge/ordered_rows.h"
 #include "table/read/prune.h"
 #include "vector/filter.h"
-
-/* With many runs or columns, batches shrink until they hold about this many values together. */
-#define MERGE_VALUES (512 * BATCH_ROWS)
-#define MIN_RUN_ROWS 128
-
-/* With more runs than this, small files are not kept open. */
-#define MANY_RUNS 64
 
 typedef struct MergeReader
 {
@@ -158,38 +148,6 @@ merge_column(BatchReader *reader, int column)
 	return row_builder_column(self->builder, column, reader->selection);
 }
 
-static int *
-include_fields(FieldSet *set, const DataType *row_type)
-{
-	int *positions = mem_new_array(int, row_type->nfields);
-
-	for (int i = 0; i < row_type->nfields; i++)
-		positions[i] = field_set_include(set, row_type->fields[i]);
-	return positions;
-}
-
-/* Adds to the wanted columns those that the merge itself needs. */
-static void
-lay_out_columns(MergeReader *self, BranchScan *scan)
-{
-	const TableSchema *schema = scan->request.version->schema;
-	const DataType *wanted = scan->request.row_type;
-	FieldSet set = {0};
-
-	for (int i = 0; i < wanted->nfields; i++)
-		*array_push(set.fields, set.count) = wanted->fields[i];
-	self->layout.scan = scan;
-	self->layout.nkey_columns = schema->key_type->nfields;
-	self->layout.key_columns = include_fields(&set, schema->key_type);
-	self->layout.order_columns =
-		include_fields(&set, schema_project(schema, scan->rules.sequence_fields));
-	if (scan->rules.engine == ENGINE_PARTIAL_UPDATE)
-		include_fields(&set, schema_project(schema, partial_update_ordering_columns(schema)));
-	self->layout.sequence_column = field_set_include(&set, system_field(FIELD_ID_SEQUENCE_NUMBER));
-	self->layout.kind_column = field_set_include(&set, system_field(FIELD_ID_VALUE_KIND));
-	self->layout.request.row_type = type_row(set.fields, set.count);
-}
-
 /*
  * A condition on other columns than the key must wait until after the merge: were
  * it to drop a new record, an old one would show.  But under deduplicate, a file
@@ -203,7 +161,6 @@ find_oldest_files(MergeReader *self, const Split *split)
 	const SplitFile *oldest = &split->files[0];
 	int64_t others_start = INT64_MAX;
 
-	self->layout.filtered_below = INT64_MIN;
 	if (rules->engine != ENGINE_DEDUPLICATE || rules->ignore_delete || rules->levels_cumulative)
 		return;
 	for (int i = 0; i < split->nfiles; i++)
@@ -228,16 +185,13 @@ create_runs(MergeReader *self, const Split *split, FileHandle *handles)
 	BranchScan *scan = layout->scan;
 	const Predicate *range =
 		key_range_of_piece(scan->request.version->schema, split, layout->key_columns[0]);
-	int run_rows = MERGE_VALUES / split->nruns / layout->request.row_type->nfields;
 	BranchScan widened = *scan;
 
 	layout->request.predicate = predicate_combine(PREDICATE_AND, scan->key_predicate, range);
-	layout->request.batch_rows = LESSER(GREATER(run_rows, MIN_RUN_ROWS), BATCH_ROWS);
 	layout->filtered_request = layout->request;
 	layout->filtered_request.predicate =
 		predicate_combine(PREDICATE_AND, scan->request.predicate, range);
 	layout->filtered_request.skip = &scan->skip;
-	layout->copies_small_files = split->nruns > MANY_RUNS;
 	widened.request.row_type = layout->request.row_type;
 	find_oldest_files(self, split);
 
@@ -281,7 +235,7 @@ merge_reader_open(BranchScan *scan, const Split *split, FileHandle *handles)
 	self->keeps_retractions = request->view == VIEW_AUDIT_LOG;
 	self->keeps_key_order = split_record_count(split) <= BATCH_ROWS;
 	self->filter = filter_create(request->predicate);
-	lay_out_columns(self, scan);
+	self->layout = run_layout_of(scan, split->nruns);
 	if (scan->rules.engine >= ENGINE_PARTIAL_UPDATE)
 		self->builder = row_builder_create(&self->layout);
 	create_runs(self, split, handles);

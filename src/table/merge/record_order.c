@@ -172,9 +172,8 @@ window_group_records(const KeyWindow *window, int first, int count, const ReadRu
 	return (KeyGroups){records, starts, count, window_has_retractions(window)};
 }
 
-/* The record that stands for the key, or NULL. */
-static const Record *
-pick_record(const ReadRules *rules, const Record *records, int count)
+const Record *
+record_pick(const ReadRules *rules, const Record *records, int count)
 {
 	bool first_row = rules->engine == ENGINE_FIRST_ROW;
 	const Record *picked = NULL;
@@ -240,7 +239,7 @@ window_pick_records(KeyWindow *window, const ReadRules *rules)
 	for (int i = 0; i < nkeys; i++)
 	{
 		int count = collect_records(window, i, rules, records);
-		const Record *picked = pick_record(rules, records, count);
+		const Record *picked = record_pick(rules, records, count);
 
 		if (picked)
 			picked->run->is_replaced[picked->index] = 0;

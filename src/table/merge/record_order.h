@@ -10,6 +10,9 @@
 /* Under deduplicate or first-row: marks all but at most one record of each key as replaced. */
 extern void window_pick_records(KeyWindow *window, const ReadRules *rules);
 
+/* Under the same engines: the one that stands for a key's records, oldest first; or NULL. */
+extern const Record *record_pick(const ReadRules *rules, const Record *records, int count);
+
 /*
  * Links the records of each key that has several, and marks them as replaced.
  * Leaves a match for each such key at the start of the window's, and returns

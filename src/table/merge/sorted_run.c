@@ -8,11 +8,59 @@
 #include "table/merge/sorted_run.h"
 
 #include "base/bounds.h"
+#include "scan/field_set.h"
+#include "scan/system_fields.h"
+#include "table/merge/engine/engine.h"
 #include "table/read/copied_batch.h"
 #include "vector/selection.h"
 
 #define MAX_COPIED_FILE_SIZE (1 * MIB)
 #define MAX_COPIED_COLUMN_BYTES ((size_t) (128 * KIB))
+
+/* With many runs or columns, batches shrink until they hold about this many values together. */
+#define MERGE_VALUES (512 * BATCH_ROWS)
+#define MIN_RUN_ROWS 128
+
+/* With more runs than this, small files are not kept open. */
+#define MANY_RUNS 64
+
+static int *
+include_fields(FieldSet *set, const DataType *row_type)
+{
+	int *positions = mem_new_array(int, row_type->nfields);
+
+	for (int i = 0; i < row_type->nfields; i++)
+		positions[i] = field_set_include(set, row_type->fields[i]);
+	return positions;
+}
+
+RunLayout
+run_layout_of(BranchScan *scan, int nruns)
+{
+	const TableSchema *schema = scan->request.version->schema;
+	const DataType *wanted = scan->request.row_type;
+	FieldSet set = {0};
+	RunLayout layout = {
+		.scan = scan,
+		.filtered_below = INT64_MIN,
+		.copies_small_files = nruns > MANY_RUNS,
+		.nkey_columns = schema->key_type->nfields,
+	};
+
+	for (int i = 0; i < wanted->nfields; i++)
+		*array_push(set.fields, set.count) = wanted->fields[i];
+	layout.key_columns = include_fields(&set, schema->key_type);
+	layout.order_columns =
+		include_fields(&set, schema_project(schema, scan->rules.sequence_fields));
+	if (scan->rules.engine == ENGINE_PARTIAL_UPDATE)
+		include_fields(&set, schema_project(schema, partial_update_ordering_columns(schema)));
+	layout.sequence_column = field_set_include(&set, system_field(FIELD_ID_SEQUENCE_NUMBER));
+	layout.kind_column = field_set_include(&set, system_field(FIELD_ID_VALUE_KIND));
+	layout.request.row_type = type_row(set.fields, set.count);
+	layout.request.batch_rows =
+		LESSER(GREATER(MERGE_VALUES / nruns / set.count, MIN_RUN_ROWS), BATCH_ROWS);
+	return layout;
+}
 
 void
 sorted_run_init(SortedRun *run, const RunLayout *layout)

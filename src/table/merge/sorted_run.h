@@ -74,6 +74,9 @@ run_layout_request(const RunLayout *layout, const DataFile *file)
 													   : &layout->request;
 }
 
+/* Its request has the scan's columns, then those that a merge needs, and no conditions yet. */
+extern RunLayout run_layout_of(BranchScan *scan, int nruns);
+
 /* Its files are then to be added. */
 extern void sorted_run_init(SortedRun *run, const RunLayout *layout);
 

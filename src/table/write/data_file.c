@@ -94,6 +94,26 @@ data_file_add_uris(const WriteLayout *layout, const DataFile *file, StringList *
 }
 
 void
+data_file_list_add_all(DataFileList *list, DataFileList more)
+{
+	for (int i = 0; i < more.count; i++)
+		*array_push(list->items, list->count) = more.items[i];
+}
+
+static bool
+ends_before(const DataType *key_type, const DataFile *a, const DataFile *b)
+{
+	return value_compare(key_type, binary_row_decode(a->max_key, key_type),
+						 binary_row_decode(b->min_key, key_type)) < 0;
+}
+
+bool
+data_files_overlap(const DataType *key_type, const DataFile *a, const DataFile *b)
+{
+	return !ends_before(key_type, a, b) && !ends_before(key_type, b, a);
+}
+
+void
 data_file_set_keys(DataFile *file, const RowBuffer *buffer, int first_row, int last_row,
 				   Arena *arena)
 {

@@ -24,6 +24,11 @@ extern const char *data_file_uri(const WriteLayout *layout, const DataFile *file
 /* Adds that, and the URI of its index if that is a file of its own. */
 extern void data_file_add_uris(const WriteLayout *layout, const DataFile *file, StringList *uris);
 
+extern void data_file_list_add_all(DataFileList *list, DataFileList more);
+
+/* Whether the ranges of two keyed files share a key. */
+extern bool data_files_overlap(const DataType *key_type, const DataFile *a, const DataFile *b);
+
 /* Sets a keyed file's range to the keys of two of the buffer's rows. */
 extern void data_file_set_keys(DataFile *file, const RowBuffer *buffer, int first_row, int last_row,
 							   Arena *arena);

@@ -12,7 +12,7 @@
 #include "vector/selection.h"
 
 /* A row group waits in memory, so it ends here even if "file.block-size" allows more. */
-#define MAX_ENCODER_MEMORY ((size_t) (48 * MIB))
+#define DEFAULT_MEMORY ((size_t) (48 * MIB))
 
 struct RollingWriter
 {
@@ -52,6 +52,7 @@ rolling_writer_open(const RollingTarget *target, const DataType *row_type)
 	RollingWriter *writer = mem_new(RollingWriter);
 
 	writer->target = *target;
+	writer->target.memory = target->memory > 0 ? target->memory : DEFAULT_MEMORY;
 	writer->arena = arena_current();
 	writer->file_arena = arena_create("paimon rolled file");
 	writer->positions = type_positions(layout->file_type, row_type);
@@ -175,7 +176,7 @@ rolling_writer_append(RollingWriter *writer, BatchReader *reader)
 	writer_append(writer->encoder, columns, reader->selection);
 	if (writer_size(writer->encoder) >= layout->target_file_size)
 		end_file(writer);
-	else if (writer_memory(writer->encoder) > MAX_ENCODER_MEMORY)
+	else if (writer_memory(writer->encoder) > writer->target.memory)
 		writer_flush(writer->encoder);
 	arena_switch(caller);
 }
