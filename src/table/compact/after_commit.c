@@ -5,10 +5,13 @@
  * It takes in whatever the table is owed, not only the transaction's files, and so
  * also completes the commit of a writer that died between its two snapshots.
  */
-#include "table/compact/after_commit.h"
+#include "postgres.h"
+
+#include "miscadmin.h"
 
 #include "base/error.h"
-#include "table/commit/commit_checks.h"
+#include "base/pg_encoding.h"
+#include "table/compact/after_commit.h"
 #include "table/compact/run_picking.h"
 
 /* A bucket is badly fragmented with so many times the runs that call for a compaction. */
@@ -25,38 +28,29 @@
 
 typedef struct FinishedCommit
 {
-	const TableVersion *base;
+	const TableVersion *version;
 	DataFileList added;
 	bool allows_shared_writes;
 	bool is_compacting;
 } FinishedCommit;
 
-/* Those that the commit has added to, as it left them. */
 static BucketList
 written_buckets(const FinishedCommit *commit)
 {
-	BucketList live = version_committed_files(commit->base);
-	HashMap *by_identity = hash_map_create();
+	BucketList live = version_committed_files(commit->version);
+	HashMap *identities = hash_map_create();
 	BucketList written = {0};
 
 	for (int i = 0; i < commit->added.count; i++)
 	{
 		const DataFile *file = commit->added.items[i];
-		void **slot = hash_map_slot(by_identity, bucket_identity(file->partition, file->bucket));
-		BucketFiles *bucket = *slot;
 
-		if (!bucket)
-			*slot = *array_push(written.items, written.count) = bucket = mem_new(BucketFiles);
-		*array_push(bucket->files, bucket->nfiles) = file;
+		*hash_map_slot(identities, bucket_identity(file->partition, file->bucket)) = identities;
 	}
 	for (int i = 0; i < live.count; i++)
 	{
-		const BucketFiles *stored = live.items[i];
-		BucketFiles *bucket =
-			hash_map_get(by_identity, bucket_identity(stored->partition, stored->bucket));
-
-		for (int j = 0; bucket && j < stored->nfiles; j++)
-			*array_push(bucket->files, bucket->nfiles) = stored->files[j];
+		if (hash_map_get(identities, bucket_identity(live.items[i]->partition, live.items[i]->bucket)))
+			*array_push(written.items, written.count) = live.items[i];
 	}
 	return written;
 }
@@ -64,14 +58,14 @@ written_buckets(const FinishedCommit *commit)
 static void
 notice_sorted_runs(const FinishedCommit *commit)
 {
-	int64_t trigger = properties_get_integer(&commit->base->schema->options,
+	int64_t trigger = properties_get_integer(&commit->version->schema->options,
 											 "num-sorted-run.compaction-trigger", 0);
 	BucketList buckets = written_buckets(commit);
 	int most = 0;
 
 	for (int i = 0; i < buckets.count; i++)
 	{
-		int runs = sorted_run_count(buckets.items[i]);
+		int runs = buckets.items[i]->bucket < 0 ? 0 : sorted_run_count(buckets.items[i]);
 
 		most = GREATER(most, runs);
 	}
@@ -79,16 +73,15 @@ notice_sorted_runs(const FinishedCommit *commit)
 		notice_with(REMEDY,
 					"Paimon table \"%s\" needs compaction: a bucket has %d sorted runs, which "
 					"every read must merge",
-					version_label(commit->base), most);
+					version_label(commit->version), most);
 }
 
 static void
 notice_small_files(const FinishedCommit *commit, const WriteLayout *layout)
 {
-	const TableSnapshot *previous = commit->base->snapshot;
 	int most = 0;
 
-	if (!previous || (previous->id + 1) % APPEND_CHECK_INTERVAL != 0)
+	if (commit->version->snapshot->id % APPEND_CHECK_INTERVAL != 0)
 		return;
 
 	BucketList buckets = written_buckets(commit);
@@ -102,21 +95,20 @@ notice_small_files(const FinishedCommit *commit, const WriteLayout *layout)
 	}
 	if (most >= FRAGMENTED_SMALL_FILES)
 		notice_with(REMEDY, "Paimon table \"%s\" needs compaction: a bucket has %d small files",
-					version_label(commit->base), most);
+					version_label(commit->version), most);
 }
 
 static void
-follow_up(void *arg)
+follow_up(FinishedCommit *commit)
 {
-	FinishedCommit *commit = arg;
-	const WriteLayout *layout = write_layout_of(commit->base);
+	const WriteLayout *layout = write_layout_of(commit->version);
 
 	if (!layout->is_keyed)
 		notice_small_files(commit, layout);
 	else if (commits_owe_compaction(layout) && !layout->is_write_only)
 	{
 		commit->is_compacting = true;
-		table_compact(&(CompactionRequest){.version = version_reload(commit->base),
+		table_compact(&(CompactionRequest){.version = commit->version,
 										   .strategy = COMPACT_OWED,
 										   .allows_shared_writes = commit->allows_shared_writes});
 	}
@@ -124,27 +116,52 @@ follow_up(void *arg)
 		notice_with("Run paimon.compact(), unless another job compacts the table.",
 					"the changes to Paimon table \"%s\" are hidden until it is compacted, because "
 					"it has option \"write-only\"",
-					version_label(commit->base));
+					version_label(commit->version));
 	else
 		notice_sorted_runs(commit);
 }
 
-void
-compact_after_commit(const TableVersion *base, DataFileList added, bool allows_shared_writes)
+static void
+warn_of_error(const FinishedCommit *commit, const ErrorData *error)
 {
-	FinishedCommit commit = {base, added, allows_shared_writes, false};
-	Failure failure;
+	ereport(WARNING,
+			errmsg("the changes to Paimon table \"%s\" were committed, but their compaction failed: %s",
+				   string_to_server(version_label(commit->version)), error->message),
+			errdetail("Readers may not see them until the table is compacted."),
+			errhint("The next commit to the table does that, and so does paimon.compact()."));
+}
 
+/* An error or a cancel would abort the local transaction, although its rows are published. */
+void
+compact_after_commit(const TableVersion *version, DataFileList added, bool allows_shared_writes)
+{
 	if (added.count == 0)
 		return;
 
-	Arena *caller = arena_switch(arena_create("paimon commit follow-up"));
+	Arena *arena = arena_create("paimon commit follow-up");
+	Arena *caller = arena_switch(arena);
+	FinishedCommit *commit = mem_new(FinishedCommit);
+	uint32 holdoff = InterruptHoldoffCount;
+	uint32 cancel_holdoff = QueryCancelHoldoffCount;
 
-	if (!failure_catch(follow_up, &commit, &failure) && commit.is_compacting)
-		warn_with("Readers may not see them until the next commit to the table, or "
-				  "paimon.compact(), has compacted it.",
-				  "the changes to Paimon table \"%s\" were committed, but their compaction "
-				  "failed: %s",
-				  version_label(base), failure.message);
-	arena_delete(arena_switch(caller));
+	*commit = (FinishedCommit){version, added, allows_shared_writes, false};
+	PG_TRY();
+	{
+		follow_up(commit);
+	}
+	PG_CATCH();
+	{
+		arena_switch(arena);
+
+		const ErrorData *error = CopyErrorData();
+
+		FlushErrorState();
+		InterruptHoldoffCount = holdoff;
+		QueryCancelHoldoffCount = cancel_holdoff;
+		if (commit->is_compacting)
+			warn_of_error(commit, error);
+	}
+	PG_END_TRY();
+	arena_switch(caller);
+	arena_delete(arena);
 }

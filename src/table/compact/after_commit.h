@@ -8,11 +8,11 @@
 #include "table/version.h"
 
 /*
- * For a published commit that added those files to that version.  It commits the
+ * For a published commit that added those files, and made that version.  It commits the
  * compaction that the table's options make part of a write, and says so if a
- * bucket needs any other.  A failure is only a warning.
+ * bucket needs any other.  An error or a cancel is only a warning.
  */
-extern void compact_after_commit(const TableVersion *base, DataFileList added,
+extern void compact_after_commit(const TableVersion *version, DataFileList added,
 								 bool allows_shared_writes);
 
 #endif /* PAIMON_AFTER_COMMIT_H */
