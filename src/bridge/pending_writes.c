@@ -154,6 +154,24 @@ publish_tables(void)
 }
 
 static void
+follow_up_table(void *arg)
+{
+	table_commit_follow_up(((const PendingTable *) arg)->commit);
+}
+
+static void
+follow_up_tables(void)
+{
+	ListCell *cell;
+
+	foreach (cell, tables)
+	{
+		if (((const PendingTable *) lfirst(cell))->is_published)
+			run_writable(follow_up_table, lfirst(cell));
+	}
+}
+
+static void
 delete_files(void *arg)
 {
 	const Removal *removal = arg;
@@ -278,6 +296,7 @@ add_table(const Source *source, Oid userid)
 		.has_work = has_work,
 		.check = prepare_tables,
 		.publish = publish_tables,
+		.follow_up = follow_up_tables,
 		.end_level = end_level,
 		.end = end_transaction,
 	};

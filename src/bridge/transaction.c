@@ -124,6 +124,13 @@ publish(void)
 			failure_raise(&failure);
 		}
 	}
+	foreach (cell, busy)
+	{
+		const TransactionParticipant *participant = lfirst(cell);
+
+		if (participant->follow_up)
+			participant->follow_up();
+	}
 }
 
 static void

@@ -17,6 +17,9 @@ typedef struct TransactionParticipant
 	void (*check)(void);
 	void (*publish)(void);
 
+	/* May be NULL, and must not fail.  All publish before any follows up. */
+	void (*follow_up)(void);
+
 	/* These two must not fail.  A subtransaction has ended, or the transaction. */
 	void (*end_level)(int nesting_level, bool committed);
 	void (*end)(void);

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "table/commit/conflicts.h"
+#include "table/compact/after_commit.h"
 #include "io/uri.h"
 #include "table/write/buckets/streaming_jobs.h"
 #include "table/write/data_file.h"
@@ -241,6 +242,13 @@ void
 table_commit_publish(TableCommit *commit, bool may_time_out)
 {
 	snapshot_commit_publish(commit->snapshot, may_time_out);
+}
+
+void
+table_commit_follow_up(const TableCommit *commit)
+{
+	compact_after_commit(snapshot_commit_result(commit->snapshot), commit->files,
+						 commit->allows_shared_writes);
 }
 
 CommitState

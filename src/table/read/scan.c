@@ -36,7 +36,12 @@ rules_of(const TableVersion *version)
 	if (branch_normalize(stored) && !string_equal(stored, version->table->name.branch))
 		fail_with(FAIL_UNSUPPORTED, NULL, "Use the foreign table's option \"branch\" instead.",
 				  "table option \"branch\" = \"%s\" is not supported", stored);
-	return read_rules_of(version->schema);
+
+	ReadRules rules = read_rules_of(version->schema);
+
+	/* A transaction's own files are at level 0 too. */
+	rules.hides_level_0 &= !version->shows_level_0 && version->pending.count == 0;
+	return rules;
 }
 
 const DataType *

@@ -106,7 +106,7 @@ require_same_buckets(const WriteLayout *layout, DataFileList files)
 			fail_with(FAIL_UNSUPPORTED,
 					  string_format("The option is %d, but the partition was written with %d.",
 									layout->total_buckets, file->total_buckets),
-					  "Rescale the partition with INSERT OVERWRITE in Flink or Spark.",
+					  "Rewrite the partition with paimon.rescale().",
 					  "cannot write to Paimon table \"%s\", whose option \"bucket\" has changed",
 					  version_label(layout->version));
 
