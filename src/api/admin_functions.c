@@ -19,11 +19,13 @@
 #include "base/error.h"
 #include "base/pg_encoding.h"
 #include "bridge/convert/paimon_type.h"
+#include "bridge/lake_lock.h"
 #include "bridge/options.h"
 #include "bridge/settings.h"
 #include "catalog/admin.h"
 #include "io/uri.h"
 #include "table/define/table_adoption.h"
+#include "table/maintain/expiry.h"
 
 PG_FUNCTION_INFO_V1(paimon_create_database);
 PG_FUNCTION_INFO_V1(paimon_drop_database);
@@ -199,7 +201,8 @@ paimon_create_tag(PG_FUNCTION_ARGS)
 Datum
 paimon_drop_tag(PG_FUNCTION_ARGS)
 {
-	const CatalogTable *table = open_for_tagging(fcinfo, ACL_DELETE)->version->table;
+	const TableVersion *latest = open_for_tagging(fcinfo, ACL_DELETE)->version;
 
-	PG_RETURN_BOOL(catalog_drop_tag(table, arg_string(fcinfo, 1), arg_flag(fcinfo, 2)));
+	lake_lock(&latest->table->dir, LAKE_HISTORY, true);
+	PG_RETURN_BOOL(expiry_drop_tag(latest, arg_string(fcinfo, 1), arg_flag(fcinfo, 2)));
 }

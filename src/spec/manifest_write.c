@@ -212,9 +212,3 @@ manifest_list_write(FileIO *io, const char *uri, ManifestList list)
 	}
 	return manifest_records_write(io, uri, records.written_type, list_record, &records, list.count);
 }
-
-bool
-manifest_is_understood(InputFile *file)
-{
-	return !file_has_unknown_fields(file, manifest_entry_type());
-}

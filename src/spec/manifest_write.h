@@ -16,7 +16,4 @@ extern ManifestMeta manifest_write(FileIO *io, const char *uri, const TableSchem
 								   DataFileList files);
 extern ManifestRef manifest_list_write(FileIO *io, const char *uri, ManifestList list);
 
-/* Whether a DataFile has room for every field of this manifest's records. */
-extern bool manifest_is_understood(InputFile *file);
-
 #endif /* PAIMON_MANIFEST_WRITE_H */

@@ -11,9 +11,14 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/wait.h"
 
 /* Listings to try before concluding that snapshots vanish faster than we read. */
 #define MAX_LISTING_ATTEMPTS 10
+
+/* A consumer's file is overwritten in place, so it may be caught half written. */
+#define CONSUMER_READ_ATTEMPTS 5
+#define CONSUMER_RETRY_MILLIS 50
 
 const char *
 branch_normalize(const char *branch)
@@ -31,8 +36,8 @@ one_segment(const char *kind, const char *name)
 	return name;
 }
 
-static const char *
-directory_of(const TableDir *dir, const char *kind)
+const char *
+table_dir_directory(const TableDir *dir, const char *kind)
 {
 	if (!dir->branch || string_equal(kind, "branch"))
 		return string_format("%s/%s", dir->root, kind);
@@ -43,7 +48,7 @@ directory_of(const TableDir *dir, const char *kind)
 const char *
 table_dir_path(const TableDir *dir, const char *kind, const char *name)
 {
-	return string_format("%s/%s-%s", directory_of(dir, kind), kind, one_segment(kind, name));
+	return string_format("%s/%s-%s", table_dir_directory(dir, kind), kind, one_segment(kind, name));
 }
 
 /* Parses the file, with its path as the context of errors; NULL if it does not exist. */
@@ -93,7 +98,7 @@ table_dir_read(const TableDir *dir, const char *kind, const char *name)
 FileList
 table_dir_list(const TableDir *dir, const char *kind)
 {
-	FileList all = file_list(dir->io, directory_of(dir, kind));
+	FileList all = file_list(dir->io, table_dir_directory(dir, kind));
 	const char *prefix = string_format("%s-", kind);
 	FileList matching = {all.items, 0};
 
@@ -167,6 +172,43 @@ table_dir_tag(const TableDir *dir, const char *name)
 	return load_json_file(dir, "tag", name, as_snapshot);
 }
 
+static const Json *
+read_consumer(const TableDir *dir, const char *name)
+{
+	for (int attempt = 1; attempt < CONSUMER_READ_ATTEMPTS; attempt++)
+	{
+		Bytes contents;
+		const char *problem;
+
+		if (!file_try_load(dir->io, table_dir_path(dir, "consumer", name), &contents))
+			return NULL;
+
+		const Json *consumer = json_try_parse(contents, &problem);
+
+		if (consumer)
+			return consumer;
+		sleep_millis(CONSUMER_RETRY_MILLIS);
+	}
+	return table_dir_read(dir, "consumer", name);
+}
+
+bool
+table_dir_consumer(const TableDir *dir, const char *name, int64_t *next_snapshot)
+{
+	const Json *consumer = read_consumer(dir, name);
+
+	if (consumer)
+		*next_snapshot = json_require_integer(consumer, "nextSnapshot");
+	return consumer != NULL;
+}
+
+void
+table_dir_write_hint(const TableDir *dir, const char *kind, const char *name, int64_t id)
+{
+	file_store(dir->io, string_format("%s/%s", table_dir_directory(dir, kind), name),
+			   bytes_of_string(id_name(id)), WRITE_REPLACE);
+}
+
 /* The id in a hint file, or 0 if it is missing or garbled. */
 static int64_t
 read_hint(const TableDir *dir, const char *name)
@@ -174,7 +216,7 @@ read_hint(const TableDir *dir, const char *name)
 	Bytes text;
 	int64_t id;
 
-	if (!file_try_load(dir->io, string_format("%s/%s", directory_of(dir, "snapshot"), name),
+	if (!file_try_load(dir->io, string_format("%s/%s", table_dir_directory(dir, "snapshot"), name),
 					   &text) ||
 		utf8_valid_length(text) != text.length || !text_parse_integer(string_of_bytes(text), &id))
 		return 0;
@@ -201,7 +243,7 @@ find_by_listing(const TableDir *dir, bool latest)
 		}
 	}
 	fail(FAIL_MISSING_FILE, "the snapshots listed in \"%s\" do not exist",
-		 directory_of(dir, "snapshot"));
+		 table_dir_directory(dir, "snapshot"));
 }
 
 TableSnapshot *

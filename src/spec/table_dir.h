@@ -34,6 +34,9 @@ table_dir_equal(const TableDir *a, const TableDir *b)
 /* NULL for any spelling of the main branch, else the name. */
 extern const char *branch_normalize(const char *branch);
 
+/* Where the branch's files of one kind are. */
+extern const char *table_dir_directory(const TableDir *dir, const char *kind);
+
 /* The branch's file KIND/KIND-NAME, such as tag/tag-v1.  NAME must be one path segment. */
 extern const char *table_dir_path(const TableDir *dir, const char *kind, const char *name);
 
@@ -51,5 +54,12 @@ extern TableSnapshot *table_dir_snapshot(const TableDir *dir, int64_t id);
 extern TableSnapshot *table_dir_latest_snapshot(const TableDir *dir);
 extern TableSnapshot *table_dir_earliest_snapshot(const TableDir *dir);
 extern TableSnapshot *table_dir_tag(const TableDir *dir, const char *name);
+
+/* A consumer's next snapshot; false if there is no such consumer. */
+extern bool table_dir_consumer(const TableDir *dir, const char *name, int64_t *next_snapshot);
+
+/* Writes LATEST or EARLIEST among the files of that kind. */
+extern void table_dir_write_hint(const TableDir *dir, const char *kind, const char *name,
+								 int64_t id);
 
 #endif /* PAIMON_TABLE_DIR_H */

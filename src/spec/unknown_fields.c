@@ -90,17 +90,15 @@ row_type_widen(const DataType *known, const DataType *other)
 }
 
 bool
+field_has_any_value(const Field *field, Value value)
+{
+	return true;
+}
+
+bool
 record_uses_unknown_fields(Value record, const DataType *type, const DataType *known)
 {
-	for (int i = 0; type->kind == TYPE_ROW && i < type->nfields; i++)
-	{
-		if (record.items[i].is_null)
-			continue;
-		if (i >= known->nfields || record_uses_unknown_fields(record.items[i], type->fields[i].type,
-															  known->fields[i].type))
-			return true;
-	}
-	return false;
+	return record_find_unknown_value(record, type, known, field_has_any_value) != NULL;
 }
 
 Value
@@ -127,4 +125,69 @@ record_widen(Value record, const DataType *type, const DataType *wider)
 											   wider->fields[i].type);
 	}
 	return value_of_items(items, wider->nfields);
+}
+
+const char *
+record_find_unknown_value(Value row, const DataType *type, const DataType *known, FieldTest test)
+{
+	const char *found = NULL;
+
+	for (int i = 0; !found && type != known && i < type->nfields; i++)
+	{
+		const Field *field = &type->fields[i];
+
+		if (row.items[i].is_null)
+			continue;
+		if (i < known->nfields)
+			found =
+				record_find_unknown_value(row.items[i], field->type, known->fields[i].type, test);
+		else if (test(field, row.items[i]))
+			found = field->name;
+	}
+	return found;
+}
+
+static const char *
+find_in_records(InputFile *file, const DataType *type, const DataType *known, FieldTest test)
+{
+	BatchReader *reader = format_for_contents(file)->open(file, &(ReadRequest){.row_type = type});
+	Value *record = mem_new_array(Value, type->nfields);
+	Arena *record_arena = arena_create("paimon manifest record");
+	const char *found = NULL;
+
+	arena_switch(record_arena);
+	while (!found && batch_next(reader))
+	{
+		for (int row = 0; !found && row < reader->nrows; row++)
+		{
+			check_interrupts();
+			arena_reset(record_arena);
+			for (int i = 0; i < type->nfields; i++)
+			{
+				bool is_known = i < known->nfields && type->fields[i].type == known->fields[i].type;
+
+				record[i] = is_known ? NULL_VALUE : vector_get(batch_column(reader, i), row);
+			}
+			found =
+				record_find_unknown_value(value_of_items(record, type->nfields), type, known, test);
+		}
+	}
+	return found;
+}
+
+const char *
+file_find_unknown_value(InputFile *file, const DataType *known, FieldTest test)
+{
+	Arena *scratch = arena_create("paimon manifest fields");
+	Arena *caller = arena_switch(scratch);
+
+	arena_set_bounded(scratch);
+
+	const DataType *type = row_type_widen(known, format_for_contents(file)->describe(file));
+	const char *found = type == known ? NULL : find_in_records(file, type, known, test);
+
+	arena_switch(caller);
+	found = string_copy(found);
+	arena_delete(scratch);
+	return found;
 }

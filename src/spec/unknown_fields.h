@@ -14,6 +14,21 @@
 /* Whether the file's records have a field, at any depth, that the row type lacks. */
 extern bool file_has_unknown_fields(InputFile *file, const DataType *known);
 
+/* Whether a value of an unknown field matters to the caller.  It is not NULL. */
+typedef bool (*FieldTest)(const Field *field, Value value);
+
+extern bool field_has_any_value(const Field *field, Value value);
+
+/*
+ * The name of an unknown field whose value in some record passes the test, or NULL.
+ * FAIL_UNSUPPORTED if a field has a type that cannot be read.
+ */
+extern const char *file_find_unknown_value(InputFile *file, const DataType *known, FieldTest test);
+
+/* The same for one record, of a type from row_type_widen(). */
+extern const char *record_find_unknown_value(Value row, const DataType *type, const DataType *known,
+											 FieldTest test);
+
 /* The first row type, followed at each depth by the fields that only the second has. */
 extern const DataType *row_type_widen(const DataType *known, const DataType *other);
 

@@ -214,8 +214,8 @@ data_file_id(const DataFile *file)
 }
 
 /* The name is not enough: compaction moves a file to another level by deleting and adding it. */
-static Bytes
-file_identity(ByteBuffer *key, const DataFile *file)
+Bytes
+data_file_identity(ByteBuffer *key, const DataFile *file)
 {
 	identify_bucket(key, file->partition, file->bucket);
 	buffer_append(key, bytes_of(&file->level, sizeof(file->level)));
@@ -245,7 +245,7 @@ find_deleted(PartitionList partitions)
 				continue;
 			if (!deleted)
 				deleted = hash_map_create();
-			*hash_map_slot(deleted, file_identity(&key, file)) = file;
+			*hash_map_slot(deleted, data_file_identity(&key, file)) = file;
 		}
 	}
 	return deleted;
@@ -284,7 +284,8 @@ group_additions(const TableSchema *schema, PartitionList partitions, const HashM
 		{
 			const DataFile *file = partitions.items[i]->files[j];
 
-			if (file->is_deletion || (deleted && hash_map_get(deleted, file_identity(&key, file))))
+			if (file->is_deletion ||
+				(deleted && hash_map_get(deleted, data_file_identity(&key, file))))
 				continue;
 
 			/* A read would pass over such a file, or not merge it. */

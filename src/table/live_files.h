@@ -5,6 +5,7 @@
 #ifndef PAIMON_LIVE_FILES_H
 #define PAIMON_LIVE_FILES_H
 
+#include "base/buffer.h"
 #include "spec/index_manifest.h"
 #include "table/version.h"
 
@@ -57,6 +58,9 @@ extern Bytes bucket_identity(Bytes partition, int32_t bucket);
 
 /* Bytes that tell a data file from all others, whatever its level. */
 extern Bytes data_file_id(const DataFile *file);
+
+/* Bytes, in that buffer, by which a deletion is matched with the addition that it undoes. */
+extern Bytes data_file_identity(ByteBuffer *key, const DataFile *file);
 
 /*
  * The URIs that a file in a data file's directory may have, Java's first.  There

@@ -5,6 +5,7 @@
 #include "table/version.h"
 
 #include "base/error.h"
+#include "table/snapshot_holds.h"
 #include "vector/value_text.h"
 
 static const char *
@@ -162,6 +163,8 @@ resolve_branch(const CatalogTable *table, VersionRequest request, const ReadCont
 
 	if (context->pins && !pinned)
 		pins_add(context->pins, key, pin);
+	if (context->pins && request.kind != VERSION_TAG)
+		hold_for_reading(&table->dir, pin.snapshot);
 	*version = (TableVersion){
 		.table = table,
 		.context = *context,

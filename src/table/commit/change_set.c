@@ -27,7 +27,7 @@ change_set_is_empty(const ChangeSet *changes)
 {
 	return changes->added.count == 0 && changes->removed.count == 0 &&
 		   changes->changelog.count == 0 && changes->added_indexes.count == 0 &&
-		   changes->removed_indexes.count == 0;
+		   changes->removed_indexes.count == 0 && !changes->rewrites_manifests;
 }
 
 DataFileList

@@ -28,6 +28,7 @@ typedef struct ChangeSet
 	DataFileList changelog;
 	IndexFileList added_indexes;
 	IndexFileList removed_indexes;
+	bool rewrites_manifests; /* it is worth a snapshot even if nothing else changes */
 } ChangeSet;
 
 /* As a snapshot spells it. */

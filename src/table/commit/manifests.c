@@ -1,21 +1,13 @@
 /*
  * manifests.c
  *	  The manifest lists and the index manifest of a new snapshot.
- *
- * Only the newest manifests are merged, and an older one joins them once they
- * have grown to its size.  So a list stays short, and a record is rewritten a
- * logarithmic number of times.  Merging keeps every record, in order; dropping
- * those that cancel out is left to the job that compacts the table.
  */
 #include "table/commit/manifests.h"
 
-#include "base/bounds.h"
 #include "base/error.h"
 #include "base/random.h"
+#include "table/commit/manifest_merge.h"
 #include "table/live_files.h"
-
-#define MIN_MERGED_MANIFESTS 16
-#define MAX_MERGED_BYTES (8 * MIB)
 
 void
 leftovers_add(Leftovers *leftovers, const char *uri)
@@ -67,61 +59,6 @@ delta_list_write(const TableVersion *latest, DataFileList files, Leftovers *left
 	return write_list(latest, (ManifestList){.items = &manifest, .count = 1}, leftovers);
 }
 
-/* The first of the manifests at the end of the list that are worth merging, going by size. */
-static int
-find_merge_start(ManifestList list)
-{
-	int start = list.count;
-	int64_t newer_bytes = 0;
-
-	for (int i = list.count - 1; i >= 0; i--)
-	{
-		int64_t size = list.items[i].file.size;
-
-		if (size > MAX_MERGED_BYTES - newer_bytes)
-			break;
-		if (size <= newer_bytes)
-			start = i;
-		newer_bytes += size;
-	}
-	return start;
-}
-
-/* Merging a manifest of a newer Paimon would lose unknown fields, of its records or about it. */
-static int
-skip_unknown_manifests(const TableVersion *version, ManifestList list, int start)
-{
-	for (int i = list.count - 1; i >= start; i--)
-	{
-		if (list.items[i].whole_type ||
-			!manifest_is_understood(open_manifest(version, list.items[i].file)))
-			return i + 1;
-	}
-	return start;
-}
-
-static void
-merge_manifests(const TableVersion *version, ManifestList *list, Leftovers *leftovers)
-{
-	int start = find_merge_start(*list);
-	DataFileList merged = {0};
-
-	if (list->count - start >= MIN_MERGED_MANIFESTS)
-		start = skip_unknown_manifests(version, *list, start);
-	if (list->count - start < MIN_MERGED_MANIFESTS)
-		return;
-	for (int i = start; i < list->count; i++)
-	{
-		DataFileList records = version_manifest_records(version, list->items[i].file);
-
-		for (int j = 0; j < records.count; j++)
-			*array_push(merged.items, merged.count) = records.items[j];
-	}
-	list->count = start;
-	if (merged.count > 0)
-		list->items[list->count++] = write_manifest(version, merged, leftovers);
-}
-
 static void
 append_list(const TableVersion *version, ManifestRef ref, ManifestList *list)
 {
@@ -139,18 +76,42 @@ append_list(const TableVersion *version, ManifestRef ref, ManifestList *list)
 		*array_push(list->items, list->count) = part->items[i];
 }
 
-ManifestRef
-base_list_write(const TableVersion *latest, Leftovers *leftovers)
+static ManifestList
+all_manifests(const TableVersion *version)
 {
 	ManifestList list = {0};
 
-	if (latest->snapshot)
+	if (version->snapshot)
 	{
-		append_list(latest, latest->snapshot->base_list, &list);
-		append_list(latest, latest->snapshot->delta_list, &list);
-		merge_manifests(latest, &list, leftovers);
+		append_list(version, version->snapshot->base_list, &list);
+		append_list(version, version->snapshot->delta_list, &list);
 	}
-	return write_list(latest, list, leftovers);
+	return list;
+}
+
+ManifestRef
+base_list_write(const TableVersion *latest, Leftovers *leftovers)
+{
+	ManifestList list = all_manifests(latest);
+	ManifestMerge merge = manifest_merge_plan(latest, list);
+	ManifestList merged = {0};
+
+	for (int i = 0; i < list.count && i < merge.start; i++)
+		*array_push(merged.items, merged.count) = list.items[i];
+	for (int i = 0; i < merge.nparts; i++)
+	{
+		const MergePart *part = &merge.parts[i];
+
+		*array_push(merged.items, merged.count) =
+			part->kept ? *part->kept : write_manifest(latest, part->records, leftovers);
+	}
+	return write_list(latest, merged, leftovers);
+}
+
+bool
+manifests_need_compaction(const TableVersion *latest)
+{
+	return manifest_list_is_wasteful(latest, all_manifests(latest));
 }
 
 ManifestRef

@@ -25,6 +25,9 @@ extern ManifestRef delta_list_write(const TableVersion *latest, DataFileList fil
 /* The list of all that the version has, with small manifests merged. */
 extern ManifestRef base_list_write(const TableVersion *latest, Leftovers *leftovers);
 
+/* Whether that would drop many records, which every scan reads until then. */
+extern bool manifests_need_compaction(const TableVersion *latest);
+
 /* It has no name if no index file is left. */
 extern ManifestRef index_manifest_after(const TableVersion *latest, const ChangeSet *changes,
 										Leftovers *leftovers);

@@ -6,21 +6,14 @@
  * A directory is listed at the start, and each file is read when its row is
  * wanted.  One that has gone by then is passed over.
  */
-#include <math.h>
-
 #include "base/buffer.h"
 #include "base/error.h"
-#include "base/wait.h"
+#include "spec/tag.h"
 #include "table/system/internal.h"
-#include "vector/timestamp.h"
 
 /* Where the record counts are, which the catalog may keep from a reader. */
 #define SNAPSHOT_COUNTS 9
 #define TAG_COUNT 4
-
-/* A consumer's file is overwritten in place, so it may be caught half written. */
-#define CONSUMER_READ_ATTEMPTS 5
-#define CONSUMER_RETRY_MILLIS 50
 
 struct IdWalk
 {
@@ -214,36 +207,16 @@ tags_begin(ListingScan *scan)
 	begin_names(scan, "tag");
 }
 
-/* From an array of year, month, day, hour, minute, and perhaps seconds and nanoseconds. */
-static int64_t
-tag_creation_millis(const Json *array)
-{
-	int fields[7] = {0};
-
-	if (!json_holds_array(array))
-		return NOT_RECORDED;
-	for (int i = 0; i < json_length(array) && i < COUNT_OF(fields); i++)
-		fields[i] = (int) json_as_integer(json_item(array, i));
-
-	CivilTime time = {
-		{fields[0], fields[1], fields[2]}, fields[3], fields[4], fields[5], fields[6]};
-
-	require_intact(civil_is_valid(time.date), "a tag has a bad creation time");
-	return (int64_t) floor_div_wide(civil_time_to_nanos(time), NANOS_PER_MILLI);
-}
-
 /* A number of seconds as ISO 8601 has it, with no unit above the hour: PT36H. */
 static Value
-duration_text(const Json *number)
+retention_text(const TableSnapshot *tag)
 {
+	const Json *number = json_member(tag->json, "tagTimeRetained");
+
 	if (!number || json_holds_string(number))
 		return number ? value_of_string(json_as_string(number)) : NULL_VALUE;
 
-	double seconds = json_as_real(number);
-
-	require_intact(fabs(seconds) < 0x1p63 / MILLIS_PER_SECOND, "a tag has a bad retention time");
-
-	int64_t millis = llround(seconds * MILLIS_PER_SECOND);
+	int64_t millis = tag_retention_millis(tag);
 	int64_t minutes = millis / 60000;
 	ByteBuffer text = {0};
 
@@ -270,9 +243,8 @@ tags_next(ListingScan *scan, Value *row)
 		row[2] = value_of_integer(tag->schema_id);
 		row[3] = listing_time(tag->time_millis);
 		row[TAG_COUNT] = listing_number(tag->total_record_count);
-		row[5] = listing_wall_clock(scan->version,
-									tag_creation_millis(json_member(tag->json, "tagCreateTime")));
-		row[6] = duration_text(json_member(tag->json, "tagTimeRetained"));
+		row[5] = listing_wall_clock(scan->version, tag_creation_millis(tag));
+		row[6] = retention_text(tag);
 		return true;
 	}
 	return false;
@@ -300,37 +272,16 @@ consumers_begin(ListingScan *scan)
 	begin_names(scan, "consumer");
 }
 
-/* NULL if the consumer has gone. */
-static const Json *
-read_consumer(const TableDir *dir, const FileStatus *file)
-{
-	for (int attempt = 1; attempt < CONSUMER_READ_ATTEMPTS; attempt++)
-	{
-		Bytes contents;
-		const char *problem;
-
-		if (!file_try_load(dir->io, table_dir_path(dir, "consumer", file->name), &contents))
-			return NULL;
-
-		const Json *consumer = json_try_parse(contents, &problem);
-
-		if (consumer)
-			return consumer;
-		sleep_millis(CONSUMER_RETRY_MILLIS);
-	}
-	return table_dir_read(dir, "consumer", file->name);
-}
-
 static bool
 consumers_next(ListingScan *scan, Value *row)
 {
 	for (const FileStatus *file; (file = next_name(scan, row)) != NULL;)
 	{
-		const Json *consumer = read_consumer(&scan->version->table->dir, file);
+		int64_t next_snapshot;
 
-		if (!consumer)
+		if (!table_dir_consumer(&scan->version->table->dir, file->name, &next_snapshot))
 			continue;
-		row[1] = value_of_integer(json_require_integer(consumer, "nextSnapshot"));
+		row[1] = value_of_integer(next_snapshot);
 		return true;
 	}
 	return false;

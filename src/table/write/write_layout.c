@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "scan/system_fields.h"
 #include "table/option_refusal.h"
+#include "table/snapshot_holds.h"
 
 /* A key column's copy has this much added to its id, which a schema keeps below that. */
 #define KEY_FIELD_ID_OFFSET (INT32_MAX / 2)
@@ -238,6 +239,7 @@ write_layout_of(const TableVersion *version)
 
 	layout->rules = read_rules_of(version->schema); /* what we cannot read, we cannot write */
 	layout->version = version;
+	hold_for_writing(&version->table->dir, version->snapshot);
 	layout->is_keyed = schema_has_primary_key(version->schema);
 	check_format(version);
 	check_options(version, refusals, COUNT_OF(refusals));
