@@ -146,7 +146,9 @@ void
 file_delete_group(FileIO *io, const char **uris, int count)
 {
 	const Location *objects[DELETIONS_AT_ONCE];
+	const Location *locals[DELETIONS_AT_ONCE];
 	int nobjects = 0;
+	int nlocals = 0;
 
 	for (int i = 0; i < count; i++)
 	{
@@ -155,9 +157,12 @@ file_delete_group(FileIO *io, const char **uris, int count)
 
 		if (store == &object_store)
 			objects[nobjects++] = location;
+		else if (store == &local_store)
+			locals[nlocals++] = location;
 		else
 			store->remove(location, false);
 	}
+	local_remove_group(locals, nlocals);
 	object_remove_group(objects, nobjects);
 }
 

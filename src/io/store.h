@@ -78,6 +78,7 @@ extern const Store object_store;
 extern const Store web_store; /* cannot create or remove */
 
 /* In local_tree.c and object_tree.c. */
+extern void local_remove_group(const Location **locations, int count);
 extern void local_remove_tree(const Location *location, StringList spared);
 extern bool object_create_directory(const Location *location);
 extern void object_remove_group(const Location **locations, int count);

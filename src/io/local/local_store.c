@@ -341,7 +341,7 @@ local_create(const Location *location, WriteMode mode)
 }
 
 static bool
-local_remove(const Location *location, bool at_most_once)
+unlink_file(const Location *location)
 {
 	io_counters.requests++;
 	if (unlink(location->uri.path) != 0)
@@ -350,8 +350,36 @@ local_remove(const Location *location, bool at_most_once)
 			return false;
 		local_fail("remove file", location);
 	}
+	return true;
+}
+
+static bool
+local_remove(const Location *location, bool at_most_once)
+{
+	if (!unlink_file(location))
+		return false;
 	sync_directory(location, parent_of(location->uri.path));
 	return true;
+}
+
+/* A directory is synchronized once for each run of its files. */
+void
+local_remove_group(const Location **locations, int count)
+{
+	bool has_changed = false;
+
+	for (int i = 0; i < count; i++)
+	{
+		const char *directory = parent_of(locations[i]->uri.path);
+
+		has_changed |= unlink_file(locations[i]);
+		if (has_changed &&
+			(i + 1 == count || !string_equal(directory, parent_of(locations[i + 1]->uri.path))))
+		{
+			sync_directory(locations[i], directory);
+			has_changed = false;
+		}
+	}
 }
 
 static bool
