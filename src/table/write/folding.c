@@ -25,7 +25,7 @@ typedef struct Folder
 	const BucketRows *ordered;
 	BucketRowsList runs;
 	Arena *key_arena;
-	bool groups_commute; /* a sequence group's outcome does not depend on who came when */
+	bool may_group; /* successive insertions can be folded before the stored record is known */
 } Folder;
 
 static void
@@ -196,7 +196,7 @@ folds_exactly(const Folder *folder, const int32_t *rows, int next)
 	const RowBuffer *buffer = folder->buffer;
 
 	if (row_kind_retracts(row_buffer_kind(buffer, rows[next - 1])) ||
-		row_kind_retracts(row_buffer_kind(buffer, rows[next])) || !folder->groups_commute)
+		row_kind_retracts(row_buffer_kind(buffer, rows[next])) || !folder->may_group)
 		return false;
 	return row_buffer_compare_sequence(buffer, rows[next - 1], rows[next]) == 0 ||
 		   folds_across_stored(folder, rows, next);
@@ -237,15 +237,16 @@ fold_key(Folder *folder, const int32_t *rows, int count)
 	}
 }
 
-/* A late record's value goes before the stored one, which a fold that has it cannot say. */
 static bool
-groups_commute(const RecordRules *rules)
+may_group_insertions(const RecordRules *rules)
 {
-	for (int i = 0; rules->has_groups && i < rules->row_type->nfields; i++)
+	for (int i = 0; i < rules->row_type->nfields; i++)
 	{
 		ColumnFold fold = rules->columns[i].fold;
 
-		if (fold == FOLD_ORDERED || fold == FOLD_LAST_NON_NULL)
+		/* In a sequence group, one record's value may go before the stored one and another's after. */
+		if (fold == FOLD_ONE_BY_ONE ||
+			(rules->has_groups && (fold == FOLD_ORDERED || fold == FOLD_LAST_NON_NULL)))
 			return false;
 	}
 	return true;
@@ -256,7 +257,7 @@ fold_rows(RowBuffer *buffer, const BucketRows *ordered)
 {
 	const RecordRules *rules = buffer->rules;
 	Folder folder = {buffer, rules, ordered, .key_arena = arena_create("paimon folded key"),
-					 .groups_commute = groups_commute(rules)};
+					 .may_group = may_group_insertions(rules)};
 	const int32_t *rows = ordered->rows;
 
 	for (int start = 0, end; start < ordered->nrows; start = end)

@@ -25,6 +25,7 @@ fold_of_function(const char *name)
 		{"product", FOLD_COMMUTATIVE},
 		{"rbm32", FOLD_COMMUTATIVE},
 		{"rbm64", FOLD_COMMUTATIVE},
+		{"merge_map_with_keytime", FOLD_ONE_BY_ONE},
 	};
 
 	for (int i = 0; i < COUNT_OF(folds); i++)

@@ -16,7 +16,8 @@ typedef enum ColumnFold
 	FOLD_LAST_NON_NULL, /* or that of the last record that has one */
 	FOLD_IDEMPOTENT,	/* in any order, and a repeated input changes nothing */
 	FOLD_COMMUTATIVE,	/* in any order */
-	FOLD_ORDERED,
+	FOLD_ORDERED,		/* in their order, but in any grouping */
+	FOLD_ONE_BY_ONE,	/* an input can take something out of the stored value */
 } ColumnFold;
 
 typedef struct RecordColumn

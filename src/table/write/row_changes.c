@@ -161,7 +161,8 @@ input_for(const RecordRules *rules, int position, Value old_value, Value new_val
 	const RecordColumn *column = &rules->columns[position];
 	const DataType *type = rules->row_type->fields[position].type;
 
-	if (column->fold != FOLD_COMMUTATIVE && column->fold != FOLD_ORDERED)
+	if (column->fold == FOLD_LAST || column->fold == FOLD_LAST_NON_NULL ||
+ column->fold == FOLD_IDEMPOTENT)
 		return new_value;
 	if (!type->not_null && value_compare(type, old_value, new_value) == 0)
 		return NULL_VALUE;
