@@ -208,33 +208,46 @@ removes_row(const Folder *folder, int32_t row)
 	return folder->rules->removes_on_delete && row_buffer_kind(folder->buffer, row) == ROW_DELETE;
 }
 
-static void
-fold_key(Folder *folder, const int32_t *rows, int count)
+/* Adds the rows to the runs from the next-th to before the limit-th.  Returns the one after. */
+static int
+fold_into_runs(Folder *folder, const int32_t *rows, int count, int next_run, int limit)
 {
 	int starts[MAX_RUNS]; /* of the last groups of rows that fold exactly, as a ring */
 	int ngroups = 0;
-	int nruns = 0;
-	int first = count - 1;
 
-	/* Nothing counts from before the last removal, which must itself stay apart. */
-	while (first > 0 && !removes_row(folder, rows[first]))
-		first--;
-	if (removes_row(folder, rows[first]))
-		add_to_run(folder, nruns++, fold_records(folder, &rows[first++], 1));
-
-	for (int next = first, start = first; next < count; next++)
+	for (int next = 0, start = 0; next < count; next++)
 	{
 		check_interrupts_at(next);
-		if (next == first || !folds_exactly(folder, rows + start, next - start))
+		if (next == 0 || !folds_exactly(folder, rows + start, next - start))
 			start = starts[ngroups++ % MAX_RUNS] = next;
 	}
-	for (int i = GREATER(ngroups - (MAX_RUNS - nruns), 0); i < ngroups; i++)
+	for (int i = GREATER(ngroups - (limit - next_run), 0), done = 0; i < ngroups; i++)
 	{
 		int end = i + 1 < ngroups ? starts[(i + 1) % MAX_RUNS] : count;
 
-		add_to_run(folder, nruns++, fold_records(folder, rows + first, end - first));
-		first = end;
+		add_to_run(folder, next_run++, fold_records(folder, rows + done, end - done));
+		done = end;
 	}
+	return next_run;
+}
+
+static void
+fold_key(Folder *folder, const int32_t *rows, int count)
+{
+	int after_removal = count;
+	int nruns = 0;
+
+	while (after_removal > 0 && !removes_row(folder, rows[after_removal - 1]))
+		after_removal--;
+
+	/* The last removal always stays apart, and what came before it seldom counts. */
+	if (after_removal > 0)
+	{
+		if (folder->rules->keeps_first_values)
+			nruns = fold_into_runs(folder, rows, after_removal - 1, 0, MAX_RUNS / 2);
+		add_to_run(folder, nruns++, fold_records(folder, &rows[after_removal - 1], 1));
+	}
+	fold_into_runs(folder, rows + after_removal, count - after_removal, nruns, MAX_RUNS);
 }
 
 static bool

@@ -69,6 +69,7 @@ describe_columns(RecordRules *rules, StringList group_ordering)
 		const char *function = function_of_column(rules, i);
 
 		column->fold = function ? fold_of_function(function) : FOLD_LAST;
+		rules->keeps_first_values |= function && string_after(function, "first_");
 		if (string_equal(function, sum_function.name))
 			column->sum = field_aggregator_create(schema, field, function);
 	}

@@ -10,16 +10,7 @@
 #include "base/error.h"
 #include "base/sort.h"
 #include "spec/binary_row.h"
-#include "table/live_files.h"
 #include "vector/gather.h"
-
-/* Some of the buffer's columns, with room for one row of them. */
-typedef struct Projection
-{
-	const DataType *type;
-	const Vector **columns;
-	Value *values;
-} Projection;
 
 static const TableSchema *
 schema_of(const RowBuffer *buffer)
@@ -109,78 +100,6 @@ row_buffer_borrow(RowBuffer *buffer, RowKind kind, const Value *values)
 	add_row(buffer, kind, values, true);
 }
 
-static Projection
-project(const RowBuffer *buffer, const DataType *type)
-{
-	int *positions = type_positions(type, schema_of(buffer)->row_type);
-	Projection projection = {type, mem_new_array(const Vector *, type->nfields),
-							 mem_new_array(Value, type->nfields)};
-
-	for (int i = 0; i < type->nfields; i++)
-		projection.columns[i] = buffer->columns[positions[i]];
-	return projection;
-}
-
-static const Value *
-projected_row(const Projection *projection, int row)
-{
-	for (int i = 0; i < projection->type->nfields; i++)
-		projection->values[i] = vector_get(projection->columns[i], row);
-	return projection->values;
-}
-
-static BucketRows *
-find_bucket(BucketRowsList *buckets, Bytes identity, Bytes partition, int bucket)
-{
-	void **slot = hash_map_slot(buckets->by_identity, identity);
-
-	if (!*slot)
-	{
-		BucketRows added = {
-			.partition = bytes_copy(partition), .bucket = bucket, .read = NOTHING_READ};
-
-		*slot = *array_push(buckets->items, buckets->count) = mem_copy(&added, sizeof(added));
-	}
-	return *slot;
-}
-
-void
-row_buffer_distribute(const RowBuffer *buffer, int start, int end, ReadPoint read,
-					  BucketRowsList *buckets)
-{
-	const WriteLayout *layout = buffer->layout;
-	const BucketFunction *function = layout->bucket_function;
-	Arena *scratch = arena_create("paimon bucket hashing");
-	Projection partition_key = project(buffer, schema_of(buffer)->partition_type);
-	Projection bucket_key =
-		project(buffer, function ? bucket_key_type(function) : type_row(NULL, 0));
-	BucketRows *target = NULL;
-
-	if (!buckets->by_identity)
-		buckets->by_identity = hash_map_create();
-	for (int row = start; row < end; row++)
-	{
-		if (!target || function || partition_key.type->nfields > 0)
-		{
-			Arena *caller = arena_switch(scratch);
-			Bytes partition =
-				binary_row_encode(partition_key.type, projected_row(&partition_key, row));
-			int bucket = function ? bucket_of_key(function, projected_row(&bucket_key, row),
-												  layout->total_buckets)
-								  : 0;
-			Bytes identity = bucket_identity(partition, bucket);
-
-			arena_switch(caller);
-			target = find_bucket(buckets, identity, partition, bucket);
-			target->read = read_point_earlier(target->read, read);
-			arena_reset(scratch);
-			check_interrupts();
-		}
-		*array_push(target->rows, target->nrows) = row;
-	}
-	arena_delete(scratch);
-}
-
 static inline int
 compare_keys(const RowBuffer *buffer, int32_t a, int32_t b)
 {
@@ -243,21 +162,6 @@ row_buffer_end_of_key(const RowBuffer *buffer, const BucketRows *ordered, int st
 	return end;
 }
 
-void
-row_buffer_sort(const RowBuffer *buffer, BucketRows *bucket)
-{
-	int kept = 0;
-
-	row_buffer_order(buffer, bucket);
-	for (int start = 0, end; start < bucket->nrows; start = end)
-	{
-		check_interrupts();
-		end = row_buffer_end_of_key(buffer, bucket, start);
-		bucket->rows[kept++] = bucket->rows[end - 1];
-	}
-	bucket->nrows = kept;
-}
-
 RowKind
 row_buffer_kind(const RowBuffer *buffer, int row)
 {
@@ -267,9 +171,12 @@ row_buffer_kind(const RowBuffer *buffer, int row)
 Bytes
 row_buffer_key(const RowBuffer *buffer, int row)
 {
-	Projection key = project(buffer, schema_of(buffer)->key_type);
+	const DataType *key_type = schema_of(buffer)->key_type;
+	Value *values = mem_new_array(Value, key_type->nfields);
 
-	return binary_row_encode(key.type, projected_row(&key, row));
+	for (int i = 0; i < key_type->nfields; i++)
+		values[i] = vector_get(buffer->columns[buffer->key_columns[i]], row);
+	return binary_row_encode(key_type, values);
 }
 
 /* NULL if the rows follow one another, and so need no gathering. */

@@ -49,13 +49,6 @@ extern void row_buffer_add(RowBuffer *buffer, RowKind kind, const Value *values)
 /* The same, but the row's strings stay the caller's, and must last until the rows are written. */
 extern void row_buffer_borrow(RowBuffer *buffer, RowKind kind, const Value *values);
 
-/* Adds the rows from start to before end to a list, which began zeroed. */
-extern void row_buffer_distribute(const RowBuffer *buffer, int start, int end, ReadPoint read,
-								  BucketRowsList *buckets);
-
-/* Puts the rows in key order, and keeps only the last to arrive for each key. */
-extern void row_buffer_sort(const RowBuffer *buffer, BucketRows *bucket);
-
 /* Puts the rows in the order in which they apply: by key, then sequence.field, then arrival. */
 extern void row_buffer_order(const RowBuffer *buffer, BucketRows *bucket);
 

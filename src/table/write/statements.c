@@ -10,6 +10,7 @@
 
 #include "base/bounds.h"
 #include "base/error.h"
+#include "table/write/buckets/postponed.h"
 #include "table/write/existing_keys.h"
 #include "table/write/row_changes.h"
 
@@ -73,8 +74,7 @@ require_possible(const Statements *statements, const StatementRequest *request)
 	const WriteLayout *layout = statements->layout;
 
 	if (layout->bucket_mode == BUCKETS_POSTPONED && request->reads &&
-		!properties_get_boolean(&layout->version->schema->options,
-								"postpone.batch-write-fixed-bucket", true))
+		postpones_batches(layout->version->schema))
 		fail_with(FAIL_UNSUPPORTED, "Its new rows cannot be read until they have been compacted.",
 				  NULL,
 				  "only a plain INSERT can change Paimon table \"%s\", which has option "
@@ -92,6 +92,7 @@ version_with_all_writes(const Statement *statement)
 	TableVersion *now = version_at(request->version, request->version->snapshot);
 
 	now->pending = table_writer_all_files(statement->table->writer, request->stamp.command);
+	now->pending = table_writer_place(statement->table->writer, now);
 	return now;
 }
 
