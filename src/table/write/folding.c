@@ -257,7 +257,8 @@ may_group_insertions(const RecordRules *rules)
 	{
 		ColumnFold fold = rules->columns[i].fold;
 
-		/* In a sequence group, one record's value may go before the stored one and another's after. */
+		/* In a sequence group, one record's value may go before the stored one and another's after.
+		 */
 		if (fold == FOLD_ONE_BY_ONE ||
 			(rules->has_groups && (fold == FOLD_ORDERED || fold == FOLD_LAST_NON_NULL)))
 			return false;

@@ -38,9 +38,9 @@ typedef struct RecordRules
 	int kind_column;			 /* of rowkind.field, or -1 */
 	bool ignores_update_before;
 	bool has_groups;
-	bool removes_on_delete; /* a -D makes the engine start over */
+	bool removes_on_delete;	 /* a -D makes the engine start over */
 	bool keeps_first_values; /* even then, some function ignores all inputs but a key's first */
-	bool removes_by_group;	/* a -D removes the row if it is new enough for a sequence group */
+	bool removes_by_group;	 /* a -D removes the row if it is new enough for a sequence group */
 } RecordRules;
 
 /* Raises FAIL_UNSUPPORTED for an aggregate function that we lack. */

@@ -60,7 +60,7 @@ require_changeable_rows(const RecordRules *rules, RowKind kind)
 					 "Its readers pass over the records of deletions.", NULL);
 	if (rules->engine && !rules->removes_on_delete && !rules->removes_by_group)
 		refuse_table(rules, kind, engine, "No record can remove one of its rows.",
-					 string_format("Set the table option \"%s\" with paimon.set_table_options.",
+					 string_format("Create the table with the option \"%s\".",
 								   rules->has_groups ? IN_SEQUENCE_GROUP
 													 : string_format("%s.remove-record-on-delete",
 																	 engine_name(rules))));
@@ -162,7 +162,7 @@ input_for(const RecordRules *rules, int position, Value old_value, Value new_val
 	const DataType *type = rules->row_type->fields[position].type;
 
 	if (column->fold == FOLD_LAST || column->fold == FOLD_LAST_NON_NULL ||
- column->fold == FOLD_IDEMPOTENT)
+		column->fold == FOLD_IDEMPOTENT)
 		return new_value;
 	if (!type->not_null && value_compare(type, old_value, new_value) == 0)
 		return NULL_VALUE;

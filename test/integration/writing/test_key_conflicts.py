@@ -21,7 +21,9 @@ def create(lake):
     """Makes t, with the keys 0 to 9, and "heap" like it."""
 
     def create(options=LAYOUTS["fixed"], key=("id",), partitioned_by=None):
-        lake.run(f"CREATE TABLE heap (id int, n int, p text DEFAULT 'a', UNIQUE ({', '.join(key)}))")
+        lake.run(
+            f"CREATE TABLE heap (id int, n int, p text DEFAULT 'a', UNIQUE ({', '.join(key)}))"
+        )
         lake.run("SELECT paimon.create_database('lake', 'db')")
         lake.run(
             "SELECT paimon.create_table('lake', 'db', 't', 'heap', %s, %s, %s)",
@@ -199,6 +201,8 @@ def test_on_conflict_does_nothing_as_in_a_heap(lake, create, arguments):
 def test_on_conflict_in_a_table_too_large_to_read_for_a_few_rows(lake, create):
     create()
     lake.run("INSERT INTO t SELECT generate_series(10, 60000, 2), 0")
-    insert = "INSERT INTO t SELECT generate_series(1000, 1029), 1 ON CONFLICT DO NOTHING RETURNING id"
+    insert = (
+        "INSERT INTO t SELECT generate_series(1000, 1029), 1 ON CONFLICT DO NOTHING RETURNING id"
+    )
     assert lake.column(insert) == list(range(1001, 1030, 2))
     assert lake.column(insert) == []

@@ -120,7 +120,10 @@ def test_random_statements_match_a_model(lake, create, engine, seed):
                 (k, random.randrange(4), random.choice([None, 1, 5]), random.choice([None, *"abc"]))
                 for k in random.choices(range(12), k=random.randint(1, 4))
             ]
-            lake.run("INSERT INTO t VALUES " + ", ".join(["(%s, %s, %s, %s)"] * len(rows)), *sum(rows, ()))
+            lake.run(
+                "INSERT INTO t VALUES " + ", ".join(["(%s, %s, %s, %s)"] * len(rows)),
+                *sum(rows, ()),
+            )
             for k, *values in rows:
                 model.add(k, tuple(values))
         elif action < 0.6 and merge is not keep:
@@ -196,7 +199,9 @@ def test_a_sequence_group_can_be_cleared(lake, create):
 def test_an_update_keeps_what_the_foreign_table_omits(lake, create):
     create(SUM, "id int, n numeric(4, 1) NOT NULL, v text")
     lake.run("INSERT INTO t VALUES (1, 1.5, 'a'), (1, 2, 'b')")
-    lake.run("CREATE FOREIGN TABLE part (id int, v text) SERVER lake OPTIONS (database 'db', table 't')")
+    lake.run(
+        "CREATE FOREIGN TABLE part (id int, v text) SERVER lake OPTIONS (database 'db', table 't')"
+    )
     lake.run("UPDATE part SET v = 'c'")
     assert lake.rows("SELECT n::text, v FROM t") == [("3.5", "c")]
     lake.fails("0A000", '"sum"', "UPDATE t SET n = -999.9")
