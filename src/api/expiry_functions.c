@@ -72,7 +72,7 @@ paimon_expire_snapshots(PG_FUNCTION_ARGS)
 		.retain_min = arg_limit(fcinfo, EXPIRE_RETAIN_MIN, "retain_min"),
 		.older_than_millis = arg_millis(fcinfo, EXPIRE_OLDER_THAN, NOT_RECORDED),
 		.max_deletes = arg_limit(fcinfo, EXPIRE_MAX_DELETES, "max_deletes"),
-		.first_needed = subscriptions_first_needed(latest),
+		.first_needed = subscriptions_first_needed,
 	};
 	ExpiryResult result = expiry_run(latest, limits, arg_flag(fcinfo, EXPIRE_DRY_RUN));
 	ResultRow row = {0};

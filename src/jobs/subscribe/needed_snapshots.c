@@ -46,6 +46,9 @@ subscriptions_first_needed(const TableVersion *latest)
 		" FROM paimon.subscription WHERE goal_snapshot NOTNULL ORDER BY 2",
 		NULL, 0);
 
+	/* One may have gone beyond that version since it was read. */
+	if (rows.count > 0)
+		latest = version_at(latest, catalog_latest_snapshot(latest->table));
 	for (int i = 0; i < rows.count; i++)
 	{
 		const char **row = rows.items[i];

@@ -287,8 +287,10 @@ retention_apply(const TableVersion *latest, ExpiryLimits limits, int64_t now_mil
 		return expired;
 	if (is_decoupled && properties_get_boolean(options, "consumer.changelog-only", false))
 		floor = (Floor){INT64_MAX, NULL};
-	lower_floor(&floor, given_or(limits.first_needed, INT64_MAX), "a subscription");
+
+	/* In this order, since a subscription holds its first snapshot until it has stored it. */
 	lower_floor(&floor, first_held_snapshot(&latest->table->dir), "a running transaction");
+	lower_floor(&floor, limits.first_needed(latest), "a subscription");
 	apply_to_snapshots(latest, snapshots, max_deletes, floor, &expired);
 	if (is_decoupled && expired.first_kept)
 		apply_to_changelogs(latest, changelogs, max_deletes, consumed.id, &expired);

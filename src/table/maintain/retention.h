@@ -8,18 +8,20 @@
 #include "table/maintain/roots.h"
 #include "table/version.h"
 
-/* NOT_RECORDED stands for the table's option, or for no limit. */
+/* NOT_RECORDED stands for the table's option. */
 typedef struct ExpiryLimits
 {
 	int64_t retain_max;
 	int64_t retain_min;
 	int64_t older_than_millis;
 	int64_t max_deletes;
-	int64_t first_needed; /* by a subscription */
+
+	/* The first snapshot that a subscription needs, or INT64_MAX. */
+	int64_t (*first_needed)(const TableVersion *latest);
 } ExpiryLimits;
 
 #define EXPIRY_BY_OPTIONS \
-	((ExpiryLimits){NOT_RECORDED, NOT_RECORDED, NOT_RECORDED, NOT_RECORDED, NOT_RECORDED})
+	((ExpiryLimits){NOT_RECORDED, NOT_RECORDED, NOT_RECORDED, NOT_RECORDED, NULL})
 
 typedef struct Expired
 {

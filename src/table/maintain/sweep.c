@@ -41,7 +41,8 @@ struct Sweep
 	HashMap *unused_names;
 	StringList unused_uris[STAGES];
 	FileList unused[STAGES];
-	const char *foreign_uri; /* of the first file that is not ours to remove */
+	const StringList *external_paths; /* NULL until they are needed */
+	const char *foreign_uri;		  /* of the first file that is not ours to remove */
 };
 
 static const char *
@@ -153,35 +154,59 @@ lies_under(const char *directory, Uri uri)
 	return !uri_try_parse(directory, &outer) && uri_contains(outer, uri);
 }
 
-static bool
-lies_in_external_path(const TableSchema *schema, Uri uri)
+/* Where any of the branch's schemas has had files put. */
+static const StringList *
+external_paths(Sweep *sweep)
 {
 	static const char *const keys[] = {"data-file.external-paths", "global-index.external-path"};
+	const TableVersion *version = sweep->version;
 
-	for (int i = 0; i < COUNT_OF(keys); i++)
+	if (sweep->external_paths)
+		return sweep->external_paths;
+
+	Arena *caller = arena_switch(sweep->arena);
+	IdList ids = table_dir_list_ids(&version->table->dir, "schema");
+	StringList *all = mem_new(StringList);
+
+	for (int i = 0; i <= ids.count; i++)
 	{
-		StringList paths = string_split(properties_get(&schema->options, keys[i], NULL), ',');
+		const TableSchema *schema =
+			i < ids.count ? version_schema(version, ids.items[i]) : version->schema;
 
-		for (int j = 0; j < paths.count; j++)
+		for (int k = 0; k < COUNT_OF(keys); k++)
 		{
-			if (lies_under(paths.items[j], uri))
-				return true;
+			StringList paths = string_split(properties_get(&schema->options, keys[k], NULL), ',');
+
+			for (int p = 0; p < paths.count; p++)
+			{
+				if (string_list_find(*all, paths.items[p]) < 0)
+					string_list_add(all, paths.items[p]);
+			}
 		}
 	}
-	return false;
+	arena_switch(caller);
+	return sweep->external_paths = all;
 }
 
 /* A manifest can name any file at all, such as one that was borrowed from another table. */
 static bool
-belongs_to_table(const TableVersion *version, const TableFile *file, const char *location)
+belongs_to_table(Sweep *sweep, const TableFile *file, const char *location)
 {
 	Uri uri;
 
 	if (uri_try_parse(location, &uri) || !string_equal(strrchr(location, '/') + 1, file->name))
 		return false;
-	if (file->external_path)
-		return lies_in_external_path(version->schema, uri);
-	return lies_under(version->table->dir.root, uri);
+	if (!file->external_path)
+		return lies_under(sweep->version->table->dir.root, uri);
+
+	const StringList *paths = external_paths(sweep);
+
+	for (int i = 0; i < paths->count; i++)
+	{
+		if (lies_under(paths->items[i], uri))
+			return true;
+	}
+	return false;
 }
 
 static void
@@ -204,7 +229,7 @@ note_unused(void *arg, const TableFile *file)
 
 	for (int i = 0; i < locations.count; i++)
 	{
-		bool is_ours = belongs_to_table(sweep->version, file, locations.items[i]);
+		bool is_ours = belongs_to_table(sweep, file, locations.items[i]);
 
 		arena_switch(sweep->arena);
 		if (is_ours)

@@ -293,6 +293,8 @@ def test_only_the_tables_own_external_files_go(build):
         directory.mkdir()
         entry["_FILE"]["_EXTERNAL_PATH"] = f"file:{shutil.move(table.path_of(entry), directory)}"
     table.commit(*entries)
+    del table.options["data-file.external-paths"]
+    table.save_schema()
     table.commit(*map(removal, entries))
     table.db.run("SELECT paimon.expire_snapshots(%s, 1, 1)", table.attach())
     assert (len(os.listdir(own)), len(os.listdir(borrowed))) == (0, 1)
