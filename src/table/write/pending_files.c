@@ -87,13 +87,14 @@ pending_chain_records(const PendingFile *newest)
 }
 
 DataFileList
-pending_records(DataFileList files)
+pending_records_with(DataFileList older, DataFileList newer)
 {
 	DataFileList records = {0};
 
-	for (int i = 0; i < files.count; i++)
+	for (int i = 0; i < older.count + newer.count; i++)
 	{
-		DataFile *file = mem_copy(files.items[i], sizeof(DataFile));
+		DataFile *file = mem_copy(i < older.count ? older.items[i] : newer.items[i - older.count],
+								  sizeof(DataFile));
 
 		file->is_pending = true;
 		file->min_sequence = file->max_sequence = PENDING_SEQUENCE_BASE + i;
@@ -126,7 +127,7 @@ pending_files_visible(const PendingFiles *files, uint32_t command, DataFileList 
 
 	for (int i = newest_first.count - 1; i >= 0; i--)
 		*array_push(oldest_first.items, oldest_first.count) = newest_first.items[i];
-	*visible = pending_records(oldest_first);
+	*visible = pending_records_with(oldest_first, (DataFileList){0});
 	return true;
 }
 

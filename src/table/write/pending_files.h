@@ -76,8 +76,9 @@ extern DataFileList pending_chain_records(const PendingFile *newest);
 extern bool pending_files_visible(const PendingFiles *files, uint32_t command,
 								  DataFileList *visible);
 
-/* Copies of the records, which are oldest first in each bucket, fit for TableVersion.pending. */
-extern DataFileList pending_records(DataFileList files);
+/* Copies of the records of both, which are oldest first in each bucket, fit for
+ * TableVersion.pending. */
+extern DataFileList pending_records_with(DataFileList older, DataFileList newer);
 
 /* Those to be committed: the data files bucket by bucket, and then the changelog. */
 extern PendingFileList pending_files_current(const PendingFiles *files);

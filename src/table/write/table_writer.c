@@ -16,6 +16,7 @@
 #include "base/error.h"
 #include "format/row_size.h"
 #include "table/live_files.h"
+#include "table/write/buffered_file.h"
 #include "table/write/data_file.h"
 #include "table/write/folding.h"
 #include "table/write/small_files.h"
@@ -267,22 +268,11 @@ write_changelog(TableWriter *writer, const Run *run, const BucketRows *ordered)
 	DataFile *file =
 		changelog_file_create(layout, ordered->partition, ordered->bucket, writer->arena);
 	PendingFile *pending = pending_files_add(writer->files, file, run->stamp);
-	Arena *caller = arena_switch(arena_create("paimon changelog file"));
 
-	data_file_set_keys(file, writer->buffer, ordered->rows[0], ordered->rows[ordered->nrows - 1],
-					   writer->arena);
-	file->min_sequence =
-		sequences_next(sequences_of(writer), file, pending_chain_records(pending->bucket->newest));
-
-	FileWriter *encoder = data_file_open(layout, file, ordered->nrows);
-
-	for (int done = 0; done < ordered->nrows; done += BATCH_ROWS)
-		data_file_append(file, encoder, writer->buffer, ordered->rows + done,
-						 LESSER(ordered->nrows - done, BATCH_ROWS));
-	data_file_finish(layout, file, encoder, writer->arena);
+	write_buffered_file(file, writer->buffer, ordered, sequences_of(writer),
+						pending_chain_records(pending->bucket->newest), writer->arena);
 	pending->is_changelog = true;
 	pending->is_superseded = false;
-	arena_delete(arena_switch(caller));
 }
 
 static void

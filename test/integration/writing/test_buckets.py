@@ -110,7 +110,11 @@ class Table:
     def check_no_orphans(self):
         named = {entry["_FILE"]["_FILE_NAME"] for entry in self.entries()}
         assert {path.name for path in self.path.rglob("data-*")} == named
-        snapshots = (json.loads(path.read_text()) for path in self.path.glob("snapshot/snapshot-*"))
+        snapshots = [json.loads(path.read_text()) for path in self.path.glob("snapshot/snapshot-*")]
+        lists = filter(None, (snapshot.get("changelogManifestList") for snapshot in snapshots))
+        manifests = (record["_FILE_NAME"] for name in lists for record in self.records(name))
+        named = {entry["_FILE"]["_FILE_NAME"] for name in manifests for entry in self.records(name)}
+        assert {path.name for path in self.path.rglob("changelog-*")} == named
         manifests = filter(None, (snapshot.get("indexManifest") for snapshot in snapshots))
         named = {entry["_FILE_NAME"] for name in manifests for entry in self.records(name)}
         assert {path.name for path in self.path.glob("index/*")} == named
@@ -301,6 +305,78 @@ def test_a_key_moves_to_its_new_partition(lake, create):
     assert not table.snapshot().get("indexManifest")
 
 
+@pytest.mark.parametrize("reads", [False, True])
+def test_the_last_to_commit_decides_a_keys_partition(lake, connect, create, reads):
+    table, rival = create("moving", **{"changelog-producer": "input"}), connect()
+    insert(lake, [1, 2])
+    lake.run("BEGIN; INSERT INTO t VALUES (1, 0, 1), (2, 1, 1), (3, 1, 1); TABLE t")
+    rival.run("INSERT INTO t VALUES (1, 2, 2), (2, 2, 2), (3, 3, 2), (4, 2, 2)")
+    expected = [(1, 0, 1), (2, 1, 1), (3, 1, 1), (4, 2, 2)]
+    if reads:
+        assert lake.rows(ROWS) == expected
+    lake.run("COMMIT")
+    assert lake.rows(ROWS) == expected
+    deleted = [(r["k"], r["p"]) for *_, r in table.stored(["changelog"]) if r["_VALUE_KIND"] == 3]
+    assert sorted(deleted) == [(1, 2), (2, 0), (2, 2), (3, 3)]
+    table.check_no_orphans()
+
+
+def test_repeatable_read_shows_a_moved_key_once(lake, connect, create):
+    create("moving")
+    insert(lake, [1])
+    lake.run("BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE t")
+    insert(connect(), [1], p=1)
+    insert(lake, [1], p=2)
+    assert lake.rows(ROWS) == [(1, 2, 0)]
+    lake.run("COMMIT")
+    assert lake.rows(ROWS) == [(1, 2, 0)]
+
+
+def test_rows_that_should_have_merged_are_a_conflict(lake, connect, create):
+    create("moving", **{"merge-engine": "partial-update"})
+    lake.run("BEGIN; INSERT INTO t VALUES (1, 0, 1); TABLE t")
+    connect().run("INSERT INTO t VALUES (1, 1, 2)")
+    lake.fails("40001", "another partition", "COMMIT")
+    lake.run("BEGIN; INSERT INTO t VALUES (1, 0, 1); TABLE t")
+    connect().run("INSERT INTO t VALUES (2, 1, 2)")
+    lake.run("COMMIT")
+    assert lake.rows(ROWS) == [(1, 1, 1), (2, 1, 2)]
+
+
+def test_a_key_cannot_move_if_deletions_are_ignored(lake, create):
+    create("moving", **{"ignore-delete": True})
+    insert(lake, [1])
+    insert(lake, [1], v=1)
+    lake.fails("0A000", "ignore-delete", "INSERT INTO t VALUES (1, 1, 2)")
+    assert lake.rows(ROWS) == [(1, 0, 1)]
+
+
+@pytest.mark.parametrize("mode", ["dynamic", "postponed"])
+def test_the_input_changelog_follows_savepoints_and_rivals(lake, connect, create, mode):
+    table = create(mode, **{"changelog-producer": "input"})
+    lake.run("BEGIN")
+    insert(lake, [2, 1, 2], v=1)
+    lake.run("SAVEPOINT s; INSERT INTO t VALUES (3, 0, 0); TABLE t; ROLLBACK TO s")
+    lake.run("UPDATE t SET v = 2 WHERE k = 2; DELETE FROM t WHERE k = 1; TABLE t")
+    insert(lake, range(10, 20), v=1)
+    lake.run("TABLE t")
+    insert(connect(), range(40, 9, -1))
+    rivals = {row["k"]: (bucket, row["_SEQUENCE_NUMBER"]) for bucket, _, row in table.stored()}
+    lake.run("COMMIT")
+
+    changelog = table.stored(["changelog"])
+    changes = sorted(
+        ((r["k"], r["_VALUE_KIND"], r["v"]) for *_, r in changelog), key=lambda c: c[0]
+    )
+    assert changes[:5] == [(1, 0, 1), (1, 3, 1), (2, 0, 1), (2, 0, 1), (2, 2, 2)]
+    assert changes[5:] == [(k, 0, 1) for k in range(10, 20)]
+    assert table.snapshot()["changelogRecordCount"] == 15
+    for bucket, _, row in changelog:
+        if row["k"] in rivals:
+            assert bucket == rivals[row["k"]][0] and row["_SEQUENCE_NUMBER"] > rivals[row["k"]][1]
+    table.check_no_orphans()
+
+
 def test_a_postponed_partition_keeps_its_first_number_of_buckets(lake, create):
     table = create("postponed")
     insert(lake, range(20))
@@ -405,9 +481,12 @@ def write_until_done(connect, mode, number, pids):
         try:
             db = db or connect()
             pids[number] = db.info.backend_pid
+            if before is not None:
+                # Under deletion vectors, a killed commit's rows stay hidden until the next one.
+                db.run("INSERT INTO t VALUES (-1, 0, 0)")
+                if db.rows(own_rows) != model.expected():
+                    model.rows = before
             found = db.rows(own_rows)
-            if before is not None and found != model.expected():
-                model.rows = before
             assert found == model.expected()
             before = None
             if done == 4 * ROUNDS:
@@ -422,15 +501,20 @@ def write_until_done(connect, mode, number, pids):
             db = None
 
 
-@pytest.mark.parametrize("mode", ["dynamic", "postponed"])
-def test_eight_writers_that_are_killed_at_random(lake, connect, create, mode):
-    table, pids, random = create(mode), {}, Random(0)
+@pytest.mark.parametrize("has_vectors", [False, True], ids=["merging", "deletion vectors"])
+@pytest.mark.parametrize("mode", MODES)
+def test_eight_writers_that_are_killed_at_random(lake, connect, create, mode, has_vectors):
+    table, pids, random = create(mode, **{"deletion-vectors.enabled": has_vectors}), {}, Random(0)
     with ThreadPoolExecutor(8) as pool:
         writers = [pool.submit(write_until_done, connect, mode, n, pids) for n in range(8)]
-        while wait(writers, timeout=random.random() / 5).not_done:
-            lake.run("SELECT pg_terminate_backend(%s)", pids.pop(random.randrange(8), None))
+        kills = 0
+        while wait(writers, timeout=random.random() * min(0.01 * (kills + 1), 0.5)).not_done:
+            victim = pids.pop(random.randrange(8), None)
+            kills += bool(lake.value("SELECT pg_terminate_backend(%s)", victim))
+    assert kills > 0
     own_rows = [row for writer in writers for row in writer.result()]
     found = lake.rows(ROWS)
     assert [k for k, _, _ in found if k < 0] == list(range(-4 * ROUNDS, 0))
     assert found[4 * ROUNDS :] == own_rows
-    table.check(mode)
+    if not has_vectors:  # their compactions drop deleted keys, whose hashes stay
+        table.check(mode)

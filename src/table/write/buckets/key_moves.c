@@ -10,11 +10,9 @@
 
 #include "base/error.h"
 #include "spec/binary_row.h"
-#include "table/commit/commit_checks.h"
 #include "table/live_files.h"
 #include "table/write/buckets/bucket_sizes.h"
 #include "table/write/buckets/key_set.h"
-#include "table/write/data_file.h"
 
 typedef struct Partition
 {
@@ -83,17 +81,17 @@ count_stored_keys(Mover *mover, const TableVersion *view)
 }
 
 static void
-note_locations(void *arg, const DataFile *file, const uint32_t *numbers, int count)
+note_locations(void *arg, const KeyMatches *matches)
 {
 	Mover *mover = arg;
-	Partition *partition = find_partition(mover, file->partition);
+	Partition *partition = find_partition(mover, matches->bucket->partition);
 
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < matches->reader->selection.count; i++)
 	{
-		Location *location = &mover->locations[numbers[i]];
+		Location *location = &mover->locations[matches->numbers[i]];
 
 		*location =
-			(Location){partition, file->bucket,
+			(Location){partition, matches->bucket->bucket,
 					   .next = location->partition ? mem_copy(location, sizeof(Location)) : NULL};
 	}
 }
@@ -117,7 +115,7 @@ locate_keys(Mover *mover, const TableVersion *view, RowSpans spans)
 		}
 	}
 	mover->locations = mem_new_array(Location, key_set_count(set));
-	key_set_search(set, view, note_locations, mover);
+	key_set_search(set, view, keys.type, note_locations, mover);
 	return numbers;
 }
 
@@ -252,60 +250,4 @@ distribute_moving_keys(const TableVersion *view, RowBuffer *buffer, RowSpans spa
 		}
 	}
 	return mover.buckets;
-}
-
-typedef struct Sightings
-{
-	const TableVersion *view;
-	bool *is_seen; /* by the key's number */
-} Sightings;
-
-static void
-require_first_sighting(void *arg, const DataFile *file, const uint32_t *numbers, int count)
-{
-	const Sightings *sightings = arg;
-
-	for (int i = 0; i < count; i++)
-	{
-		if (sightings->is_seen[numbers[i]])
-			report_conflict(
-				sightings->view,
-				"Another transaction has put one of its keys in another partition or bucket.");
-		sightings->is_seen[numbers[i]] = true;
-	}
-}
-
-static void
-add_keys_of_file(KeySet *set, const WriteLayout *layout, const DataFile *file)
-{
-	const DataType *type = key_set_type(set);
-	Arena *caller = arena_switch(arena_create("paimon file keys"));
-	const int *positions = type_positions(type, layout->file_type);
-	const Vector **columns = mem_new_array(const Vector *, type->nfields);
-	uint32_t *numbers = mem_new_array(uint32_t, BATCH_ROWS);
-	BatchReader *reader = data_file_read(layout, file);
-
-	while (batch_next(reader))
-	{
-		for (int i = 0; i < type->nfields; i++)
-			columns[i] = batch_column(reader, positions[i]);
-		key_set_add(set, columns, reader->nrows, numbers);
-	}
-	arena_delete(arena_switch(caller));
-}
-
-void
-require_keys_in_one_bucket(const WriteLayout *layout, DataFileList files, const TableVersion *view)
-{
-	for (int next = 0; next < files.count;)
-	{
-		Arena *caller = arena_switch(arena_create("paimon key check"));
-		KeySet *set = key_set_create(layout->version);
-
-		while (next < files.count && key_set_count(set) < MAX_SET_KEYS)
-			add_keys_of_file(set, layout, files.items[next++]);
-		key_set_search(set, view, require_first_sighting,
-					   &(Sightings){view, mem_new_array(bool, key_set_count(set))});
-		arena_delete(arena_switch(caller));
-	}
 }

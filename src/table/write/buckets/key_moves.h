@@ -11,8 +11,4 @@
 extern BucketRowsList distribute_moving_keys(const TableVersion *view, RowBuffer *buffer,
 											 RowSpans spans, PartitionRowsList partitions);
 
-/* Raises FAIL_CONFLICT if a key of these pending files has a row in two of the view's buckets. */
-extern void require_keys_in_one_bucket(const WriteLayout *layout, DataFileList files,
-									   const TableVersion *view);
-
 #endif /* PAIMON_KEY_MOVES_H */

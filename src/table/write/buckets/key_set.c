@@ -112,63 +112,87 @@ predicate_of_range(ColumnRange *range, int column, const DataType *type)
 	if (range->has_null)
 		return NULL;
 	if (range->nlisted < MAX_LISTED_KEYS)
-		return predicate_leaf(PREDICATE_IN, column, type, range->listed, range->nlisted);
+		return predicate_leaf(PREDICATE_IN, column, type,
+							  mem_copy(range->listed, range->nlisted * sizeof(Value)),
+							  range->nlisted);
 	return predicate_combine(
 		PREDICATE_AND, predicate_leaf(PREDICATE_GREATER_EQUAL, column, type, &range->bounds[0], 1),
 		predicate_leaf(PREDICATE_LESS_EQUAL, column, type, &range->bounds[1], 1));
 }
 
 static BatchReader *
-open_scan(const KeySet *set, const TableVersion *version)
+open_scan(const KeySet *set, const TableVersion *version, const DataType *columns)
 {
+	const int *positions = type_positions(set->type, columns);
 	const Predicate *predicate = NULL;
 
 	for (int i = 0; i < set->type->nfields; i++)
-		predicate =
-			predicate_combine(PREDICATE_AND, predicate,
-							  predicate_of_range(&set->ranges[i], i, set->type->fields[i].type));
+		predicate = predicate_combine(
+			PREDICATE_AND, predicate,
+			predicate_of_range(&set->ranges[i], positions[i], set->type->fields[i].type));
+
+	TableVersion *view = version_at(version, version->snapshot);
+
+	view->shows_level_0 = true;
 
 	TableScan *scan = table_scan_create(&(ScanRequest){
-		.version = version,
-		.row_type = set->type,
+		.version = view,
+		.row_type = columns,
 		.predicate = predicate,
 		.counters = mem_new(ScanCounters),
 	});
-
-	scan->branches[0].rules.hides_level_0 = false;
-
 	SplitList splits = table_scan_plan(scan);
 
 	return table_scan_open(scan, split_list_next, mem_copy(&splits, sizeof(splits)));
 }
 
+/* Narrows the reader's selection to the rows that have one of the keys. */
+static const uint32_t *
+match_rows(const KeySet *set, BatchReader *reader)
+{
+	Arena *caller = arena_switch(reader->batch_arena);
+	const int *positions = type_positions(set->type, reader->row_type);
+	uint32_t *numbers = mem_alloc(reader->selection.count * sizeof(uint32_t));
+	uint16_t *rows = mem_alloc(reader->selection.count * sizeof(uint16_t));
+	const Vector *columns[MAX_KEY_COLUMNS];
+	int found = 0;
+
+	for (int i = 0; i < set->type->nfields; i++)
+		columns[i] = batch_column(reader, positions[i]);
+	key_table_find(set->table, set->columns, columns, reader->selection, numbers);
+	for (int i = 0; i < reader->selection.count; i++)
+	{
+		numbers[found] = numbers[i];
+		rows[found] = (uint16_t) selection_row(reader->selection, i);
+		found += numbers[i] != NO_KEY;
+	}
+	reader->selection = (Selection){rows, found};
+	arena_switch(caller);
+	return numbers;
+}
+
 void
-key_set_search(const KeySet *set, const TableVersion *version, KeyVisitor visitor, void *arg)
+key_set_search(const KeySet *set, const TableVersion *version, const DataType *columns,
+			   KeyVisitor visitor, void *arg)
 {
 	Arena *scratch = arena_create("paimon key search");
 	Arena *caller = arena_switch(scratch);
-	BatchReader *reader = open_scan(set, version);
-	uint32_t *numbers = mem_new_array(uint32_t, BATCH_ROWS);
+	KeyMatches matches = {.reader = open_scan(set, version, columns)};
 
-	while (batch_next(reader))
-	{
-		const Vector *columns[MAX_KEY_COLUMNS];
-		int found = 0;
-
-		for (int i = 0; i < set->type->nfields; i++)
-			columns[i] = batch_column(reader, i);
-		arena_switch(reader->batch_arena);
-		key_table_find(set->table, set->columns, columns, reader->selection, numbers);
-		for (int i = 0; i < reader->selection.count; i++)
-		{
-			numbers[found] = numbers[i];
-			found += numbers[i] != NO_KEY;
-		}
-		arena_switch(caller);
-		if (found > 0)
-			visitor(arg, table_scan_current_split(reader)->files[0].file, numbers, found);
-		arena_switch(scratch);
-	}
 	arena_switch(caller);
+	while (batch_next(matches.reader))
+	{
+		const DataFile *file = table_scan_current_split(matches.reader)->files[0].file;
+
+		matches.numbers = match_rows(set, matches.reader);
+		if (matches.reader->selection.count == 0)
+			continue;
+		if (!matches.bucket || matches.bucket->bucket != file->bucket ||
+			!bytes_equal(matches.bucket->partition, file->partition))
+			matches.bucket = mem_copy(
+				&(DataFile){.partition = bytes_copy(file->partition), .bucket = file->bucket},
+				sizeof(DataFile));
+		visitor(arg, &matches);
+	}
 	arena_delete(scratch);
 }

@@ -9,7 +9,7 @@
 #define PAIMON_KEY_SET_H
 
 #include "table/version.h"
-#include "vector/vector.h"
+#include "vector/batch.h"
 
 /* With what is kept for each, so many take about 60 MB. */
 #define MAX_SET_KEYS (512 * 1024)
@@ -26,11 +26,18 @@ extern const DataType *key_set_type(const KeySet *set);
 extern void key_set_add(KeySet *set, const Vector *const *columns, int count, uint32_t *numbers);
 extern int key_set_count(const KeySet *set);
 
-/* Is told the numbers of keys that have a row in that file's bucket. */
-typedef void (*KeyVisitor)(void *arg, const DataFile *file, const uint32_t *numbers, int count);
+/* Some rows of one bucket that have keys of the set. */
+typedef struct KeyMatches
+{
+	const DataFile *bucket;	 /* has only partition and bucket, and outlasts the search */
+	BatchReader *reader;	 /* they are its selected rows */
+	const uint32_t *numbers; /* of their keys */
+} KeyMatches;
 
-/* Rows that are invisible until they are compacted count too. */
-extern void key_set_search(const KeySet *set, const TableVersion *version, KeyVisitor visitor,
-						   void *arg);
+typedef void (*KeyVisitor)(void *arg, const KeyMatches *matches);
+
+/* Reads those columns, which include the key.  Rows that wait for a compaction count too. */
+extern void key_set_search(const KeySet *set, const TableVersion *version, const DataType *columns,
+						   KeyVisitor visitor, void *arg);
 
 #endif /* PAIMON_KEY_SET_H */

@@ -9,9 +9,9 @@
 
 #include "base/error.h"
 #include "base/sort.h"
-#include "table/write/buckets/key_moves.h"
 #include "table/write/buckets/postponed.h"
 #include "table/write/buckets/relocation.h"
+#include "table/write/buckets/rival_rows.h"
 #include "table/write/data_file.h"
 
 struct Settlement
@@ -220,6 +220,8 @@ settle_for_query(Settlement *settlement, const TableVersion *version)
 	TableContents table = {.version = version};
 	OwnPartitions partitions = {0};
 	DataFileList unsettled = {0};
+	Leftovers copies = {.arena = assigner->arena};
+	RivalDeletions deletions = {.leftovers = &copies};
 	bool keys_move = assigner->layout->bucket_mode == BUCKETS_CROSS_PARTITION;
 
 	if (assigner_agrees_with(assigner, version))
@@ -234,14 +236,19 @@ settle_for_query(Settlement *settlement, const TableVersion *version)
 		add_own_file(&partitions, mem_copy(&(OwnFile){.file = file}, sizeof(OwnFile)));
 	}
 	if (keys_move)
-		require_keys_in_one_bucket(assigner->layout, unsettled, version);
+		delete_rival_rows(assigner->layout, unsettled, version, &deletions);
+
+	/* These follow from all the files together, so they are no file's verdict. */
+	for (int i = 0; i < deletions.files.count; i++)
+		pending_files_add_copy(settlement->files, deletions.files.items[i]);
+	if (deletions.files.count > 0)
+		return pending_records_with(version->pending, deletions.files);
 	for (int i = 0; i < partitions.count; i++)
 	{
 		const OwnPartition *own = partitions.items[i];
 
 		if (!keys_move)
-			move_for_query(assigner, own, partition_contents(&table, own->partition),
-						   &(Leftovers){.arena = assigner->arena});
+			move_for_query(assigner, own, partition_contents(&table, own->partition), &copies);
 		keep_verdicts(settlement, own, read_point_of(version));
 	}
 	return apply_verdicts(settlement, version);
@@ -342,6 +349,37 @@ replace_moved(Settlement *settlement, const OwnFile *own, int count, SettledFile
 	return files;
 }
 
+static DataFileList
+joined_by_bucket(DataFileList older, DataFileList newer, Arena *arena)
+{
+	Arena *caller = arena_switch(arena);
+
+	for (int i = 0; i < newer.count; i++)
+		*array_push(older.items, older.count) = newer.items[i];
+	arena_switch(caller);
+	sort_stably(older.items, older.count, sizeof(DataFile *), compare_buckets, NULL);
+	return older;
+}
+
+static void
+commit_over_rivals(const BucketAssigner *assigner, const TableVersion *latest, ChangeSet *changes,
+				   const SettledFiles *written)
+{
+	const WriteLayout *layout = assigner->layout;
+	DataFileList pending = pending_records_with(changes->added, (DataFileList){0});
+	RivalDeletions deletions = {written->copies,
+								.needs_changelog = layout->changelog_producer == PRODUCER_INPUT};
+
+	/* The rows are read with the columns that our files have. */
+	delete_rival_rows(
+		layout, changes->added,
+		assigner_view(assigner, version_at(layout->version, latest->snapshot), pending),
+		&deletions);
+	changes->added = joined_by_bucket(changes->added, deletions.files, written->copies->arena);
+	changes->changelog =
+		joined_by_bucket(changes->changelog, deletions.changelog, written->copies->arena);
+}
+
 void
 settle_for_commit(Settlement *settlement, const TableVersion *latest, ChangeSet *changes,
 				  SettledFiles *written)
@@ -350,9 +388,7 @@ settle_for_commit(Settlement *settlement, const TableVersion *latest, ChangeSet 
 	BucketMode mode = assigner->layout->bucket_mode;
 
 	if (mode == BUCKETS_CROSS_PARTITION && !assigner_agrees_with(assigner, latest))
-		require_keys_in_one_bucket(
-			assigner->layout, changes->added,
-			assigner_view(assigner, latest, pending_records(changes->added)));
+		commit_over_rivals(assigner, latest, changes, written);
 	if (mode != BUCKETS_DYNAMIC && mode != BUCKETS_POSTPONED)
 		return;
 
