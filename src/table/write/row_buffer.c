@@ -8,8 +8,8 @@
 #include "table/write/row_buffer.h"
 
 #include "base/error.h"
-#include "base/sort.h"
 #include "spec/binary_row.h"
+#include "table/write/row_sort.h"
 #include "vector/gather.h"
 
 static const TableSchema *
@@ -148,7 +148,13 @@ compare_rows(const void *first, const void *second, void *buffer)
 void
 row_buffer_order(const RowBuffer *buffer, BucketRows *bucket)
 {
-	sort_stably(bucket->rows, bucket->nrows, sizeof(int32_t), compare_rows, (void *) buffer);
+	int ncolumns = schema_of(buffer)->key_type->nfields;
+	const Vector **key = mem_new_array(const Vector *, ncolumns);
+
+	for (int i = 0; i < ncolumns; i++)
+		key[i] = buffer->columns[buffer->key_columns[i]];
+	sort_rows(&(RowOrder){key, ncolumns, compare_rows, (void *) buffer}, bucket->rows,
+			  bucket->nrows);
 }
 
 int

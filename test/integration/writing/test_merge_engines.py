@@ -254,3 +254,28 @@ def test_cursors_keep_their_rows_while_records_that_cannot_be_folded_are_merged(
     lake.run("COMMIT")
     assert lake.rows(ROWS) == [(1, None, 30, None)]
     assert lake.value('SELECT count(*) FROM "t$files"') < 10
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        ["i * 7919 % 1500 - 700"],
+        ["(i * 7919 % 1500 - 700) * 9007199254740993 / (1 + i % 2 * 9007199254740000)"],
+        ["repeat('é', i % 3 * 40) || i * 7919 % 500 * (i % 2)"],
+        ["decode(repeat('00', i * 7 % 9) || repeat('ff', i % 2), 'hex')", "i % 100"],
+        ["i % 3", "'k' || i % 2", "(i * 7919 % 400)::float8"],
+    ],
+    ids=["integer", "skewed", "string", "zero bytes", "three columns"],
+)
+def test_a_large_buffer_is_sorted_and_keeps_the_order_of_arrival(lake, key):
+    """A merge refuses files that are out of order, so there are two."""
+    names = [f"k{i}" for i in range(len(key))]
+    columns = ", ".join(f"{value} AS {name}" for value, name in zip(key, names, strict=True))
+    lake.run(f"CREATE TABLE heap AS SELECT {columns}, i FROM generate_series(1, 6000) i")
+    lake.run("SELECT paimon.create_database('lake', 'db')")
+    lake.run("SELECT paimon.create_table('lake', 'db', 't', 'heap', %s)", names)
+    lake.import_schema("db")
+    lake.run("INSERT INTO t SELECT * FROM heap WHERE i <= 2000")
+    lake.run("INSERT INTO t SELECT * FROM heap WHERE i > 2000")
+    last = f"SELECT max(i) FROM heap GROUP BY {', '.join(names)} ORDER BY 1"
+    assert lake.column("SELECT i FROM t ORDER BY 1") == lake.column(last)
