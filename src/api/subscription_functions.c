@@ -183,17 +183,12 @@ set_enabled(const Subscription *subscription, bool enabled)
 static void
 register_consumer(const Subscription *subscription, const Source *source)
 {
-	StateRows rivals = STATE_QUERY(
-		"SELECT name FROM paimon.subscription_now WHERE id <> $1::int AND consumer = $2"
-		" AND consumer_server = $3::oid AND consumer_database = $4 AND consumer_table = $5"
-		" AND consumer_branch IS NOT DISTINCT FROM $6",
-		subscription->id_text, subscription->consumer_id, state_argument(source->name.serverid),
-		string_to_server(source->name.table.database), string_to_server(source->name.table.table),
-		string_to_server(source->name.table.branch));
+	const char *consumer = string_from_server(subscription->consumer_id);
+	const char *rival = consumer_find_holder(source, consumer, subscription->id);
 
-	if (rivals.count > 0)
-		fail(FAIL_EXISTS, "consumer \"%s\" already belongs to subscription \"%s\"",
-			 string_from_server(subscription->consumer_id), string_from_server(rivals.items[0][0]));
+	if (rival)
+		fail(FAIL_EXISTS, "consumer \"%s\" already belongs to subscription \"%s\"", consumer,
+			 rival);
 	consumer_update(subscription, source);
 }
 

@@ -95,3 +95,18 @@ consumer_remove(const Subscription *subscription)
 	STATE_QUERY("UPDATE paimon.subscription_state SET consumer = NULL WHERE subscription = $1::int",
 				subscription->id_text);
 }
+
+const char *
+consumer_find_holder(const Source *source, const char *consumer, int except)
+{
+	const TableName *table = &source->name.table;
+	StateRows rows = STATE_QUERY(
+		"SELECT name FROM paimon.subscription_now WHERE id <> $1::int AND consumer = $2"
+		" AND consumer_server = $3::oid AND consumer_database = $4 AND consumer_table = $5"
+		" AND consumer_branch IS NOT DISTINCT FROM $6",
+		state_argument(except), string_to_server(consumer), state_argument(source->name.serverid),
+		string_to_server(table->database), string_to_server(table->table),
+		string_to_server(table->branch));
+
+	return rows.count > 0 ? string_from_server(rows.items[0][0]) : NULL;
+}

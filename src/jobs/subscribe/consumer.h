@@ -18,4 +18,7 @@ extern void consumer_update(const Subscription *subscription, const Source *sour
 /* Only warns if that fails, so that a subscription can be dropped after its table is gone. */
 extern void consumer_remove(const Subscription *subscription);
 
+/* The name of the subscription that holds a consumer, unless it has that id; or NULL.  In UTF-8. */
+extern const char *consumer_find_holder(const Source *source, const char *consumer, int except);
+
 #endif /* PAIMON_CONSUMER_H */
