@@ -13,7 +13,8 @@
 #include "bridge/trust.h"
 #include "fdw/hooks.h"
 #include "io/http/http.h"
-#include "jobs/subscribe/coordinator.h"
+#include "jobs/subscribe/runner.h"
+#include "jobs/worker/coordinator.h"
 
 PG_MODULE_MAGIC;
 
@@ -28,6 +29,7 @@ _PG_init(void)
 	hooks_install();
 	http_define_settings();
 	pending_define_settings();
+	subscriptions_init();
 	MarkGUCPrefixReserved("paimon_fdw");
 	trust_install_hooks();
 	coordinator_preload();

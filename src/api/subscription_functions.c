@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "catalog/pg_authid.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
@@ -18,9 +17,7 @@
 #include "api/api.h"
 #include "base/pg_encoding.h"
 #include "base/pg_subtransaction.h"
-#include "bridge/settings.h"
 #include "jobs/subscribe/consumer.h"
-#include "jobs/subscribe/coordinator.h"
 #include "jobs/subscribe/fallback.h"
 #include "jobs/subscribe/mapper.h"
 #include "jobs/subscribe/origins.h"
@@ -28,6 +25,8 @@
 #include "jobs/subscribe/runner.h"
 #include "jobs/subscribe/table_checks.h"
 #include "jobs/subscribe/target_storage.h"
+#include "jobs/worker/coordinator.h"
+#include "jobs/worker/job_transaction.h"
 #include "jobs/worker/state_query.h"
 
 PG_FUNCTION_INFO_V1(paimon_create_subscription);
@@ -345,16 +344,8 @@ Datum
 paimon_sync(PG_FUNCTION_ARGS)
 {
 	const char *name = arg_name(fcinfo, "paimon.sync()");
-	int64 as_of;
 
-	if (!fcinfo->context || !IsA(fcinfo->context, CallContext) ||
-		castNode(CallContext, fcinfo->context)->atomic || IsSubTransaction())
-		fail_with(FAIL_IN_TRANSACTION, "It commits after each batch of rows.", NULL,
-				  "paimon.sync cannot run inside a transaction block or a function");
-	if (setting_as_of(&as_of))
-		fail(FAIL_WRONG_STATE, "paimon.sync cannot run while paimon_fdw.as_of is set");
-
-	SPI_connect_ext(SPI_OPT_NONATOMIC);
+	job_procedure_begin(fcinfo, "paimon.sync", "It commits after each batch of rows.");
 	PushActiveSnapshot(GetTransactionSnapshot());
 
 	const Subscription *subscription = subscription_find(name, false);

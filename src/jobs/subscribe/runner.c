@@ -8,28 +8,22 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "pgstat.h"
-#include "postmaster/interrupt.h"
-#include "storage/ipc.h"
-#include "storage/latch.h"
 #include "storage/lmgr.h"
-#include "utils/guc.h"
-#include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
-#include "base/compat.h"
-#include "base/pg_subtransaction.h"
-#include "base/wait.h"
 #include "jobs/subscribe/consumer.h"
 #include "jobs/subscribe/mapper.h"
 #include "jobs/subscribe/reorder.h"
 #include "jobs/subscribe/runner.h"
 #include "jobs/subscribe/step.h"
 #include "jobs/subscribe/table_checks.h"
+#include "jobs/worker/coordinator.h"
+#include "jobs/worker/job_transaction.h"
 #include "jobs/worker/locks.h"
+#include "jobs/worker/retry.h"
 #include "jobs/worker/state_query.h"
 
 #define IDLE_PAUSE_MILLIS 50
@@ -65,30 +59,6 @@ struct Runner
 	Outcome outcome;
 	const ErrorData *error; /* for record_error() */
 };
-
-/* Between transactions, a background process reloads the configuration or makes way. */
-static void
-process_worker_signals(void)
-{
-	if (!AmBackgroundWorkerProcess())
-		return;
-	if (ConfigReloadPending)
-	{
-		ConfigReloadPending = false;
-		ProcessConfigFile(PGC_SIGHUP);
-	}
-
-	/* The coordinator is started again, and finds out whether the database is still there. */
-	if (database_has_waiter())
-		proc_exit(1);
-}
-
-void
-runner_pause(long millis)
-{
-	wait_on_latch(millis, PG_WAIT_EXTENSION);
-	process_worker_signals();
-}
 
 static void
 release_step(Runner *runner)
@@ -197,8 +167,7 @@ work_on_step(Runner *runner, Subscription *subscription)
 	else
 	{
 		/* No need to wait for the disk: a crash loses the rows and their progress together. */
-		set_config_option("synchronous_commit", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL,
-						  true, 0, false);
+		job_commit_lazily();
 	}
 	return OUTCOME_WORKED;
 }
@@ -290,27 +259,10 @@ run_action(void *arg)
 static ErrorData *
 transact(Runner *runner)
 {
-	if (runner->in_background)
-	{
-		process_worker_signals();
-		SetCurrentStatementStartTimestamp();
-		StartTransactionCommand();
-	}
-	XactIsoLevel = XACT_READ_COMMITTED;
-	PushActiveSnapshot(GetTransactionSnapshot());
 	arena_switch(runner->transaction_arena);
 
-	ErrorData *error = subtransaction_try(run_action, runner);
+	ErrorData *error = job_transact(runner->in_background, run_action, runner);
 
-	PopActiveSnapshot();
-	arena_switch(runner->arena);
-	if (runner->in_background)
-	{
-		CommitTransactionCommand();
-		pgstat_report_stat(false);
-	}
-	else
-		SPI_commit();
 	arena_switch(runner->arena);
 
 	/* A finished step is released only after the commit, when others can see that it is done. */
@@ -349,8 +301,7 @@ run_next_action(Runner *runner)
 	transact(runner);
 	if (!runner->in_background)
 		ReThrowError(error);
-	error->elevel = LOG;
-	ThrowErrorData(error);
+	error_log(error);
 	return OUTCOME_ENDED;
 }
 
@@ -385,8 +336,9 @@ runner_end(Runner *runner, Arena *caller)
 	arena_delete(runner->arena);
 }
 
-void
-runner_work(int subscription, bool is_brief)
+/* Works until the subscription may not run, or has been idle for its poll_timeout. */
+static void
+work_in_background(int subscription, bool is_brief)
 {
 	Arena *caller = arena_current();
 	Runner *runner = runner_create(subscription, true);
@@ -404,10 +356,33 @@ runner_work(int subscription, bool is_brief)
 				 runner->poll_timeout_millis)
 			break;
 		else if (outcome == OUTCOME_IDLE)
-			runner_pause(IDLE_PAUSE_MILLIS);
+			job_pause(IDLE_PAUSE_MILLIS);
 	}
 	pgstat_report_activity(STATE_IDLE, NULL);
 	runner_end(runner, caller);
+}
+
+/* A subscription wants workers when a poll is due or steps are queued. */
+static JobDemands
+find_runnable(void)
+{
+	StateRows rows = state_query("SELECT id, workers_wanted FROM paimon.subscription_now"
+								 " WHERE enabled AND NOT stopped ORDER BY last_poll NULLS FIRST",
+								 NULL, 0);
+	JobDemands demands = {mem_new_array(JobDemand, rows.count), rows.count};
+
+	for (int i = 0; i < rows.count; i++)
+		demands.items[i] =
+			(JobDemand){(int) state_number(rows.items[i][0]), (int) state_number(rows.items[i][1])};
+	return demands;
+}
+
+void
+subscriptions_init(void)
+{
+	static const JobKind kind = {find_runnable, work_in_background};
+
+	coordinator_add_kind(&kind);
 }
 
 void
@@ -423,7 +398,7 @@ runner_catch_up(const Subscription *subscription)
 	while ((outcome = run_next_action(runner)) != OUTCOME_ENDED)
 	{
 		if (outcome == OUTCOME_IDLE)
-			runner_pause(IDLE_PAUSE_MILLIS);
+			job_pause(IDLE_PAUSE_MILLIS);
 	}
 	runner_end(runner, caller);
 }

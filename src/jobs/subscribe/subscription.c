@@ -152,8 +152,7 @@ subscription_record_error(int id, const ErrorData *error)
 				state_argument(id));
 	if (error_is_transient(error))
 		STATE_QUERY("UPDATE paimon.subscription_state SET last_error = $2, failures = failures + 1,"
-					" next_retry = clock_timestamp()"
-					"  + least(2 ^ least(failures, 10) / 2, 60) * interval '1 s'"
+					" next_retry = clock_timestamp() + " RETRY_DELAY_SQL
 					" WHERE subscription = $1::int AND NOT stopped",
 					state_argument(id), text);
 	else

@@ -1,6 +1,6 @@
 /*
  * locks.c
- *	  The locks that coordinate the processes of subscriptions.
+ *	  The locks that coordinate the processes of jobs.
  */
 #include "postgres.h"
 
@@ -18,11 +18,11 @@ typedef struct Claim
 } Claim;
 
 bool
-job_lock(JobLock kind, int subscription, LOCKMODE mode, bool wait)
+job_lock(JobLock kind, int job, LOCKMODE mode, bool wait)
 {
 	LOCKTAG tag;
 
-	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, subscription, 0, kind);
+	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, job, 0, kind);
 	return LockAcquire(&tag, mode, false, !wait) != LOCKACQUIRE_NOT_AVAIL;
 }
 
@@ -37,11 +37,11 @@ release_claim(void *arg)
 }
 
 bool
-job_lock_claim(JobLock kind, int subscription, int number)
+job_lock_claim(JobLock kind, int job, int number)
 {
 	Claim *claim = mem_new(Claim);
 
-	SET_LOCKTAG_ADVISORY(claim->tag, MyDatabaseId, subscription, number, kind);
+	SET_LOCKTAG_ADVISORY(claim->tag, MyDatabaseId, job, number, kind);
 	arena_on_release(release_claim, claim);
 	claim->is_held = LockAcquire(&claim->tag, ExclusiveLock, true, true) != LOCKACQUIRE_NOT_AVAIL;
 	return claim->is_held;

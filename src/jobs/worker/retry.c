@@ -38,3 +38,10 @@ error_describe(const ErrorData *error)
 		appendStringInfo(&text, "\n%s", error->hint);
 	return text.data;
 }
+
+void
+error_log(ErrorData *error)
+{
+	error->elevel = LOG;
+	ThrowErrorData(error);
+}

@@ -52,6 +52,13 @@ state_tables_lock(void)
 }
 
 bool
+state_has_table(const char *name)
+{
+	return state_tables_exist() &&
+		   OidIsValid(get_relname_relid(name, get_namespace_oid("paimon", false)));
+}
+
+bool
 state_has_column(const char *name)
 {
 	return get_attnum(find_table(), name) != InvalidAttrNumber;

@@ -26,7 +26,8 @@ extern bool state_tables_exist(void);
  */
 extern bool state_tables_lock(void);
 
-/* Whether paimon.subscription has a column: it lacks newer ones until ALTER EXTENSION UPDATE. */
+/* Newer tables, and newer columns of paimon.subscription, come with ALTER EXTENSION UPDATE. */
+extern bool state_has_table(const char *name);
 extern bool state_has_column(const char *name);
 
 /* The query must be a literal: its plan is kept under its address. */

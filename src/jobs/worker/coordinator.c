@@ -1,11 +1,11 @@
 /*
  * coordinator.c
- *	  The background processes of subscriptions.
+ *	  The background processes that run jobs: subscriptions and maintenance.
  *
- * A database with subscriptions to run has one coordinator, which the server
- * starts again if it dies.  It starts workers for those that have a poll due or
- * steps queued, so an idle subscription takes no worker slot, and one whose
- * catalog hangs holds up no other.  If no slot is free, it does the work itself.
+ * A database with jobs to run has one coordinator, which the server starts again
+ * if it dies.  It starts workers for the jobs that have something to do, so an
+ * idle job takes no worker slot, and one whose catalog hangs holds up no other.
+ * If no slot is free, it does the work itself.
  */
 #include "postgres.h"
 
@@ -22,24 +22,34 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-#include "jobs/subscribe/coordinator.h"
-#include "jobs/subscribe/runner.h"
+#include "base/memory.h"
+#include "jobs/worker/coordinator.h"
+#include "jobs/worker/job_transaction.h"
 #include "jobs/worker/locks.h"
 #include "jobs/worker/state_query.h"
 
 #define TICK_MILLIS 100
 #define RESTART_SECONDS 1
+#define MAX_JOB_KINDS 2
 
 extern PGDLLEXPORT void paimon_launcher_main(Datum arg);
 extern PGDLLEXPORT void paimon_coordinator_main(Datum database);
 extern PGDLLEXPORT void paimon_worker_main(Datum database);
 
+typedef struct Job
+{
+	int kind; /* every process adds the kinds in the same order */
+	int number;
+} Job;
+
 typedef struct Worker
 {
-	int subscription;
+	Job job;
 	BackgroundWorkerHandle *handle;
 } Worker;
 
+static const JobKind *kinds[MAX_JOB_KINDS];
+static int nkinds = 0;
 static bool is_preloaded = false;
 static bool is_connecting = false;
 static volatile sig_atomic_t was_terminated = false;
@@ -68,6 +78,13 @@ start_coordinator(Oid database)
 	BackgroundWorker process = describe_process("coordinator", database, RESTART_SECONDS);
 
 	return RegisterDynamicBackgroundWorker(&process, NULL);
+}
+
+void
+coordinator_add_kind(const JobKind *kind)
+{
+	Assert(nkinds < MAX_JOB_KINDS);
+	kinds[nkinds++] = kind;
 }
 
 void
@@ -104,9 +121,9 @@ coordinator_require(void)
 	arena_delete(arena);
 	if (is_absent && !start_coordinator(MyDatabaseId))
 		ereport(WARNING, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
-				errmsg("no background worker slot is free to run subscriptions"),
-				errhint("Raise max_worker_processes and enable the subscription again, or keep "
-						"it current with CALL paimon.sync."));
+				errmsg("no background worker slot is free to run subscriptions and maintenance"),
+				errhint("Raise max_worker_processes and enable them again, or use CALL paimon.sync "
+						"and CALL paimon.maintain."));
 }
 
 static void
@@ -139,7 +156,7 @@ connect_to(Oid database)
 	is_connecting = false;
 }
 
-/* Starts a coordinator in every database.  Those that find no subscription exit again. */
+/* Starts a coordinator in every database.  Those that find no job exit again. */
 void
 paimon_launcher_main(Datum arg)
 {
@@ -167,18 +184,18 @@ paimon_launcher_main(Datum arg)
 	for (int i = 0; i < list_length(databases); i++)
 	{
 		while (!start_coordinator(list_nth_oid(databases, i)))
-			runner_pause(TICK_MILLIS);
+			job_pause(TICK_MILLIS);
 	}
 }
 
 void
 paimon_worker_main(Datum database)
 {
-	int subscription;
+	Job job;
 
-	memcpy(&subscription, MyBgworkerEntry->bgw_extra, sizeof(subscription));
+	memcpy(&job, MyBgworkerEntry->bgw_extra, sizeof(job));
 	connect_to(DatumGetObjectId(database));
-	runner_work(subscription, false);
+	kinds[job.kind]->work(job.number, false);
 }
 
 static void
@@ -197,37 +214,45 @@ forget_stopped_workers(void)
 	}
 }
 
-/* Returns how many workers the subscription then has. */
+/* Returns how many workers the job then has. */
 static int
-start_workers(int subscription, int wanted)
+start_workers(Job job, int wanted)
 {
 	BackgroundWorker process = describe_process("worker", MyDatabaseId, BGW_NEVER_RESTART);
 	Arena *caller = arena_switch(TopMemoryContext);
-	Worker worker = {subscription, NULL};
+	Worker worker = {job, NULL};
 	int count = 0;
 
-	memcpy(process.bgw_extra, &subscription, sizeof(subscription));
+	memcpy(process.bgw_extra, &job, sizeof(job));
 	for (int i = 0; i < list_length(workers); i++)
-		count += ((Worker *) list_nth(workers, i))->subscription == subscription;
+	{
+		const Worker *other = list_nth(workers, i);
+
+		count += other->job.kind == job.kind && other->job.number == job.number;
+	}
 	for (; count < wanted && RegisterDynamicBackgroundWorker(&process, &worker.handle); count++)
 		workers = lappend(workers, mem_copy(&worker, sizeof(worker)));
 	arena_switch(caller);
 	return count;
 }
 
-/* The subscriptions that may run, now or after a wait, and how many workers each could use. */
-static StateRows
-find_runnable(void)
+/* Fills in the demands of each kind, and returns whether there are any. */
+static bool
+find_jobs(JobDemands *demands)
 {
-	if (!state_tables_lock())
-		return (StateRows){0};
-	return state_query("SELECT id, workers_wanted FROM paimon.subscription_now"
-					   " WHERE enabled AND NOT stopped ORDER BY last_poll NULLS FIRST",
-					   NULL, 0);
+	bool has_extension = state_tables_lock();
+	bool has_jobs = false;
+
+	for (int i = 0; i < nkinds; i++)
+	{
+		demands[i] = has_extension ? kinds[i]->find() : (JobDemands){0};
+		has_jobs |= demands[i].count > 0;
+	}
+	return has_jobs;
 }
 
-static StateRows
-find_runnable_or_exit(Arena *lock_arena)
+static void
+find_jobs_or_exit(JobDemands *demands, Arena *lock_arena)
 {
 	Arena *caller = arena_current();
 
@@ -237,14 +262,11 @@ find_runnable_or_exit(Arena *lock_arena)
 	PushActiveSnapshot(GetTransactionSnapshot());
 	arena_switch(caller);
 
-	StateRows runnable = find_runnable();
-
-	/* Look once more under the lock: a subscription may have been enabled in between. */
-	if (runnable.count == 0 && job_lock(LOCK_KEEP_COORDINATOR, 0, ExclusiveLock, false))
+	/* Look once more under the lock: a job may have been enabled in between. */
+	if (!find_jobs(demands) && job_lock(LOCK_KEEP_COORDINATOR, 0, ExclusiveLock, false))
 	{
 		AcceptInvalidationMessages();
-		runnable = find_runnable();
-		if (runnable.count == 0)
+		if (!find_jobs(demands))
 		{
 			/* Release LOCK_COORDINATOR first, so that a waiting backend starts a successor. */
 			arena_delete(lock_arena);
@@ -254,24 +276,22 @@ find_runnable_or_exit(Arena *lock_arena)
 	PopActiveSnapshot();
 	CommitTransactionCommand();
 	arena_switch(caller);
-	return runnable;
 }
 
 /* Returns whether the coordinator did some work itself, for lack of a worker slot. */
 static bool
-assign_workers(StateRows runnable)
+assign_workers(int kind, JobDemands demands)
 {
 	bool has_worked = false;
 
-	for (int i = 0; i < runnable.count; i++)
+	for (int i = 0; i < demands.count; i++)
 	{
-		int subscription = (int) state_number(runnable.items[i][0]);
-		int wanted = (int) state_number(runnable.items[i][1]);
+		Job job = {kind, demands.items[i].job};
 
 		forget_stopped_workers();
-		if (wanted > 0 && start_workers(subscription, wanted) == 0)
+		if (demands.items[i].workers > 0 && start_workers(job, demands.items[i].workers) == 0)
 		{
-			runner_work(subscription, true);
+			kinds[kind]->work(job.number, true);
 			has_worked = true;
 		}
 	}
@@ -286,7 +306,7 @@ become_coordinator(void)
 	{
 		if (job_lock_claim(LOCK_COORDINATOR, 0, 0))
 			return true;
-		runner_pause(TICK_MILLIS);
+		job_pause(TICK_MILLIS);
 	}
 	return false;
 }
@@ -304,8 +324,14 @@ paimon_coordinator_main(Datum database)
 		return;
 	for (;;)
 	{
+		JobDemands demands[MAX_JOB_KINDS] = {0};
+		bool has_worked = false;
+
 		arena_switch(tick);
-		runner_pause(assign_workers(find_runnable_or_exit(lock_arena)) ? 1 : TICK_MILLIS);
+		find_jobs_or_exit(demands, lock_arena);
+		for (int i = 0; i < nkinds; i++)
+			has_worked |= assign_workers(i, demands[i]);
+		job_pause(has_worked ? 1 : TICK_MILLIS);
 		arena_reset(tick);
 	}
 }
