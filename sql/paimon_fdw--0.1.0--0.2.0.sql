@@ -141,6 +141,55 @@ CREATE PROCEDURE paimon.maintain(foreign_table regclass = NULL)
     AS 'MODULE_PATHNAME', 'paimon_maintain' LANGUAGE C;
 COMMENT ON PROCEDURE paimon.maintain IS 'does the maintenance that is due now, for one table or all with auto_maintenance';
 
+-- These two are not dumped, and are tied to the database, so that a restored or copied one is disabled.
+CREATE TABLE paimon.maintenance_switches (
+    catalog oid,
+    object oid,
+    database oid DEFAULT paimon.this_database(),
+    PRIMARY KEY (catalog, object, database));
+COMMENT ON TABLE paimon.maintenance_switches IS 'internal: the servers and tables on which auto_maintenance was set here';
+
+CREATE TABLE paimon.maintenance_states (
+    foreign_table oid,
+    database oid DEFAULT paimon.this_database(),
+    last_run timestamptz,
+    last_action text,
+    sorted_runs integer,
+    small_files bigint,
+    is_write_only boolean,
+    last_error text,
+    failures integer NOT NULL DEFAULT 0,
+
+    -- What decides when the table is next looked at.
+    next_run timestamptz,
+    last_change timestamptz,
+    step_runs jsonb NOT NULL DEFAULT '{}',
+    commits_seen bigint,
+    definition_seen bigint,
+    PRIMARY KEY (foreign_table, database));
+COMMENT ON TABLE paimon.maintenance_states IS 'internal: see maintenance_status';
+
+CREATE FUNCTION paimon.maintenance_report()
+    RETURNS TABLE (foreign_table regclass, state text, last_run timestamptz, last_action text,
+        sorted_runs integer, small_files bigint, last_error text, next_run timestamptz,
+        pid integer, phase text, progress double precision)
+    AS 'MODULE_PATHNAME', 'paimon_maintenance_report' LANGUAGE C;
+COMMENT ON FUNCTION paimon.maintenance_report IS 'internal: see maintenance_status';
+
+CREATE VIEW paimon.maintenance_status AS SELECT * FROM paimon.maintenance_report();
+COMMENT ON VIEW paimon.maintenance_status IS 'the state and progress of the maintenance of your tables';
+GRANT SELECT ON paimon.maintenance_status TO PUBLIC;
+
+CREATE FUNCTION paimon.switch_maintenance() RETURNS event_trigger
+    AS 'MODULE_PATHNAME', 'paimon_switch_maintenance' LANGUAGE C;
+COMMENT ON FUNCTION paimon.switch_maintenance IS 'internal: notices that auto_maintenance is set';
+
+CREATE EVENT TRIGGER paimon_switch_maintenance ON ddl_command_end
+    WHEN TAG IN ('CREATE SERVER', 'ALTER SERVER', 'CREATE FOREIGN TABLE', 'ALTER FOREIGN TABLE', 'ALTER TABLE')
+    EXECUTE FUNCTION paimon.switch_maintenance();
+ALTER EVENT TRIGGER paimon_switch_maintenance ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER paimon_switch_maintenance IS 'starts maintenance when auto_maintenance is set';
+
 -- Iceberg and DataShard
 
 CREATE FUNCTION paimon.import_iceberg(server text, location text, name text)

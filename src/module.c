@@ -13,6 +13,7 @@
 #include "bridge/trust.h"
 #include "fdw/hooks.h"
 #include "io/http/http.h"
+#include "jobs/maintain/maintainer.h"
 #include "jobs/subscribe/runner.h"
 #include "jobs/worker/coordinator.h"
 
@@ -30,6 +31,7 @@ _PG_init(void)
 	http_define_settings();
 	pending_define_settings();
 	subscriptions_init();
+	maintenance_init();
 	MarkGUCPrefixReserved("paimon_fdw");
 	trust_install_hooks();
 	coordinator_preload();

@@ -11,24 +11,36 @@
 
 #include "bridge/lake_lock.h"
 
-static bool
-acquire(const TableDir *dir, LakeLock kind, LOCKMODE mode, bool wait)
+static LOCKTAG
+tag_of(const TableDir *dir, LakeLock kind)
 {
 	uint64 key = hash_bytes_extended((const unsigned char *) dir->root, (int) strlen(dir->root), 0);
 	LOCKTAG tag;
 
 	SET_LOCKTAG_ADVISORY(tag, InvalidOid, (uint32) (key >> 32), (uint32) key, kind);
-	return LockAcquire(&tag, mode, false, !wait) != LOCKACQUIRE_NOT_AVAIL;
+	return tag;
 }
 
 bool
 lake_lock(const TableDir *dir, LakeLock kind, bool wait)
 {
-	return acquire(dir, kind, ExclusiveLock, wait);
+	LOCKTAG tag = tag_of(dir, kind);
+
+	return LockAcquire(&tag, ExclusiveLock, false, !wait) != LOCKACQUIRE_NOT_AVAIL;
 }
 
 void
 lake_lock_for_commit(const TableDir *dir)
 {
-	acquire(dir, LAKE_COMMITS, ShareLock, true);
+	LOCKTAG tag = tag_of(dir, LAKE_COMMITS);
+
+	LockAcquire(&tag, ShareLock, false, false);
+}
+
+bool
+lake_lock_has_waiter(const TableDir *dir, LakeLock kind)
+{
+	LOCKTAG tag = tag_of(dir, kind);
+
+	return LockHasWaiters(&tag, ExclusiveLock, false);
 }

@@ -34,4 +34,7 @@ extern bool lake_lock(const TableDir *dir, LakeLock kind, bool wait);
 /* Takes LAKE_COMMITS shared, likewise: for a commit, before it reads the latest snapshot. */
 extern void lake_lock_for_commit(const TableDir *dir);
 
+/* For a lock that this process holds. */
+extern bool lake_lock_has_waiter(const TableDir *dir, LakeLock kind);
+
 #endif /* PAIMON_LAKE_LOCK_H */

@@ -14,6 +14,7 @@
 #include "catalog/pg_foreign_table.h"
 #include "catalog/pg_user_mapping.h"
 #include "commands/defrem.h"
+#include "commands/event_trigger.h"
 #include "foreign/foreign.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
@@ -438,6 +439,10 @@ paimon_fdw_validator(PG_FUNCTION_ARGS)
 	if (place == ON_SERVER)
 		options_require_privileges(&options, GetUserId());
 	announce_ignored(definitions);
+	if (properties_get_boolean(&options, "auto_maintenance", false) &&
+		!OidIsValid(get_event_trigger_oid("paimon_switch_maintenance", true)))
+		warn_with("Run ALTER EXTENSION paimon_fdw UPDATE, and then set it again.",
+				  "option \"auto_maintenance\" has no effect yet");
 	error_context_stack = callback.previous;
 	PG_RETURN_VOID();
 }

@@ -4,6 +4,7 @@
  */
 #include "catalog/admin_ops.h"
 
+#include "catalog/commit_counts.h"
 #include "io/uri.h"
 
 /* Java and we both keep this name for the catalog's own listings. */
@@ -153,7 +154,12 @@ catalog_table_defaults(const Catalog *catalog)
 bool
 catalog_alter_table(const CatalogTable *table, const SchemaUpdate *update)
 {
-	return begin_change(table->catalog, table->name.database)->alter_table(table, update);
+	bool is_altered =
+		begin_change(table->catalog, table->name.database)->alter_table(table, update);
+
+	/* New options may call for maintenance. */
+	commit_count_advance(table->name);
+	return is_altered;
 }
 
 void

@@ -75,6 +75,7 @@ static const KnownOption known_options[] = {
 	{"allowed_locations", ON_SERVER, .kind = OPTION_LOCATIONS},
 	{"read_only", ON_SERVER | ON_TABLE, .kind = OPTION_BOOLEAN},
 	{"shared_writes", ON_SERVER | ON_TABLE, .kind = OPTION_BOOLEAN},
+	{"auto_maintenance", ON_SERVER | ON_TABLE, .kind = OPTION_BOOLEAN},
 	{"time_travel", ON_SERVER | ON_TABLE, .kind = OPTION_BOOLEAN},
 
 	/* Tables and columns */

@@ -7,6 +7,7 @@
 #include "base/calendar.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "catalog/commit_counts.h"
 #include "catalog/rest/reply_cache.h"
 #include "catalog/rest/rest_client.h"
 
@@ -153,6 +154,7 @@ catalog_announce(const CatalogTable *table, int64_t snapshot_id)
 	Hint hint = {&table->dir, snapshot_id};
 	Failure failure;
 
+	commit_count_advance(table->name);
 	if (!catalog_arbitrates(table) && !failure_catch(store_hint, &hint, &failure))
 		warn_with("The commit has succeeded, and readers will find it.", "%s", failure.message);
 }

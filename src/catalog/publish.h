@@ -43,7 +43,8 @@ extern void catalog_require_atomic_commits(const CatalogTable *table);
  */
 extern bool catalog_publish(const CatalogTable *table, const Publication *publication);
 
-/* Brings the hint up to date.  Readers cope without it, so a failure is only a warning. */
+/* Wakes maintenance, and brings the hint up to date.  Readers cope without, so a failure only
+ * warns. */
 extern void catalog_announce(const CatalogTable *table, int64_t snapshot_id);
 
 #endif /* PAIMON_PUBLISH_H */

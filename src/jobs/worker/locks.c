@@ -59,3 +59,12 @@ database_has_waiter(void)
 	LockRelease(&tag, RowExclusiveLock, true);
 	return false;
 }
+
+bool
+relation_has_waiter(Oid relid)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
+	return LockHasWaiters(&tag, ShareUpdateExclusiveLock, false);
+}

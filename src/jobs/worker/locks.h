@@ -19,7 +19,7 @@ typedef enum JobLock
 	LOCK_POLLING,		   /* for looking at its source, and moving its consumer */
 	LOCK_COORDINATOR,	   /* held by the database's coordinator */
 	LOCK_KEEP_COORDINATOR, /* shared to keep it from exiting, exclusive when it does */
-	LOCK_MAINTAINER, /* held by whoever maintains the foreign table with that OID */
+	LOCK_MAINTAINER,	   /* held by whoever maintains the foreign table with that OID */
 } JobLock;
 
 /* Locks until the transaction ends.  Without wait, returns false if the lock is taken. */
@@ -30,5 +30,9 @@ extern bool job_lock_claim(JobLock kind, int job, int number);
 
 /* Whether another process is waiting to drop, rename or copy this database. */
 extern bool database_has_waiter(void);
+
+/* Whether another process waits for the ShareUpdateExclusiveLock that this one holds on a relation.
+ */
+extern bool relation_has_waiter(Oid relid);
 
 #endif /* PAIMON_LOCKS_H */

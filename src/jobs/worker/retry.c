@@ -45,3 +45,27 @@ error_log(ErrorData *error)
 	error->elevel = LOG;
 	ThrowErrorData(error);
 }
+
+static char *
+copy_or_null(const char *string)
+{
+	return string ? pstrdup(string) : NULL;
+}
+
+ErrorData *
+error_copy(const ErrorData *error)
+{
+	ErrorData *copy = palloc(sizeof(ErrorData));
+
+	*copy = (ErrorData){
+		.elevel = error->elevel,
+		.output_to_server = error->output_to_server,
+		.output_to_client = error->output_to_client,
+		.sqlerrcode = error->sqlerrcode,
+		.message = copy_or_null(error->message),
+		.detail = copy_or_null(error->detail),
+		.hint = copy_or_null(error->hint),
+		.context = copy_or_null(error->context),
+	};
+	return copy;
+}

@@ -14,6 +14,9 @@ extern bool error_is_transient(const ErrorData *error);
 /* The message, detail and hint, on lines of their own. */
 extern char *error_describe(const ErrorData *error);
 
+/* What a user is shown of it, in the current memory context. */
+extern ErrorData *error_copy(const ErrorData *error);
+
 /* Writes it to the server's log, and goes on. */
 extern void error_log(ErrorData *error);
 

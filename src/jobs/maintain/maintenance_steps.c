@@ -1,0 +1,135 @@
+/*
+ * maintenance_steps.c
+ *	  The things that a table's options call for, in the order in which they are done.
+ */
+#include "postgres.h"
+
+#include "jobs/maintain/maintenance_steps.h"
+#include "jobs/subscribe/needed_snapshots.h"
+#include "table/commit/manifests.h"
+#include "table/maintain/expiry.h"
+#include "table/maintain/manifest_compaction.h"
+
+#define EXPIRY_REST_FACTOR 10
+
+static const TableVersion *
+latest_of(const OwnedTable *table)
+{
+	return table->source->version;
+}
+
+static const char *
+counted(int64 count, const char *noun)
+{
+	return string_format(INT64_FORMAT " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+bool
+maintenance_is_forbidden(const TableVersion *version)
+{
+	return properties_get_boolean(&version->schema->options, "write-only", false);
+}
+
+/* Java would tag a snapshot before it expired it. */
+static bool
+wants_automatic_tags(const TableVersion *version)
+{
+	const char *mode = properties_get(&version->schema->options, "tag.automatic-creation", "none");
+
+	return !string_equal_any_case(string_trim(mode), "none");
+}
+
+Survey
+maintenance_survey(const OwnedTable *table)
+{
+	const TableVersion *latest = latest_of(table);
+
+	return (Survey){
+		.fragmentation = table_fragmentation(latest),
+		.is_write_only = maintenance_is_forbidden(latest),
+		.remark = wants_automatic_tags(latest)
+					  ? "snapshots are not expired, because option \"tag.automatic-creation\" is "
+						"not supported"
+					  : NULL,
+	};
+}
+
+static bool
+compaction_is_due(const OwnedTable *table, const Survey *survey)
+{
+	return survey->fragmentation.is_due;
+}
+
+static const char *
+run_compaction(const OwnedTable *table)
+{
+	CompactionResult result =
+		table_compact(&(CompactionRequest){.version = latest_of(table),
+										   .strategy = COMPACT_MINOR,
+										   .allows_shared_writes = table->allows_shared_writes});
+
+	if (result.snapshot_id == 0)
+		return NULL;
+	return string_format("compacted %s into " INT64_FORMAT, counted(result.files_before, "file"),
+						 (int64) result.files_after);
+}
+
+/* Any other commit tidies the manifests of those before it. */
+static bool
+manifests_are_due(const OwnedTable *table, const Survey *survey)
+{
+	const TableSnapshot *snapshot = latest_of(table)->snapshot;
+
+	return snapshot && !string_equal(snapshot->commit_kind, "APPEND") &&
+		   manifests_need_compaction(latest_of(table));
+}
+
+static const char *
+run_manifest_compaction(const OwnedTable *table)
+{
+	return manifests_compact(latest_of(table), table->allows_shared_writes) ? "merged manifests"
+																			: NULL;
+}
+
+/* snapshot.expire.limit spares Java's commits a long wait.  Here nobody waits. */
+static ExpiryLimits
+expiry_limits(void)
+{
+	ExpiryLimits limits = EXPIRY_BY_OPTIONS;
+
+	limits.max_deletes = INT64_MAX;
+	limits.first_needed = subscriptions_first_needed;
+	return limits;
+}
+
+static bool
+snapshots_are_due(const OwnedTable *table, const Survey *survey)
+{
+	return !wants_automatic_tags(latest_of(table)) &&
+		   expiry_is_due(latest_of(table), expiry_limits());
+}
+
+static const char *
+run_expiry(const OwnedTable *table)
+{
+	ExpiryResult result = expiry_run(latest_of(table), expiry_limits(), false);
+
+	if (result.snapshots == 0 && result.files == 0)
+		return NULL;
+	return string_format("expired %s and %s", counted(result.snapshots, "snapshot"),
+						 counted(result.files, "file"));
+}
+
+/* A run reads every retained snapshot, however few it removes. */
+static int64
+rest_after_expiry(const OwnedTable *table, int64 took_millis)
+{
+	return took_millis * EXPIRY_REST_FACTOR;
+}
+
+const MaintenanceStep maintenance_steps[MAINTENANCE_STEPS] = {
+	{"compacting", compaction_is_due, .run = run_compaction},
+	{"merging manifests", manifests_are_due, .run = run_manifest_compaction},
+	{"expiring snapshots", snapshots_are_due, run_expiry, .removes_history = true,
+	 .rest_millis = rest_after_expiry},
+};

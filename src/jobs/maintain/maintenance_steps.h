@@ -1,0 +1,40 @@
+/*
+ * maintenance_steps.h
+ *	  The things that a table's options call for, in the order in which they are done.
+ */
+#ifndef PAIMON_MAINTENANCE_STEPS_H
+#define PAIMON_MAINTENANCE_STEPS_H
+
+#include "bridge/owned_table.h"
+#include "table/compact/compaction.h"
+
+typedef struct Survey
+{
+	Fragmentation fragmentation;
+	bool is_write_only;
+	const char *remark; /* why a step is never due, or NULL; a literal */
+} Survey;
+
+typedef struct MaintenanceStep
+{
+	const char *phase; /* for progress_report() */
+	bool (*is_due)(const OwnedTable *table, const Survey *survey);
+
+	/* Returns what it did, in words, or NULL. */
+	const char *(*run)(const OwnedTable *table);
+	bool removes_history;
+
+	/* How long a worker leaves it alone after a run that took so long.  NULL for not at all. */
+	int64 (*rest_millis)(const OwnedTable *table, int64 took_millis);
+} MaintenanceStep;
+
+#define MAINTENANCE_STEPS 3
+
+extern const MaintenanceStep maintenance_steps[MAINTENANCE_STEPS];
+
+extern Survey maintenance_survey(const OwnedTable *table);
+
+/* Whether the table leaves its maintenance to a dedicated job. */
+extern bool maintenance_is_forbidden(const TableVersion *version);
+
+#endif /* PAIMON_MAINTENANCE_STEPS_H */
