@@ -17,6 +17,7 @@
 
 #include "base/error.h"
 #include "base/pg_encoding.h"
+#include "bridge/lake_lock.h"
 #include "bridge/locked_rows.h"
 #include "bridge/pending_writes.h"
 #include "bridge/transaction.h"
@@ -106,6 +107,7 @@ prepare_table(void *arg)
 	PendingTable *table = arg;
 	Arena *caller = arena_switch(table->arena);
 
+	lake_lock_for_commit(&table->layout->version->table->dir);
 	table->commit = table_commit_create(table->writer, table_writer_finish(table->writer),
 										locked_rows_find(&table->layout->version->table->dir), NULL,
 										table->allows_shared_writes);

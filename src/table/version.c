@@ -85,8 +85,8 @@ search_by_time(const CatalogTable *table, int64_t millis)
 	return found;
 }
 
-static const TableSnapshot *
-find_snapshot(const CatalogTable *table, VersionRequest request)
+const TableSnapshot *
+snapshot_find(const CatalogTable *table, VersionRequest request)
 {
 	const TableSnapshot *snapshot = NULL;
 
@@ -115,7 +115,7 @@ find_snapshot(const CatalogTable *table, VersionRequest request)
 static Pin
 choose(const CatalogTable *table, VersionRequest request)
 {
-	Pin pin = {find_snapshot(table, request), table->schema};
+	Pin pin = {snapshot_find(table, request), table->schema};
 
 	if (!pin.snapshot || pin.snapshot->schema_id == table->schema->id)
 		return pin;

@@ -80,6 +80,9 @@ extern TableVersion *version_resolve(const CatalogTable *table, VersionRequest r
 /* The version's columns over another snapshot of its branch, which may be NULL. */
 extern TableVersion *version_at(const TableVersion *version, const TableSnapshot *snapshot);
 
+/* The snapshot alone, on the table's own branch.  NULL only for the latest of an empty table. */
+extern const TableSnapshot *snapshot_find(const CatalogTable *table, VersionRequest request);
+
 /* FAIL_NOT_FOUND, saying which snapshots remain, if there is none with that id. */
 extern const TableSnapshot *snapshot_require(const CatalogTable *table, int64_t id);
 

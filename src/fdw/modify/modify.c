@@ -23,6 +23,7 @@
 #include "fdw/modify/modify.h"
 #include "fdw/modify/resource_modify.h"
 #include "fdw/modify/table_modify.h"
+#include "jobs/maintain/maintainer.h"
 
 /* The server's own name for it. */
 #define OLD_ROW_COLUMN "wholerow"
@@ -127,6 +128,7 @@ create_modify_state(ModifyTableState *node, ResultRelInfo *result, CmdType comma
 			 relation_label(relation));
 	modify->methods = require_methods(RelationGetRelid(relation));
 	modify->state = modify->methods->begin(&target);
+	maintenance_resume(RelationGetRelid(relation));
 	modify->checks_bounds = relation->rd_rel->relispartition;
 	result->ri_FdwState = modify;
 	return modify;
