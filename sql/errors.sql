@@ -44,7 +44,7 @@ SELECT paimon.drop_database('lake', 'sales'); :sqlstate
 \set insert 'INSERT INTO log VALUES (1, ''a'')'
 :insert;
 INSERT INTO log VALUES (NULL, 'a'); :sqlstate
-DELETE FROM log; :sqlstate
+DELETE FROM log WHERE ctid = '(0,1)'; :sqlstate
 INSERT INTO keyed VALUES (1, 'a');
 UPDATE keyed SET id = 2; :sqlstate
 

@@ -25,6 +25,8 @@
 #include "table/commit/commit.h"
 #include "table/commit/conflicts.h"
 #include "table/write/data_file.h"
+#include "table/write/removal/removal_check.h"
+#include "table/write/removal/removal_commit.h"
 
 /* A setting, because those are what parallel workers inherit, and are rolled back. */
 #define HAS_WRITES_SETTING "paimon_fdw.transaction_has_writes"
@@ -41,7 +43,13 @@ typedef struct PendingTable
 	const WriteLayout *layout;
 	TableWriter *writer;
 	Statements *statements;
-	TableCommit *commit; /* NULL until the transaction commits */
+	CommandId last_command; /* the latest that has begun to write */
+	Removals *removals;
+	PositionalChanges changes;
+
+	/* NULL until the transaction commits. */
+	RemovalCommit *removal_commit;
+	TableCommit *commit;
 	bool is_published;
 } PendingTable;
 
@@ -53,7 +61,7 @@ typedef struct Removal
 
 typedef struct Viewing
 {
-	const PendingTable *table;
+	PendingTable *table;
 	TableVersion *version;
 } Viewing;
 
@@ -89,13 +97,19 @@ run_writable(void (*action)(void *), void *arg)
 }
 
 static bool
+is_changed(const PendingTable *table)
+{
+	return !table_writer_is_empty(table->writer) || !removals_are_empty(table->removals);
+}
+
+static bool
 has_work(void)
 {
 	ListCell *cell;
 
 	foreach (cell, tables)
 	{
-		if (!table_writer_is_empty(((const PendingTable *) lfirst(cell))->writer))
+		if (is_changed(lfirst(cell)))
 			return true;
 	}
 	return false;
@@ -105,11 +119,17 @@ static void
 prepare_table(void *arg)
 {
 	PendingTable *table = arg;
+	const TableDir *dir = &table->layout->version->table->dir;
 	Arena *caller = arena_switch(table->arena);
 
-	lake_lock_for_commit(&table->layout->version->table->dir);
-	table->commit = table_commit_create(table->writer, table_writer_finish(table->writer),
-										locked_rows_find(&table->layout->version->table->dir), NULL,
+	table->removal_commit = removal_commit_create(table->layout, table->removals);
+
+	PendingFileList files =
+		removal_commit_settle(table->removal_commit, table_writer_finish(table->writer));
+	ChangeAmendment amendment = {removal_commit_amend, table->removal_commit};
+
+	lake_lock_for_commit(dir);
+	table->commit = table_commit_create(table->writer, files, locked_rows_find(dir), &amendment,
 										table->allows_shared_writes);
 	table_commit_prepare(table->commit);
 	arena_switch(caller);
@@ -124,7 +144,7 @@ prepare_tables(void)
 	{
 		PendingTable *table = lfirst(cell);
 
-		if (!table_writer_is_empty(table->writer))
+		if (is_changed(table))
 			run_writable(prepare_table, table);
 	}
 }
@@ -184,6 +204,8 @@ delete_files(void *arg)
 
 	for (int i = 0; i < leftovers.count; i++)
 		string_list_add(&uris, leftovers.items[i]);
+	if (table->removal_commit)
+		removal_commit_add_leftovers(table->removal_commit, &uris);
 	for (int i = 0; i < removal->files.count; i++)
 		data_file_add_uris(table->layout, removal->files.items[i]->file, &uris);
 	for (int done = 0; done < uris.count; done += DELETIONS_AT_ONCE)
@@ -203,7 +225,7 @@ delete_files(void *arg)
 static void
 remove_files(const PendingTable *table, PendingFileList files)
 {
-	if (files.count == 0 || proc_exit_inprogress)
+	if ((files.count == 0 && !table->removal_commit) || proc_exit_inprogress)
 		return;
 
 	Removal removal = {table, files};
@@ -238,8 +260,10 @@ end_level(int level, bool committed)
 
 	foreach (cell, tables)
 	{
-		const PendingTable *table = lfirst(cell);
+		PendingTable *table = lfirst(cell);
 
+		positional_changes_end_level(&table->changes, level);
+		removals_end_level(table->removals, level, committed);
 		statements_end_level(table->statements, level, committed);
 		if (committed)
 			table_writer_release(table->writer, level);
@@ -290,6 +314,22 @@ pending_has_table(const TableDir *dir)
 	return find_table(dir) != NULL;
 }
 
+/* Merging moves rows, whose addresses a running statement may yet use. */
+static bool
+may_merge(const void *arg, const DataFile *file)
+{
+	const PendingTable *table = arg;
+	const AddressedFile *known = removals_find_file(table->removals, file);
+
+	return !table->changes.newest && !(known && known->newest);
+}
+
+static void
+hide_removed_files(void *arg, TableVersion *view)
+{
+	view->removed = removals_seen_in(((PendingTable *) arg)->removals, view, InvalidCommandId);
+}
+
 /* The table is opened anew, since it and its credentials must outlast the statement. */
 static PendingTable *
 add_table(const Source *source, Oid userid)
@@ -312,6 +352,9 @@ add_table(const Source *source, Oid userid)
 	table->layout = write_layout_of(source_reopen(source, userid));
 	table->writer = table_writer_create(table->layout);
 	table->statements = statements_create(table->layout, table->writer);
+	table->changes.removals = table->removals = removals_create();
+	table_writer_guard_merges(table->writer, (MergeGuard){may_merge, table});
+	table_writer_set_view_hook(table->writer, hide_removed_files, table);
 	transaction_join(&participant);
 	arena_switch(TopTransactionContext);
 	tables = lappend(tables, table);
@@ -338,12 +381,21 @@ require_equal_access(const PendingTable *table, const Source *source, Oid userid
 	catalog_probe_store(later);
 }
 
+static CommandId
+active_command(void)
+{
+	return ActiveSnapshotSet() ? GetActiveSnapshot()->curcid : InvalidCommandId;
+}
+
 Statements *
 pending_statements(const Source *source, Oid userid, bool allows_shared_writes)
 {
 	const TableVersion *version = source->version;
 	PendingTable *table = find_table(&version->table->dir);
 
+	if (IsolationIsSerializable())
+		fail_with(FAIL_UNSUPPORTED, NULL, "Use REPEATABLE READ.",
+				  "cannot write to a Paimon table in a SERIALIZABLE transaction");
 	file_io_require_writable(version->table->dir.io);
 	if (table)
 		require_equal_access(table, source, userid);
@@ -361,18 +413,54 @@ pending_statements(const Source *source, Oid userid, bool allows_shared_writes)
 	if (!has_writes)
 		set_config_option(HAS_WRITES_SETTING, "on", PGC_SUSET, PGC_S_SESSION, GUC_ACTION_LOCAL,
 						  true, 0, false);
+	table->last_command = Max(table->last_command, active_command());
+	positional_changes_flush(&table->changes);
+
+	/* Even an INSERT may look up keys, and must not find those of a dropped partition. */
+	if (table->layout->is_keyed)
+		unconstify(TableVersion *, version)->removed =
+			removals_seen_in(table->removals, version, active_command());
 	return table->statements;
+}
+
+PositionalChanges *
+pending_positional_changes(const Source *source)
+{
+	return &find_table(&source->version->table->dir)->changes;
+}
+
+bool
+pending_is_undisturbed(const Source *source, CommandId command)
+{
+	const PendingTable *table = find_table(&source->version->table->dir);
+
+	return table->last_command <= command && !statements_have_outer(table->statements, command);
+}
+
+void
+pending_drop_partitions(const Source *source, BucketList buckets, CommandId command)
+{
+	PendingTable *table = find_table(&source->version->table->dir);
+	WriteStamp stamp = {command, GetCurrentTransactionNestLevel(), read_point_of(source->version)};
+
+	removals_drop_partitions(table->removals, source->version, buckets,
+							 table_writer_visible_files(table->writer, command), stamp);
 }
 
 static void
 list_visible_files(void *arg)
 {
 	Viewing *viewing = arg;
-	CommandId command = ActiveSnapshotSet() ? GetActiveSnapshot()->curcid : InvalidCommandId;
+	PendingTable *table = viewing->table;
+	TableVersion *version = viewing->version;
+	CommandId command = active_command();
 
-	statements_flush(viewing->table->statements, command);
-	viewing->version->pending = table_writer_visible_files(viewing->table->writer, command);
-	viewing->version->pending = table_writer_place(viewing->table->writer, viewing->version);
+	positional_changes_flush(&table->changes);
+	statements_flush(table->statements, command);
+	version->removed = removals_seen_in(table->removals, version, command);
+	version->pending =
+		version_remaining_files(version, table_writer_visible_files(table->writer, command));
+	version->pending = table_writer_place(table->writer, version);
 }
 
 void
@@ -380,7 +468,7 @@ pending_add_visible_files(const Source *source)
 {
 	for (const TableVersion *version = source->version; version; version = version->other_branch)
 	{
-		const PendingTable *table = version->is_latest ? find_table(&version->table->dir) : NULL;
+		PendingTable *table = version->is_latest ? find_table(&version->table->dir) : NULL;
 
 		if (!table || source->name.listing)
 			continue;

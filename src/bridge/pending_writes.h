@@ -8,7 +8,7 @@
 #include "access/attnum.h"
 
 #include "bridge/source.h"
-#include "table/write/statements.h"
+#include "table/write/removal/positional_change.h"
 
 extern void pending_define_settings(void);
 
@@ -18,10 +18,19 @@ extern void pending_define_settings(void);
  */
 extern Statements *pending_statements(const Source *source, Oid userid, bool allows_shared_writes);
 
+/* These three are for a statement that has called that. */
+extern PositionalChanges *pending_positional_changes(const Source *source);
+
+/* Whether no statement that set it off, nor any that it has set off, writes to the table. */
+extern bool pending_is_undisturbed(const Source *source, CommandId command);
+
+/* The buckets are all that the statement sees of some partitions.  It must be undisturbed. */
+extern void pending_drop_partitions(const Source *source, BucketList buckets, CommandId command);
+
 /* Whether the transaction has begun to write to the table, even if it has rolled that back. */
 extern bool pending_has_table(const TableDir *dir);
 
-/* Adds to a latest version what the transaction wrote before the active snapshot was taken. */
+/* Adds to a latest version what the transaction did before the active snapshot was taken. */
 extern void pending_add_visible_files(const Source *source);
 
 /* A parallel worker cannot see the leader's writes, unless the leader plans its scan. */

@@ -65,19 +65,21 @@ parse_vector(Bytes stored, int64_t recorded_length)
 	return bitmap;
 }
 
-Roaring
-deletion_vector_parse(Bytes wide_vector)
-{
-	return parse_vector(wide_vector, (int64_t) wide_vector.length);
-}
-
-DeletionVector *
+static DeletionVector *
 deletion_vector_of(Roaring positions)
 {
 	DeletionVector *deletions = mem_new(DeletionVector);
 
 	*deletions = (DeletionVector){positions, mem_new(ExpandedChunk)};
 	return deletions;
+}
+
+DeletionVector *
+deletion_vector_unite(const DeletionVector *deletions, Bytes other)
+{
+	Roaring more = parse_vector(other, (int64_t) other.length);
+
+	return deletion_vector_of(deletions ? roaring_union(&deletions->bitmap, &more) : more);
 }
 
 const Roaring *

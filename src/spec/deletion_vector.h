@@ -17,16 +17,15 @@ extern ByteRange deletion_vector_extent(const InputFile *index_file, ByteRange r
 /* Reads a vector of either width, and verifies its checksum. */
 extern DeletionVector *deletion_vector_read(InputFile *index_file, ByteRange recorded);
 
-/* One with those positions, which it borrows. */
-extern DeletionVector *deletion_vector_of(Roaring positions);
+/* With the positions of another vector too, which is 64-bit and borrowed.  The first may be NULL.
+ */
+extern DeletionVector *deletion_vector_unite(const DeletionVector *deletions, Bytes other);
+
 extern const Roaring *deletion_vector_positions(const DeletionVector *deletions);
 
 /* Adds a vector to an index file's contents, and returns the range that a manifest records. */
 extern ByteRange deletion_vector_write(ByteBuffer *index_file, const Roaring *positions,
 									   bool is_wide);
-
-/* The positions of a 64-bit vector that is all of those bytes, which they borrow. */
-extern Roaring deletion_vector_parse(Bytes wide_vector);
 
 /* Takes the deleted rows out of a selection whose row 0 is at that position in the file. */
 extern Selection deletion_vector_apply(const DeletionVector *deletions, int64_t position,

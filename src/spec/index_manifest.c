@@ -59,7 +59,7 @@ take_deletion_ranges(IndexManifest *index, IndexFile *file, Slab *slab, Value ra
 			.cardinality = take_optional(fields[RANGE_CARDINALITY]),
 		};
 		DeletionRef ref = {file->name, file->external_path, file->size, range.range,
-						   range.cardinality};
+						   .cardinality = range.cardinality};
 		ByteBuffer key = deletion_key(file->partition, file->bucket, range.data_file);
 		void **slot = hash_map_slot(index->deletions, buffer_bytes(&key));
 

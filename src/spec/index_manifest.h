@@ -47,11 +47,12 @@ typedef struct IndexFileList
 /* Where a data file's deletion vector is. */
 typedef struct DeletionRef
 {
-	const char *index_name;
+	const char *index_name;	   /* NULL if there are only pending deletions */
 	const char *external_path; /* may be NULL */
 	int64_t index_size;
 	ByteRange range;
-	int64_t cardinality;
+	int64_t cardinality; /* with those */
+	Bytes pending; /* a vector of the rows that the reader's transaction has deleted; or empty */
 } DeletionRef;
 
 typedef struct IndexManifest IndexManifest;

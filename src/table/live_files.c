@@ -327,6 +327,43 @@ add_pending_records(const TableVersion *version, PartitionTest *test, PartitionL
 	}
 }
 
+DataFileList
+version_remaining_files(const TableVersion *version, DataFileList files)
+{
+	DataFileList left = {0};
+
+	if (!version->removed)
+		return files;
+	for (int i = 0; i < files.count; i++)
+	{
+		const RemovedRows *removed = hash_map_get(version->removed, data_file_id(files.items[i]));
+
+		check_interrupts_at(i);
+		if (!removed || !removed->is_whole)
+			*array_push(left.items, left.count) = files.items[i];
+	}
+	return left;
+}
+
+static BucketList
+without_removed_files(const TableVersion *version, BucketList buckets)
+{
+	BucketList left = {0};
+
+	for (int i = 0; i < buckets.count; i++)
+	{
+		BucketFiles *bucket = buckets.items[i];
+		DataFileList files =
+			version_remaining_files(version, (DataFileList){bucket->files, bucket->nfiles});
+
+		bucket->files = files.items;
+		bucket->nfiles = files.count;
+		if (files.count > 0)
+			*array_push(left.items, left.count) = bucket;
+	}
+	return left;
+}
+
 BucketList
 version_live_files(const TableVersion *version, const DataType *row_type,
 				   const Predicate *predicate)
@@ -341,7 +378,32 @@ version_live_files(const TableVersion *version, const DataType *row_type,
 		partitions = read_records(version, lists, COUNT_OF(lists), &test);
 	}
 	add_pending_records(version, &test, &partitions);
-	return group_additions(version->schema, partitions, find_deleted(partitions));
+
+	BucketList live = group_additions(version->schema, partitions, find_deleted(partitions));
+
+	return version->removed ? without_removed_files(version, live) : live;
+}
+
+const DeletionRef *
+deletions_with_pending(const DeletionRef *stored, const RemovedRows *removed)
+{
+	DeletionRef both = stored ? *stored : (DeletionRef){0};
+
+	both.pending = removed->vector;
+	if (both.cardinality < 0 ||
+		__builtin_add_overflow(both.cardinality, removed->count, &both.cardinality))
+		both.cardinality = NOT_RECORDED;
+	return mem_copy(&both, sizeof(both));
+}
+
+const DeletionRef *
+version_deletions(const TableVersion *version, const IndexManifest *index, const DataFile *file)
+{
+	const DeletionRef *stored = index ? index_manifest_find(index, file) : NULL;
+	const RemovedRows *removed =
+		version->removed ? hash_map_get(version->removed, data_file_id(file)) : NULL;
+
+	return removed ? deletions_with_pending(stored, removed) : stored;
 }
 
 BucketList

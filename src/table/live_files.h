@@ -48,6 +48,18 @@ extern BucketList version_live_files(const TableVersion *version, const DataType
 /* All of those, but for what the version's own transaction has added. */
 extern BucketList version_committed_files(const TableVersion *version);
 
+/* Those of the files that the version's own transaction has not emptied. */
+extern DataFileList version_remaining_files(const TableVersion *version, DataFileList files);
+
+/*
+ * The rows of a live file that are deleted, in that index, which may be NULL, or by the
+ * version's own transaction.  NULL if there are none.
+ */
+extern const DeletionRef *version_deletions(const TableVersion *version, const IndexManifest *index,
+											const DataFile *file);
+extern const DeletionRef *deletions_with_pending(const DeletionRef *stored,
+												 const RemovedRows *removed);
+
 /* The files that the manifest lists add and do not delete again; and those that one deletes. */
 extern BucketList version_added_files(const TableVersion *version, const ManifestRef *lists,
 									  int nlists);

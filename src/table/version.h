@@ -42,7 +42,7 @@ typedef struct RemovedRows
 {
 	bool is_whole; /* then the rest is not set */
 	int64_t count;
-	Bytes vector; /* for deletion_vector_parse() */
+	Bytes vector; /* a 64-bit deletion vector */
 } RemovedRows;
 
 typedef struct TableVersion

@@ -26,6 +26,13 @@ typedef struct SummaryTaker
 	int ncolumns;
 } SummaryTaker;
 
+/* Someone who may do without all of a scan's tuples.  It is zeroed if there is none. */
+typedef struct ScanBypass
+{
+	bool (*take)(void *arg); /* called instead of opening the scan; true if that was enough */
+	void *arg;
+} ScanBypass;
+
 /* How a ForeignScanState's fdw_state begins. */
 typedef struct BatchScan
 {
@@ -37,6 +44,7 @@ typedef struct BatchScan
 	bool is_whole;		/* see SCAN_IS_WHOLE */
 	bool is_aggregated; /* its batches go straight to an aggregate */
 	RowWatch *watch;	/* NULL unless the rows are to be changed or locked */
+	ScanBypass bypass;
 	RescanCache *cache; /* NULL if it must read the files each time */
 
 	SharedScan *shared;	 /* NULL unless the scan is running in parallel */

@@ -32,6 +32,11 @@ static pg_noinline bool
 load_batch(RowScan *scan)
 {
 	BatchNode *node = &scan->batches.node;
+	ScanBypass bypass = scan->batches.bypass;
+
+	if (!node->reader && bypass.take && bypass.take(bypass.arg))
+		return false;
+
 	BatchReader *reader = node->reader ? node->reader : batch_node_open(node);
 	bool found = batch_next(reader);
 
@@ -56,6 +61,8 @@ fdw_iterate_scan(ForeignScanState *node)
 		return ExecClearTuple(slot);
 	if (!reusable)
 		ExecStoreAllNullTuple(slot);
+	if (unlikely(scan->batches.watch))
+		row_watch_locate(scan->batches.watch, scan->next_row, &slot->tts_tid);
 	binding_get_row(scan->batches.node.binding, scan->next_row++, slot->tts_values,
 					slot->tts_isnull);
 	return slot;

@@ -1,17 +1,21 @@
 /*
  * modify.c
- *	  INSERT, UPDATE, DELETE and COPY: from the server's callbacks to the kind of
- *	  foreign table that is being changed.
+ *	  INSERT, UPDATE, DELETE, TRUNCATE and COPY: from the server's callbacks to the
+ *	  kind of foreign table that is being changed.
  *
- * A row to update or delete is identified by all of its old values.
+ * A row to update or delete comes with all of its old values and, from an append
+ * table, with its address in the ctid.
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
+#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "foreign/foreign.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/appendinfo.h"
+#include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "utils/rel.h"
 
@@ -21,20 +25,24 @@
 #include "bridge/options.h"
 #include "bridge/settings.h"
 #include "fdw/modify/modify.h"
+#include "fdw/modify/partition_drop.h"
 #include "fdw/modify/resource_modify.h"
 #include "fdw/modify/table_modify.h"
 #include "jobs/maintain/maintainer.h"
 
-/* The server's own name for it. */
+/* The server's own names for them. */
 #define OLD_ROW_COLUMN "wholerow"
+#define CTID_COLUMN "ctid"
 
 static const ModifyMethods *const all_methods[] = {&resource_modify_methods, &table_modify_methods};
 
 typedef struct ModifyState
 {
 	const ModifyMethods *methods;
-	void *state;
+	ModifyTarget target;
+	void *state;			   /* NULL if only whole partitions can be deleted */
 	AttrNumber old_row_column; /* in the plan's output */
+	AttrNumber ctid_column;
 	TupleTableSlot *old_row;
 	bool checks_bounds; /* the server does not, for a foreign partition */
 } ModifyState;
@@ -81,17 +89,25 @@ updatable_events(Relation relation)
 static void
 add_update_targets(PlannerInfo *root, Index rtindex, RangeTblEntry *entry, Relation relation)
 {
+	add_row_identity_var(
+		root, makeVar((int) rtindex, SelfItemPointerAttributeNumber, TIDOID, -1, InvalidOid, 0),
+		rtindex, CTID_COLUMN);
 	if (root->parse->commandType == CMD_DELETE)
 		add_row_identity_var(
 			root, makeVar((int) rtindex, InvalidAttrNumber, RECORDOID, -1, InvalidOid, 0), rtindex,
 			OLD_ROW_COLUMN);
 }
 
+/* The result has one Boolean, for ModifyTarget.tests_ctid. */
 static List *
 plan_modify(PlannerInfo *root, ModifyTable *plan, Index rtindex, int subplan_index)
 {
+	Bitmapset *tested = NULL;
+
 	require_methods(planner_rt_fetch(rtindex, root)->relid);
-	return NIL;
+	pull_varattnos((Node *) root->parse->jointree, root->parse->resultRelation, &tested);
+	return list_make1(makeBoolean(bms_is_member(
+		SelfItemPointerAttributeNumber - FirstLowInvalidHeapAttributeNumber, tested)));
 }
 
 static bool
@@ -100,15 +116,29 @@ is_plain_scan(const Plan *plan)
 	return IsA(plan, ForeignScan) && ((const Scan *) plan)->scanrelid > 0;
 }
 
+static const ModifyMethods *
+require_writable(Relation relation)
+{
+	Properties options = options_of_table(RelationGetRelid(relation));
+	int64_t as_of;
+
+	if (properties_get_boolean(&options, "read_only", false))
+		fail_with(FAIL_FORBIDDEN, "Its option \"read_only\" is set.", NULL,
+				  "foreign table \"%s\" is read-only", relation_label(relation));
+	if (setting_as_of(&as_of))
+		fail(FAIL_READ_ONLY, "cannot change foreign table \"%s\" while paimon_fdw.as_of is set",
+			 relation_label(relation));
+	return require_methods(RelationGetRelid(relation));
+}
+
 static ModifyState *
 create_modify_state(ModifyTableState *node, ResultRelInfo *result, CmdType command)
 {
 	Relation relation = result->ri_RelationDesc;
 	const ModifyTable *plan = (const ModifyTable *) node->ps.plan; /* NULL under COPY */
-	Properties options = options_of_table(RelationGetRelid(relation));
 	ModifyState *modify = palloc0(sizeof(ModifyState));
-	int64_t as_of;
-	ModifyTarget target = {
+
+	modify->target = (ModifyTarget){
 		.relation = relation,
 		.serverid = GetForeignTable(RelationGetRelid(relation))->serverid,
 		.userid = ExecGetResultRelCheckAsUser(result, node->ps.state),
@@ -119,19 +149,29 @@ create_modify_state(ModifyTableState *node, ResultRelInfo *result, CmdType comma
 			command == CMD_UPDATE ? ExecGetUpdatedCols(result, node->ps.state) : NULL,
 		.may_repeat_rows = plan && !is_plain_scan(outerPlan(plan)),
 	};
-
-	if (properties_get_boolean(&options, "read_only", false))
-		fail_with(FAIL_FORBIDDEN, "Its option \"read_only\" is set.", NULL,
-				  "foreign table \"%s\" is read-only", relation_label(relation));
-	if (setting_as_of(&as_of))
-		fail(FAIL_READ_ONLY, "cannot change foreign table \"%s\" while paimon_fdw.as_of is set",
-			 relation_label(relation));
-	modify->methods = require_methods(RelationGetRelid(relation));
-	modify->state = modify->methods->begin(&target);
-	maintenance_resume(RelationGetRelid(relation));
+	modify->methods = require_writable(relation);
 	modify->checks_bounds = relation->rd_rel->relispartition;
 	result->ri_FdwState = modify;
 	return modify;
+}
+
+static void
+begin_rows(void *arg)
+{
+	ModifyState *modify = arg;
+
+	modify->state = modify->methods->begin(&modify->target);
+	maintenance_resume(RelationGetRelid(modify->target.relation));
+}
+
+static AttrNumber
+find_junk_column(const ModifyTableState *node, const char *name)
+{
+	AttrNumber column = ExecFindJunkAttributeInTlist(outerPlanState(node)->plan->targetlist, name);
+
+	if (!AttributeNumberIsValid(column))
+		elog(ERROR, "could not find junk %s column", name);
+	return column;
 }
 
 static void
@@ -142,13 +182,21 @@ begin_modify(ModifyTableState *node, ResultRelInfo *result, List *fdw_private, i
 		return;
 
 	ModifyState *modify = create_modify_state(node, result, node->operation);
+	PartitionDrop *drop =
+		modify->methods == &table_modify_methods ? partition_drop_offer(node, result) : NULL;
+	Failure refusal;
+
+	/* Partitions can be dropped even from a table whose rows cannot be deleted. */
+	modify->target.tests_ctid = boolVal(linitial(fdw_private));
+	if (!drop)
+		begin_rows(modify);
+	else if (!failure_catch(begin_rows, modify, &refusal))
+		partition_drop_insist(drop, &refusal);
 
 	if (node->operation == CMD_INSERT)
 		return;
-	modify->old_row_column =
-		ExecFindJunkAttributeInTlist(outerPlanState(node)->plan->targetlist, OLD_ROW_COLUMN);
-	if (!AttributeNumberIsValid(modify->old_row_column))
-		elog(ERROR, "could not find junk %s column", OLD_ROW_COLUMN);
+	modify->old_row_column = find_junk_column(node, OLD_ROW_COLUMN);
+	modify->ctid_column = find_junk_column(node, CTID_COLUMN);
 	modify->old_row = ExecInitExtraTupleSlot(
 		node->ps.state, RelationGetDescr(result->ri_RelationDesc), &TTSOpsVirtual);
 }
@@ -163,6 +211,8 @@ begin_insert(ModifyTableState *node, ResultRelInfo *result)
 			 relation_label(result->ri_RelationDesc));
 
 	ModifyState *modify = create_modify_state(node, result, CMD_INSERT);
+
+	begin_rows(modify);
 
 	/* A row that was routed here is within the bounds, unless a trigger changes it. */
 	if (result->ri_RootResultRelInfo &&
@@ -179,6 +229,12 @@ load_old_row(const ModifyState *modify, TupleTableSlot *plan_slot)
 	if (is_null)
 		elog(ERROR, "%s is NULL", OLD_ROW_COLUMN);
 	ExecStoreHeapTupleDatum(row, modify->old_row);
+
+	Datum ctid = ExecGetJunkAttribute(plan_slot, modify->ctid_column, &is_null);
+
+	if (is_null)
+		elog(ERROR, "%s is NULL", CTID_COLUMN);
+	modify->old_row->tts_tid = *(ItemPointer) DatumGetPointer(ctid);
 	return modify->old_row;
 }
 
@@ -230,8 +286,23 @@ end_modify(EState *estate, ResultRelInfo *result)
 {
 	const ModifyState *modify = result->ri_FdwState;
 
-	if (modify)
+	if (modify && modify->state)
 		modify->methods->end(modify->state);
+}
+
+static void
+exec_truncate(List *relations, DropBehavior behavior, bool restarts_sequences)
+{
+	ListCell *cell;
+
+	foreach (cell, relations)
+	{
+		if (require_writable(lfirst(cell)) != &table_modify_methods)
+			fail_with(FAIL_UNSUPPORTED, NULL, "Use DELETE.", "cannot truncate foreign table \"%s\"",
+					  relation_label(lfirst(cell)));
+		truncate_table(lfirst(cell));
+		maintenance_resume(RelationGetRelid((Relation) lfirst(cell)));
+	}
 }
 
 void
@@ -245,6 +316,7 @@ modify_install(FdwRoutine *routine)
 	routine->ExecForeignInsert = exec_insert;
 	routine->ExecForeignUpdate = exec_update;
 	routine->ExecForeignDelete = exec_delete;
+	routine->ExecForeignTruncate = exec_truncate;
 	routine->EndForeignModify = end_modify;
 	routine->EndForeignInsert = end_modify;
 }

@@ -1,7 +1,7 @@
 /*
  * modify.h
- *	  INSERT, UPDATE, DELETE and COPY: from the server's callbacks to the kind of
- *	  foreign table that is being changed.
+ *	  INSERT, UPDATE, DELETE, TRUNCATE and COPY: from the server's callbacks to the
+ *	  kind of foreign table that is being changed.
  */
 #ifndef PAIMON_MODIFY_H
 #define PAIMON_MODIFY_H

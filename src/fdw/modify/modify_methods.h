@@ -19,6 +19,7 @@ typedef struct ModifyTarget
 	EState *estate;
 	const Bitmapset *assigned_columns; /* by an UPDATE, offset as in the range table */
 	bool may_repeat_rows;			   /* a join may deliver an old row twice */
+	bool tests_ctid;				   /* its conditions use the table's ctid */
 } ModifyTarget;
 
 /* Rows are in the foreign table's shape.  They run in an arena that lasts for the row. */

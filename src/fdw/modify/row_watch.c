@@ -9,6 +9,8 @@
 #include "executor/executor.h"
 
 #include "bridge/locked_rows.h"
+#include "bridge/pending_writes.h"
+#include "fdw/modify/row_address.h"
 #include "fdw/modify/row_watch.h"
 #include "table/write/placement.h"
 #include "table/write/stored_rows.h"
@@ -19,6 +21,10 @@ struct RowWatch
 	Oid userid;
 	bool changes_rows;
 	bool locks_rows;
+
+	/* Of the last batch, if its rows are changed by their addresses; else there are none. */
+	uint64_t first_address;
+	Selection rows;
 };
 
 /* A query marks its other tables too, without a strength, to be able to read their rows again. */
@@ -35,7 +41,7 @@ RowWatch *
 row_watch_create(EState *estate, Index rtindex, const Source *source, Oid userid)
 {
 	RowWatch watch = {source, userid, ExecRelationIsTargetRelation(estate, rtindex),
-					  is_locked(estate, rtindex)};
+					  .locks_rows = is_locked(estate, rtindex)};
 
 	if (source->name.listing || !source->version->is_latest ||
 		!(watch.changes_rows || watch.locks_rows))
@@ -72,7 +78,13 @@ row_watch_batch(RowWatch *watch, BatchReader *reader)
 
 	if (version->other_branch && split->branch != (int) version->other_branch_first)
 		version = version->other_branch;
-	if (watch->changes_rows)
+	if (watch->changes_rows && !schema_has_primary_key(version->schema))
+	{
+		watch->first_address = positional_changes_address(pending_positional_changes(watch->source),
+														  version, file, reader);
+		watch->rows = reader->selection;
+	}
+	else if (watch->changes_rows)
 		require_rows_in_place(version, file, reader);
 	if (watch->locks_rows)
 	{
@@ -84,4 +96,11 @@ row_watch_batch(RowWatch *watch, BatchReader *reader)
 			read_set_add(locks, file, read_point_of(version));
 		arena_switch(caller);
 	}
+}
+
+void
+row_watch_locate(const RowWatch *watch, int index, ItemPointer ctid)
+{
+	if (watch->rows.count > 0)
+		ctid_set_address(ctid, watch->first_address + selection_row(watch->rows, index));
 }

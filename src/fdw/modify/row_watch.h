@@ -17,4 +17,7 @@ extern RowWatch *row_watch_create(EState *estate, Index rtindex, const Source *s
 /* Takes each batch that has rows to return, of a reader from table_scan_open(). */
 extern void row_watch_batch(RowWatch *watch, BatchReader *reader);
 
+/* Sets the ctid of that selected row of the last batch, if it is changed by its address. */
+extern void row_watch_locate(const RowWatch *watch, int index, ItemPointer ctid);
+
 #endif /* PAIMON_ROW_WATCH_H */

@@ -27,6 +27,7 @@
 #include "bridge/pin_scope.h"
 #include "fdw/modify/insert_defaults.h"
 #include "fdw/modify/replacement_guard.h"
+#include "fdw/modify/row_address.h"
 #include "fdw/modify/table_modify.h"
 
 /* One of the Paimon table's columns. */
@@ -45,6 +46,7 @@ typedef struct TableModify
 	const Source *source;
 	const char *label;
 	Statement *statement;
+	PositionalChange *positional; /* for an UPDATE or DELETE without a key; else NULL */
 	RowKind kind;
 	TargetColumn *columns;
 	int ncolumns;
@@ -137,12 +139,8 @@ require_one_branch(const TableModify *modify, const char *verb)
 static void
 require_addressable_rows(const TableModify *modify)
 {
-	const TableVersion *version = modify->source->version;
 	const char *verb = modify->kind == ROW_DELETE ? "delete from" : "update";
 
-	if (!schema_has_primary_key(version->schema))
-		fail(FAIL_UNSUPPORTED, "cannot %s Paimon table \"%s\", which has no primary key", verb,
-			 modify->label);
 	require_one_branch(modify, verb);
 	for (int i = 0; i < modify->ncolumns; i++)
 	{
@@ -194,10 +192,6 @@ begin_inserting_rows(TableModify *modify, const ModifyTarget *target, StatementR
 static void *
 begin_table_modify(const ModifyTarget *target)
 {
-	if (IsolationIsSerializable())
-		fail_with(FAIL_UNSUPPORTED, NULL, "Use REPEATABLE READ.",
-				  "cannot write to a Paimon table in a SERIALIZABLE transaction");
-
 	TableModify *modify = mem_new(TableModify);
 
 	modify->source =
@@ -223,7 +217,14 @@ begin_table_modify(const ModifyTarget *target)
 		begin_inserting_rows(modify, target, &request);
 	else
 		begin_changing_rows(modify, target, &request);
-	modify->statement = statement_begin(statements, &request);
+	if (modify->kind == ROW_INSERT || schema_has_primary_key(request.version->schema))
+		modify->statement = statement_begin(statements, &request);
+	else
+	{
+		require_no_ctid_condition(target, modify->label);
+		modify->positional = positional_change_begin(pending_positional_changes(modify->source),
+													 statements, &request);
+	}
 	return modify;
 }
 
@@ -322,11 +323,14 @@ require_same_key(const TableModify *modify, TupleTableSlot *old_row)
 
 /* As in a heap, a row that the statement has changed already is passed over. */
 static bool
-change_row(TableModify *modify, const bool *is_missing)
+change_row(TableModify *modify, const TupleTableSlot *old_row, const bool *is_missing)
 {
 	const char *verb = modify->kind == ROW_DELETE ? "deleted" : "updated";
 	bool others_wrote = GetCurrentCommandId(false) != modify->last_command;
-	RowFate fate = statement_write(modify->statement, modify->values, is_missing);
+	RowFate fate = modify->positional
+					   ? positional_change_row(modify->positional, ctid_address(&old_row->tts_tid),
+											   modify->values, is_missing)
+					   : statement_write(modify->statement, modify->values, is_missing);
 
 	modify->last_command = GetCurrentCommandId(false);
 	if (fate == FATE_CHANGED_BY_LATER)
@@ -365,20 +369,28 @@ update_row(void *state, TupleTableSlot *old_row, TupleTableSlot *new_row)
 	}
 	convert_row(modify, new_row, is_missing);
 	require_same_key(modify, old_row);
-	return change_row(modify, is_whole ? NULL : is_missing);
+	return change_row(modify, old_row, is_whole ? NULL : is_missing);
 }
 
 /* The record of a deletion carries the old values, for readers of the table's changes. */
 static bool
 delete_row(void *state, TupleTableSlot *old_row)
 {
-	return update_row(state, old_row, old_row);
+	TableModify *modify = state;
+
+	return modify->positional ? change_row(modify, old_row, NULL)
+							  : update_row(state, old_row, old_row);
 }
 
 static void
 end_table_modify(void *state)
 {
-	statement_end(((TableModify *) state)->statement);
+	const TableModify *modify = state;
+
+	if (modify->positional)
+		positional_change_end(modify->positional);
+	else
+		statement_end(modify->statement);
 }
 
 const ModifyMethods table_modify_methods = {

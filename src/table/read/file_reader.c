@@ -60,26 +60,20 @@ typedef struct FileReader
 static InputFile *
 open_deletions(const BranchScan *scan, const SplitFile *member)
 {
-	const TableVersion *version = scan->request.version;
-	const DeletionRef *ref = member->deletions;
-	IndexFile index = {.partition = member->file->partition,
-					   .bucket = member->file->bucket,
-					   .name = ref->index_name,
-					   .external_path = ref->external_path};
-
-	return file_open(version->table->dir.io, index_file_uri(version, &index), ref->index_size);
+	return deletion_file_open(scan->request.version, member->file, member->deletions);
 }
 
 const DeletionVector *
 file_handle_deletions(const BranchScan *scan, FileHandle *handle)
 {
-	const SplitFile *member = handle->member;
+	const DeletionRef *ref = handle->member->deletions;
+	const DeletionVector *stored = NULL;
 
-	if (!member->deletions)
-		return NULL;
-	return deletion_vector_read(handle->deletion_input ? handle->deletion_input
-													   : open_deletions(scan, member),
-								member->deletions->range);
+	if (ref && ref->index_name)
+		stored = deletion_vector_read(handle->deletion_input ? handle->deletion_input
+															 : open_deletions(scan, handle->member),
+									  ref->range);
+	return ref && ref->pending.length > 0 ? deletion_vector_unite(stored, ref->pending) : stored;
 }
 
 bool
@@ -99,7 +93,7 @@ file_handle_prefetch(const BranchScan *scan, FileHandle *handle)
 	handle->spelling = scan->spelling;
 	handle->input = file_open(version->table->dir.io, uri, file->size);
 	format_for_name(file->name)->prefetch(handle->input);
-	if (member->deletions)
+	if (member->deletions && member->deletions->index_name)
 	{
 		handle->deletion_input = open_deletions(scan, member);
 

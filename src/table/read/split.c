@@ -119,6 +119,7 @@ transfer_member(Channel *channel, SplitFile *member)
 	{
 		transfer_string(channel, &deletions->index_name);
 		transfer_string(channel, &deletions->external_path);
+		transfer_bytes(channel, &deletions->pending);
 	}
 	member->file = file;
 	member->deletions = deletions;

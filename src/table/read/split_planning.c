@@ -257,7 +257,7 @@ plan_bucket(const Planner *planner, const BucketFiles *bucket)
 		check_interrupts();
 		if (is_visible(planner->scan, file))
 			files[nfiles++] = (SplitFile){
-				file, planner->index ? index_manifest_find(planner->index, file) : NULL, 0};
+				file, version_deletions(planner->scan->request.version, planner->index, file), 0};
 	}
 
 	if (rules->slices_columns)

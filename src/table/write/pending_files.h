@@ -43,6 +43,13 @@ typedef struct PendingBucket
 	PendingFile *newest; /* NULL if all were rolled back */
 } PendingBucket;
 
+/* Says whether a file's rows may move to a merged file.  If it is zeroed, any may. */
+typedef struct MergeGuard
+{
+	bool (*allows)(const void *arg, const DataFile *file);
+	const void *arg;
+} MergeGuard;
+
 /* Levels never fall along the list of all files, so a subtransaction's are at its end. */
 typedef struct PendingFiles
 {
@@ -52,6 +59,7 @@ typedef struct PendingFiles
 	PendingBucket **buckets;
 	int nbuckets;
 	HashMap *by_identity;
+	MergeGuard guard;
 } PendingFiles;
 
 /* It lives in the arena that is current now. */

@@ -30,7 +30,7 @@ typedef struct Removal
 
 /* How many of the newest files of a chain to merge. */
 static int
-count_parts(const PendingFile *pending, int level)
+count_parts(const PendingFile *pending, int level, MergeGuard guard)
 {
 	int64_t total = 0;
 	int count = 0;
@@ -41,6 +41,8 @@ count_parts(const PendingFile *pending, int level)
 
 		/* The second may be a little larger than the first, or equal files would never merge. */
 		if (total + weight > MAX_MERGED_WEIGHT || (count > 0 && weight > total + total / 4))
+			break;
+		if (guard.allows && !guard.allows(guard.arg, pending->file))
 			break;
 		total += weight;
 		count++;
@@ -164,7 +166,8 @@ small_files_merge(const WriteLayout *layout, PendingFiles *files, Sequences *seq
 		const PendingFile *newest = files->buckets[i]->newest;
 
 		/* The merged file goes at the end of the list, so it cannot be of an outer level. */
-		int nparts = count_parts(newest, files->all.items[files->all.count - 1]->stamp.level);
+		int nparts =
+			count_parts(newest, files->all.items[files->all.count - 1]->stamp.level, files->guard);
 
 		if (nparts < MIN_PARTS)
 			continue;

@@ -343,6 +343,16 @@ statements_flush(Statements *statements, uint32_t command)
 	}
 }
 
+bool
+statements_have_outer(const Statements *statements, uint32_t command)
+{
+	const Statement *statement = statements->newest;
+
+	while (statement && statement->request.stamp.command >= command)
+		statement = statement->older;
+	return statement != NULL;
+}
+
 void
 statements_end_level(Statements *statements, int level, bool committed)
 {

@@ -56,6 +56,9 @@ extern void statement_end(Statement *statement);
 /* Gives the table's writer every row that a query of that command should see. */
 extern void statements_flush(Statements *statements, uint32_t command);
 
+/* Whether one of an earlier command is running, and so has set off that one. */
+extern bool statements_have_outer(const Statements *statements, uint32_t command);
+
 /* A subtransaction has ended.  This does not fail. */
 extern void statements_end_level(Statements *statements, int level, bool committed);
 

@@ -114,6 +114,12 @@ table_writer_set_budget(TableWriter *writer, size_t bytes)
 	writer->budget = LESSER(GREATER(bytes, MIN_BUDGET), MAX_BUDGET);
 }
 
+void
+table_writer_guard_merges(TableWriter *writer, MergeGuard guard)
+{
+	writer->files->guard = guard;
+}
+
 static void
 begin_move(TableWriter *writer)
 {

@@ -30,6 +30,8 @@ extern void table_writer_set_view_hook(TableWriter *writer,
 /* Rows in memory, and unfinished files, may each take about this many bytes. */
 extern void table_writer_set_budget(TableWriter *writer, size_t bytes);
 
+extern void table_writer_guard_merges(TableWriter *writer, MergeGuard guard);
+
 /* Takes a value that fits for each of the table's columns. */
 extern void table_writer_add(TableWriter *writer, WriteStamp stamp, RowKind kind,
 							 const Value *values);

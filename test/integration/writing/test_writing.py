@@ -209,7 +209,7 @@ def test_update_keeps_what_the_foreign_table_cannot_show(db, create, warehouse):
     }
     db.fails("23502", "hidden.*\n.*omits", "INSERT INTO t (id) VALUES (9)")
     db.run("ALTER FOREIGN TABLE t DROP id")
-    db.fails("0A000", 'key column "id"', "DELETE FROM t")
+    db.fails("0A000", 'key column "id"', "DELETE FROM t RETURNING 1")
 
 
 @keyed_or_not
