@@ -12,6 +12,7 @@
 #include "base/pg_encoding.h"
 #include "base/progress.h"
 #include "bridge/convert/jsonb_properties.h"
+#include "bridge/lake_lock.h"
 #include "bridge/owned_table.h"
 #include "spec/partition.h"
 #include "table/compact/compaction.h"
@@ -23,6 +24,17 @@
 
 PG_FUNCTION_INFO_V1(paimon_compact);
 PG_FUNCTION_INFO_V1(paimon_rescale);
+
+/* Another compaction in this cluster would only undo this one's work, so it waits for that. */
+static OwnedTable
+arg_table(FunctionCallInfo fcinfo)
+{
+	Oid relid = arg_relation(fcinfo, 0);
+
+	lake_lock(&owned_table_open(relid).source->version->table->dir, LAKE_MAINTENANCE, true);
+	progress_begin(relid, NULL);
+	return owned_table_open(relid);
+}
 
 /* By its name in the foreign table, or else in Paimon. */
 static const Field *
@@ -139,7 +151,7 @@ arg_order_by(FunctionCallInfo fcinfo, int position, const OwnedTable *table)
 Datum
 paimon_compact(PG_FUNCTION_ARGS)
 {
-	OwnedTable table = owned_table_open(arg_relation(fcinfo, 0));
+	OwnedTable table = arg_table(fcinfo);
 	CompactionRequest request = {
 		.version = table.source->version,
 		.partitions = arg_partitions(fcinfo, 1, &table),
@@ -147,11 +159,8 @@ paimon_compact(PG_FUNCTION_ARGS)
 		.order_by = arg_order_by(fcinfo, 3, &table),
 		.allows_shared_writes = table.allows_shared_writes,
 	};
-	ResultRow row = {0};
-
-	progress_begin(table.relid, NULL);
-
 	CompactionResult result = table_compact(&request);
+	ResultRow row = {0};
 
 	if (result.snapshot_id == 0)
 		row_add_null(&row);
@@ -167,7 +176,7 @@ paimon_compact(PG_FUNCTION_ARGS)
 Datum
 paimon_rescale(PG_FUNCTION_ARGS)
 {
-	OwnedTable table = owned_table_open(arg_relation(fcinfo, 0));
+	OwnedTable table = arg_table(fcinfo);
 
 	arg_require(fcinfo, 1);
 
@@ -177,7 +186,6 @@ paimon_rescale(PG_FUNCTION_ARGS)
 
 	if (request.buckets <= 0)
 		fail(FAIL_BAD_ARGUMENT, "argument \"buckets\" must be positive");
-	progress_begin(table.relid, NULL);
 
 	int64_t snapshot_id = table_rescale(&request);
 

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "base/error.h"
 #include "base/pg_encoding.h"
@@ -131,6 +132,23 @@ warn_of_error(const FinishedCommit *commit, const ErrorData *error)
 			errhint("The next commit to the table does that, and so does paimon.compact()."));
 }
 
+static void
+cancel_again(void *arg)
+{
+	QueryCancelPending = true;
+	InterruptPending = true;
+}
+
+/* A procedure that commits must still be stopped, once the local commit is safe. */
+static void
+postpone_cancel(void)
+{
+	Arena *caller = arena_switch(TopTransactionContext);
+
+	arena_on_release(cancel_again, NULL);
+	arena_switch(caller);
+}
+
 /* An error or a cancel would abort the local transaction, although its rows are published. */
 void
 compact_after_commit(const TableVersion *version, DataFileList added, bool allows_shared_writes)
@@ -160,6 +178,8 @@ compact_after_commit(const TableVersion *version, DataFileList added, bool allow
 		QueryCancelHoldoffCount = cancel_holdoff;
 		if (commit->is_compacting)
 			warn_of_error(commit, error);
+		if (error->sqlerrcode == ERRCODE_QUERY_CANCELED)
+			postpone_cancel();
 	}
 	PG_END_TRY();
 	arena_switch(caller);

@@ -9,6 +9,7 @@
 
 #include "base/bounds.h"
 #include "base/error.h"
+#include "table/commit/commit_checks.h"
 #include "table/compact/bucket_work.h"
 #include "table/write/data_file.h"
 
@@ -210,13 +211,15 @@ still_fits(const BucketWork *work, const DataType *key_type, const ScopeContents
 	return contains_all(live, found);
 }
 
-static void
+/* Returns whether any is. */
+static bool
 mark_stale_work(const WorkBatch *batch, const TableVersion *latest)
 {
 	const TableVersion *base = batch->layout->version;
 	Arena *caller = arena_switch(arena_create("paimon compaction check"));
 	const HashMap *before = create_scopes(batch, base);
 	const HashMap *now = create_scopes(batch, latest);
+	bool has_stale = false;
 
 	add_live_files(now, version_committed_files(latest));
 	for (int i = 0; i < batch->count; i++)
@@ -228,8 +231,12 @@ mark_stale_work(const WorkBatch *batch, const TableVersion *latest)
 		work->is_stale |= latest->schema->id != base->schema->id ||
 						  !still_fits(work, base->schema->key_type, hash_map_get(before, key),
 									  hash_map_get(now, key));
+		has_stale |= work->is_stale;
 	}
+	for (int i = 0; batch->is_indivisible && i < batch->count; i++)
+		batch->items[i]->is_stale = has_stale;
 	arena_delete(arena_switch(caller));
+	return has_stale;
 }
 
 static void
@@ -300,6 +307,16 @@ fill_and_commit(WorkBatch *batch, void (*fill)(WorkBatch *, void *), void *arg)
 	snapshot_commit_publish(batch->commit, false);
 }
 
+/* A rival can compact the files that are being read, and expire them at once. */
+static bool
+was_overtaken(WorkBatch *batch, const ErrorData *error)
+{
+	if (error->sqlerrcode != ERRCODE_UNDEFINED_FILE || batch->commit)
+		return false;
+	batch->is_indivisible = true;
+	return mark_stale_work(batch, version_reload(batch->layout->version));
+}
+
 int64_t
 work_batch_run(WorkBatch *batch, void (*fill)(WorkBatch *, void *), void *arg)
 {
@@ -318,10 +335,13 @@ work_batch_run(WorkBatch *batch, void (*fill)(WorkBatch *, void *), void *arg)
 		FlushErrorState();
 		if (!batch->commit || snapshot_commit_has_failed(batch->commit))
 			remove_unpublished_files(batch, false);
-		ReThrowError(error);
+		if (!was_overtaken(batch, error))
+			ReThrowError(error);
 	}
 	PG_END_TRY();
 
+	if (!batch->commit)
+		return 0;
 	remove_unpublished_files(batch, true);
 	for (int i = 0; i < batch->count; i++)
 	{

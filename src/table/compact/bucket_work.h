@@ -36,6 +36,7 @@ typedef struct WorkBatch
 	const WriteLayout *layout;
 	SnapshotKind kind;
 	bool allows_shared_writes;
+	bool is_indivisible; /* if some of the work is stale, all is */
 	BucketWork **items;
 	int count;
 

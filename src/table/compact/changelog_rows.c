@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "spec/row_kind.h"
+#include "table/merge/merged_rows.h"
 
 typedef struct Changes
 {
@@ -82,5 +83,5 @@ changelog_rows_open(OrderedMerge *merge, MergedKeys keys, const UpdateFilter *fi
 			add_change(&changes, ROW_UPDATE_AFTER, key->result);
 		}
 	}
-	return ordered_merge_rows(merge, changes.records, changes.kinds, changes.count);
+	return merged_rows_open(merge, changes.records, changes.kinds, changes.count);
 }

@@ -13,11 +13,24 @@
 #include "base/progress.h"
 #include "table/commit/commit_checks.h"
 #include "table/compact/bucket_work.h"
-#include "table/compact/keyed_compaction.h"
+#include "table/compact/compaction_steps.h"
 #include "table/compact/postponed_rows.h"
 
 /* After losing a bucket to rivals this often, it is left to them. */
 #define MAX_REPLANS 10
+
+/* A round does work of one phase, the first that has any. */
+typedef enum Phase
+{
+	PHASE_PLACING, /* postponed rows, which changes the other buckets of their partitions */
+
+	/*
+	 * Hidden rows or changes.  Those of all the buckets go in one snapshot,
+	 * so that no reader sees only part of a transaction.
+	 */
+	PHASE_REVEALING,
+	PHASE_MERGING,
+} Phase;
 
 typedef struct BucketTask
 {
@@ -29,17 +42,19 @@ typedef struct BucketTask
 typedef struct Compaction
 {
 	const CompactionRequest *request;
+	const WriteLayout *first_layout;
 	Arena *arena;
 	HashMap *tasks; /* by bucket_identity() */
 	CompactionResult result;
 	CompactionProgress progress;
-	int nabandoned;
+	int nabandoned; /* tasks */
+	bool has_tasks;
+	bool is_done;
 
 	/* These last for one round. */
 	const WriteLayout *layout;
 	const CompactionRules *rules; /* NULL for an append table */
 	BucketList live;
-	bool is_interrupted; /* the round has left buckets for the next */
 } Compaction;
 
 static void
@@ -125,88 +140,95 @@ list_tasks(Compaction *self)
 	}
 }
 
+/* Finishes the bucket's task if others have done the work. */
+static bool
+is_wanted(const Compaction *self, const BucketFiles *bucket)
+{
+	BucketTask *task = task_of(self, bucket);
+
+	check_interrupts();
+	if (task && !task->is_finished)
+		task->is_finished = !needs_work(self, bucket, task->newest_sequence);
+	return task && !task->is_finished;
+}
+
 static void
 compact_bucket(Compaction *self, WorkBatch *batch, const BucketFiles *bucket)
 {
-	if (bucket->bucket == BUCKET_POSTPONED)
+	CompactionStrategy strategy = is_wanted(self, bucket) ? self->request->strategy : COMPACT_OWED;
+	WorkScope scope = bucket->bucket == BUCKET_POSTPONED ? SCOPE_PLACEMENT : SCOPE_LEVELS;
+	BucketWork *work = work_batch_add(batch, scope, bucket, self->live);
+
+	require_no_other_writer(self->layout->version, batch->allows_shared_writes);
+	progress_report("compacting", LESSER(self->progress.done, self->progress.total),
+					self->progress.total);
+	if (scope == SCOPE_PLACEMENT)
+		place_postponed_rows(self->rules, work);
+	else if (batch->is_indivisible)
+		work->changes =
+			compact_in_steps(self->rules, strategy, bucket, &self->progress, &work->leftovers);
+	else
 	{
-		place_postponed_rows(self->rules, work_batch_add(batch, SCOPE_PLACEMENT, bucket, self->live));
-		return;
+		CompactionUnit unit = pick_unit(self->rules, strategy, bucket);
+
+		work->changes = keyed_compaction_run(self->rules, &unit, &self->progress, &work->leftovers);
+		work->has_more = unit.is_partial;
 	}
-
-	CompactionUnit unit = pick_unit(self->rules, self->request->strategy, bucket);
-	BucketWork *work = work_batch_add(batch, SCOPE_LEVELS, bucket, self->live);
-
-	work->changes = keyed_compaction_run(self->rules, &unit, &self->progress, &work->leftovers);
-	work->has_more = unit.is_partial;
+	self->progress.done += record_count_of_bucket(bucket);
 }
 
-/* Those go first, in rounds of their own, since they change their partitions' other buckets. */
-static bool
-has_rows_to_place(const Compaction *self)
+static Phase
+phase_of(const Compaction *self, const BucketFiles *bucket)
 {
-	for (int i = 0; i < self->live.count; i++)
-	{
-		const BucketFiles *bucket = self->live.items[i];
-		const BucketTask *task = bucket->bucket == BUCKET_POSTPONED ? task_of(self, bucket) : NULL;
+	bool reveals = self->layout->rules.hides_level_0 || self->request->strategy == COMPACT_OWED;
 
-		if (task && !task->is_finished)
-			return true;
-	}
-	return false;
+	if (bucket->bucket == BUCKET_POSTPONED)
+		return PHASE_PLACING;
+	return reveals && is_owed(self->layout, bucket, INT64_MAX) ? PHASE_REVEALING : PHASE_MERGING;
 }
 
 static void
 fill_batch(WorkBatch *batch, void *arg)
 {
 	Compaction *self = arg;
-	bool is_placing = has_rows_to_place(self);
+	Phase phase = PHASE_MERGING;
 
-	self->is_interrupted = false;
-	for (int i = 0; i < self->live.count && !self->is_interrupted; i++)
+	for (int i = 0; i < self->live.count; i++)
+	{
+		Phase own = phase_of(self, self->live.items[i]);
+
+		if (own < phase && is_wanted(self, self->live.items[i]))
+			phase = own;
+	}
+	batch->is_indivisible = phase == PHASE_REVEALING;
+	for (int i = 0; i < self->live.count; i++)
 	{
 		const BucketFiles *bucket = self->live.items[i];
-		BucketTask *task = task_of(self, bucket);
 
-		check_interrupts();
-		if (!task || task->is_finished || (bucket->bucket == BUCKET_POSTPONED) != is_placing)
+		if (phase_of(self, bucket) != phase || !(batch->is_indivisible || is_wanted(self, bucket)))
 			continue;
-		task->is_finished = !needs_work(self, bucket, task->newest_sequence);
-		if (task->is_finished)
-			continue;
-		require_no_other_writer(self->layout->version, batch->allows_shared_writes);
-		progress_report("compacting", LESSER(self->progress.done, self->progress.total),
-						self->progress.total);
 		compact_bucket(self, batch, bucket);
-		self->progress.done += record_count_of_bucket(bucket);
-		self->is_interrupted = work_batch_is_full(batch);
+		if (!batch->is_indivisible && work_batch_is_full(batch))
+			break;
 	}
-	self->is_interrupted |= is_placing;
 }
 
-/* Returns whether any of the batch's buckets needs another round. */
-static bool
-update_tasks(Compaction *self, const WorkBatch *batch)
+static void
+update_task(Compaction *self, const BucketWork *work)
 {
-	bool has_more = false;
+	BucketTask *task = task_of(self, work->buckets.items[0]);
+	DataFileList added = work->changes.added;
 
-	for (int i = 0; i < batch->count; i++)
+	if (!task || task->is_finished)
+		return;
+	task->is_finished = !work->is_stale && !work->has_more;
+	if (work->is_stale && self->request->strategy != COMPACT_OWED && ++task->replans == MAX_REPLANS)
 	{
-		const BucketWork *work = batch->items[i];
-		BucketTask *task = task_of(self, work->buckets.items[0]);
-
-		task->is_finished = !work->is_stale && !work->has_more;
-		if (work->is_stale && self->request->strategy != COMPACT_OWED &&
-			++task->replans == MAX_REPLANS)
-		{
-			task->is_finished = true;
-			self->nabandoned++;
-		}
-		has_more |= !task->is_finished;
-		for (int j = 0; work->scope == SCOPE_PLACEMENT && j < work->changes.added.count; j++)
-			add_task(self, work->changes.added.items[j]->partition, work->changes.added.items[j]->bucket);
+		task->is_finished = true;
+		self->nabandoned++;
 	}
-	return has_more;
+	for (int i = 0; work->scope == SCOPE_PLACEMENT && !work->is_stale && i < added.count; i++)
+		add_task(self, added.items[i]->partition, added.items[i]->bucket);
 }
 
 static void
@@ -222,48 +244,47 @@ measure(BucketList buckets, int64_t *files, int64_t *bytes)
 	}
 }
 
-/* Returns whether another round is needed. */
-static bool
-run_round(Compaction *self, bool is_first)
+static void
+run_round(Compaction *self)
 {
 	const CompactionRequest *request = self->request;
 	CompactionResult *result = &self->result;
 
-	load_version(self, is_first ? request->version : version_reload(request->version));
-	if (is_first)
+	load_version(self, self->has_tasks ? version_reload(request->version) : request->version);
+	require_same_table(self->first_layout, self->layout->version);
+	if (!self->has_tasks)
 	{
 		measure(self->live, &result->files_before, &result->bytes_before);
 		list_tasks(self);
+		self->has_tasks = true;
 	}
-	else
-		require_same_table(write_layout_of(request->version), self->layout->version);
 
 	WorkBatch batch = {self->layout, SNAPSHOT_COMPACT,
 					   .allows_shared_writes = request->allows_shared_writes};
 	int64_t snapshot_id = work_batch_run(&batch, fill_batch, self);
 
-	result->snapshot_id = snapshot_id != 0 ? snapshot_id : result->snapshot_id;
-	if (update_tasks(self, &batch) || self->is_interrupted)
-		return true;
-	if (request->strategy == COMPACT_OWED)
-		return false;
-	if (batch.commit)
-		load_version(self, snapshot_commit_result(batch.commit));
-	measure(self->live, &result->files_after, &result->bytes_after);
-	return false;
+	for (int i = 0; i < batch.count; i++)
+		update_task(self, batch.items[i]);
+	if (snapshot_id != 0)
+		result->snapshot_id = snapshot_id;
+	if (batch.count == 0)
+		measure(self->live, &result->files_after, &result->bytes_after);
+	self->is_done = batch.count == 0 || (request->strategy == COMPACT_OWED && snapshot_id != 0);
 }
 
 CompactionResult
 table_compact(const CompactionRequest *request)
 {
 	Arena *caller = arena_switch(arena_create("paimon compaction"));
-	Compaction self = {.request = request, .arena = arena_current(), .tasks = hash_map_create()};
-	bool has_more = true;
+	Compaction self = {.request = request,
+					   .first_layout = write_layout_of(request->version),
+					   .arena = arena_current(),
+					   .tasks = hash_map_create()};
 
-	for (bool is_first = true; has_more; is_first = false)
+	while (!self.is_done)
 	{
 		arena_switch(arena_create("paimon compaction round"));
-		has_more = run_round(&self, is_first);
+		run_round(&self);
 		arena_delete(arena_switch(self.arena));
 	}
 	if (self.nabandoned > 0)

@@ -16,6 +16,7 @@
 #include "base/progress.h"
 #include "table/compact/changelog_rows.h"
 #include "table/compact/wanted_keys.h"
+#include "table/merge/merged_rows.h"
 #include "table/read/prune.h"
 #include "table/write/data_file.h"
 #include "table/write/removal/deletion_index.h"
@@ -158,7 +159,7 @@ run_merge(KeyedCompaction *self, const OrderedMergeRequest *request, bool writes
 		if (expiry)
 			retract_expired_rows(expiry, merge, keys);
 		if (writes_data)
-			append_all(self->data, ordered_merge_results(merge, keys, !self->unit->drops_retractions));
+			append_all(self->data, merged_results_open(merge, keys, !self->unit->drops_retractions));
 		if (self->changelog)
 			append_all(self->changelog, changelog_rows_open(merge, keys, self->update_filter));
 		if (self->layout->has_deletion_vectors && request->consulted.count > 0)

@@ -11,9 +11,8 @@
 
 #include "base/bounds.h"
 #include "base/error.h"
-#include "table/commit/snapshot_commit.h"
-#include "table/compact/keyed_compaction.h"
-#include "table/merge/ordered_merge.h"
+#include "table/compact/compaction_steps.h"
+#include "table/merge/merged_rows.h"
 #include "table/write/data_file.h"
 #include "table/write/rolling_writer.h"
 #include "vector/selection.h"
@@ -127,7 +126,7 @@ deal_keyed_rows(Dealer *dealer, const WriteLayout *layout, const BucketFiles *bu
 	});
 
 	for (MergedKeys keys; (keys = ordered_merge_next(merge)).count > 0;)
-		deal_all(dealer, ordered_merge_results(merge, keys, false));
+		deal_all(dealer, merged_results_open(merge, keys, false));
 }
 
 /* Rows with one bucket key are all in one old bucket, and so keep their order. */
@@ -172,53 +171,13 @@ deal_input(Dealer *dealer, const WriteLayout *layout, BucketList input)
 	} while (dealer->needs_another_pass);
 }
 
-static HashMap *
-set_of_names(DataFileList files)
-{
-	HashMap *names = hash_map_create();
-
-	for (int i = 0; i < files.count; i++)
-		*hash_map_slot(names, bytes_of_string(files.items[i]->name)) = names;
-	return names;
-}
-
-/* Nothing has seen the files that were rewritten, so they go at once. */
-static void
-apply_changes(const WriteLayout *layout, const ChangeSet *changes, BucketFiles *bucket)
-{
-	const HashMap *removed = set_of_names(changes->removed);
-	const HashMap *added = set_of_names(changes->added);
-	DataFileList files = {0};
-	StringList unused = {0};
-
-	for (int i = 0; i < bucket->nfiles; i++)
-	{
-		Bytes name = bytes_of_string(bucket->files[i]->name);
-
-		if (!hash_map_get(removed, name))
-			*array_push(files.items, files.count) = bucket->files[i];
-		else if (!hash_map_get(added, name))
-			data_file_add_uris(layout, bucket->files[i], &unused);
-	}
-	data_file_list_add_all(&files, changes->added);
-	bucket->files = files.items;
-	bucket->nfiles = files.count;
-	remove_unused_files(layout->version->table->dir.io, unused);
-}
-
 static void
 compact_new_bucket(const CompactionRules *rules, BucketFiles *bucket, Leftovers *leftovers)
 {
-	CompactionUnit unit;
+	ChangeSet changes = compact_in_steps(rules, COMPACT_FULL, bucket, NULL, leftovers);
 
-	do
-	{
-		unit = pick_unit(rules, COMPACT_FULL, bucket);
-
-		ChangeSet changes = keyed_compaction_run(rules, &unit, NULL, leftovers);
-
-		apply_changes(rules->layout, &changes, bucket);
-	} while (unit.is_partial);
+	remove_rewritten_files(rules->layout, &changes);
+	*bucket = bucket_after_changes(bucket, &changes);
 }
 
 DataFileList

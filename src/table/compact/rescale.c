@@ -41,6 +41,9 @@ require_counted_buckets(const WriteLayout *layout)
 				  "Copy the rows to a new table that has the option \"bucket\".",
 				  "cannot rescale Paimon table \"%s\", which has option \"bucket\" = \"-1\"",
 				  version_label(layout->version));
+	if (bucket_key_type(layout->bucket_function)->nfields == 0)
+		fail(FAIL_UNSUPPORTED, "cannot rescale Paimon table \"%s\", which has no \"bucket-key\"",
+			 version_label(layout->version));
 }
 
 /* From here on, writers refuse a partition that is not yet rescaled, and so cannot overtake us. */

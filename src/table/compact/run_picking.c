@@ -16,8 +16,12 @@
 /* Estimates of what an open run holds, by which a unit's inputs are limited. */
 #define MERGE_MEMORY (128 * MIB)
 #define MIN_RUN_MEMORY (32 * KIB)
-#define MAX_RUN_MEMORY (8 * MIB)
+#define COLUMN_MEMORY (512 * KIB)
+#define FEWEST_COLUMNS 16
 #define EXPANSION 4
+
+/* Merging fewer at a time would write the rows too often. */
+#define MIN_MERGED_RUNS 4
 
 typedef struct LevelRun
 {
@@ -50,7 +54,7 @@ static Levels
 levels_of(const BucketFiles *bucket)
 {
 	const DataFile **files = mem_copy(bucket->files, bucket->nfiles * sizeof(DataFile *));
-	Levels levels = {.files = {files, bucket->nfiles}};
+	Levels levels = {{files, bucket->nfiles}, .runs = mem_new_array(LevelRun, bucket->nfiles)};
 
 	sort_stably(files, bucket->nfiles, sizeof(DataFile *), compare_newest_first, NULL);
 	for (int i = 0; i < bucket->nfiles; i++)
@@ -59,7 +63,7 @@ levels_of(const BucketFiles *bucket)
 
 		require_intact(level >= 0, "data file \"%s\" has level %d", files[i]->name, level);
 		if (i == 0 || level == 0 || level != levels.top)
-			*array_push(levels.runs, levels.count) = (LevelRun){level, {&files[i], 0}, 0};
+			levels.runs[levels.count++] = (LevelRun){level, {&files[i], 0}, 0};
 		levels.runs[levels.count - 1].files.count++;
 		levels.runs[levels.count - 1].size += (double) files[i]->size;
 		levels.nnew += level == 0;
@@ -213,14 +217,15 @@ pick_universally(const CompactionRules *rules, const Levels *levels)
 
 /* How many of the newest runs must wait, for the others of level 0 to be open at once. */
 static int
-count_waiting_runs(const Levels *levels)
+count_waiting_runs(const WriteLayout *layout, const Levels *levels)
 {
+	double most = (double) COLUMN_MEMORY * GREATER(layout->file_type->nfields, FEWEST_COLUMNS);
 	double memory = 0;
 	int count = levels->nnew;
 
-	for (; count > 0 && memory < (double) MERGE_MEMORY; count--)
+	for (; count > 0 && (memory < (double) MERGE_MEMORY || levels->nnew - count < MIN_MERGED_RUNS); count--)
 		memory += LESSER(levels->runs[count - 1].size * EXPANSION + (double) MIN_RUN_MEMORY,
-						 (double) MAX_RUN_MEMORY);
+						 most);
 	return count;
 }
 
@@ -295,7 +300,7 @@ pick_unit(const CompactionRules *rules, CompactionStrategy strategy, const Bucke
 	levels.top = GREATER(levels.top, configured_top_level(rules->layout));
 
 	int count = strategy == COMPACT_FULL ? levels.count : pick_universally(rules, &levels);
-	int nwaiting = count_waiting_runs(&levels);
+	int nwaiting = count_waiting_runs(rules->layout, &levels);
 
 	if (count == 0)
 		return (CompactionUnit){0};

@@ -63,10 +63,16 @@ record_id(int segment, int index)
 	return (RecordId) segment * BATCH_ROWS + index + 1;
 }
 
+static inline int
+record_id_segment(RecordId id)
+{
+	return (int) ((id - 1) / BATCH_ROWS);
+}
+
 static inline SortedRun *
 key_window_run(const KeyWindow *window, RecordId id)
 {
-	return window->segments[(id - 1) / BATCH_ROWS].run;
+	return window->segments[record_id_segment(id)].run;
 }
 
 static inline int

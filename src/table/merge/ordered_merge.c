@@ -45,16 +45,6 @@ struct OrderedMerge
 	const Vector **sources; /* room for gathering */
 };
 
-typedef struct GatheredRows
-{
-	BatchReader reader;
-	OrderedMerge *merge;
-	const RowOrigin *records;
-	const int32_t *kinds;
-	int count;
-	int end; /* of the current batch */
-} GatheredRows;
-
 bool
 settled_values_matter(const ReadRules *rules)
 {
@@ -410,65 +400,24 @@ ordered_merge_consulted_place(const OrderedMerge *merge, RowOrigin record)
 						 run->reader->position + record.row};
 }
 
-static bool
-gathered_advance(BatchReader *reader)
+const DataType *
+ordered_merge_row_type(const OrderedMerge *merge)
 {
-	GatheredRows *self = (GatheredRows *) reader;
-
-	reader->nrows = LESSER(self->count - self->end, BATCH_ROWS);
-	self->end += reader->nrows;
-	return reader->nrows > 0;
+	return merge->request.scan->request.row_type;
 }
 
-static const Vector *
-gathered_column(BatchReader *reader, int column)
+const Vector *
+ordered_merge_gather(OrderedMerge *merge, const RowOrigin *records, int count, int column)
 {
-	const GatheredRows *self = (GatheredRows *) reader;
-	OrderedMerge *merge = self->merge;
-	const DataType *type = reader->row_type->fields[column].type;
-	int start = self->end - reader->nrows;
-	const RowOrigin *records = self->records + start;
-
-	if (self->kinds && column == merge->input_layout.kind_column)
-	{
-		Vector *kinds = vector_allocate(type, reader->nrows);
-
-		memcpy(kinds->values, self->kinds + start, reader->nrows * sizeof(int32_t));
-		return kinds;
-	}
+	const DataType *type = ordered_merge_row_type(merge)->fields[column].type;
 
 	/* A run's column is decoded only if one of its records is wanted. */
 	memset(merge->sources, 0, (merge->nruns + 1) * sizeof(Vector *));
-	for (int i = 0; i < reader->nrows; i++)
+	for (int i = 0; i < count; i++)
 	{
 		if (UNLIKELY(!merge->sources[records[i].source]))
 			merge->sources[records[i].source] = source_column(merge, records[i].source, column);
 	}
-	return vector_gather(type, merge->sources, records, reader->nrows,
-						 (Selection){NULL, reader->nrows});
-}
-
-BatchReader *
-ordered_merge_rows(OrderedMerge *merge, const RowOrigin *records, const int32_t *kinds, int count)
-{
-	static const BatchReaderOps ops = {gathered_advance, gathered_column};
-	GatheredRows *self = mem_new(GatheredRows);
-
-	*self = (GatheredRows){.merge = merge, .records = records, .kinds = kinds, .count = count};
-	batch_reader_init(&self->reader, &ops, merge->request.scan->request.row_type);
-	return &self->reader;
-}
-
-BatchReader *
-ordered_merge_results(OrderedMerge *merge, MergedKeys keys, bool keeps_retractions)
-{
-	RowOrigin *results = mem_alloc(keys.count * sizeof(RowOrigin));
-	int count = 0;
-
-	for (int i = 0; i < keys.count; i++)
-	{
-		results[count] = keys.items[i].result;
-		count += keeps_retractions | !keys.items[i].retracts;
-	}
-	return ordered_merge_rows(merge, results, NULL, count);
+	return vector_gather(type, merge->sources, records, count,
+						 (Selection){NULL, count});
 }

@@ -60,17 +60,14 @@ extern OrderedMerge *ordered_merge_open(const OrderedMergeRequest *request);
  */
 extern MergedKeys ordered_merge_next(OrderedMerge *merge);
 
+extern const DataType *ordered_merge_row_type(const OrderedMerge *merge);
+
+/* These take records of the current keys, and columns of that row type. */
+extern const Vector *ordered_merge_gather(OrderedMerge *merge, const RowOrigin *records, int count, int column);
 extern Value ordered_merge_value(OrderedMerge *merge, RowOrigin record, int column);
 extern bool ordered_merge_retracts(OrderedMerge *merge, RowOrigin record);
 
 /* Where a settled record is.  There is no file unless it is a consulted one. */
 extern StoredPlace ordered_merge_consulted_place(const OrderedMerge *merge, RowOrigin record);
-
-/* Those records, in the scan's row type.  The kinds, unless NULL, replace their own. */
-extern BatchReader *ordered_merge_rows(OrderedMerge *merge, const RowOrigin *records,
-									   const int32_t *kinds, int count);
-
-/* The same for the keys' results. */
-extern BatchReader *ordered_merge_results(OrderedMerge *merge, MergedKeys keys, bool keeps_retractions);
 
 #endif /* PAIMON_ORDERED_MERGE_H */

@@ -4,50 +4,35 @@
  */
 #include "table/merge/ordered_rows.h"
 
-#include "base/sort.h"
-
-typedef struct Entry
-{
-	Record record; /* one that has the row's key */
-	RowOrigin origin;
-} Entry;
-
-static int
-compare_entries(const void *a, const void *b, void *arg)
-{
-	const Record *x = &((const Entry *) a)->record;
-	const Record *y = &((const Entry *) b)->record;
-
-	return key_compare(&x->run->keys, x->index, &y->run->keys, y->index);
-}
+#include "table/merge/key_order.h"
 
 OrderedRows
 ordered_rows_take(const KeyWindow *window, RowBuilder *builder, int nbuilt, bool keeps_retractions)
 {
-	Entry *entries = mem_alloc(window->nrecords * sizeof(Entry));
+	/* A built row is ordered by one of its records, whose link leads back to it. */
+	for (int row = 0; row < nbuilt; row++)
+	{
+		Record record = row_builder_record(builder, row);
+
+		record.run->is_replaced[record.index] = 0;
+		record.run->links[record.index] = row + 1;
+	}
+
+	RecordIds ordered = window_ordered_survivors(window);
+	RowOrigin *origins = mem_alloc(ordered.count * sizeof(RowOrigin));
 	int count = 0;
 
-	for (int number = 0; number < window->nsegments; number++)
+	for (int i = 0; i < ordered.count; i++)
 	{
-		Segment segment = window->segments[number];
+		Record record = key_window_record(window, ordered.items[i]);
+		uint32_t link = nbuilt > 0 && record.run->links ? record.run->links[record.index] : 0;
 
-		for (int i = segment.start; i < segment.end; i++)
-		{
-			Record record = record_of(segment.run, i);
-
-			if (!segment.run->is_replaced[i] && (keeps_retractions || !record_retracts(&record)))
-				entries[count++] = (Entry){record, {number, record.row}};
-			segment.run->is_replaced[i] = 1;
-		}
+		record.run->is_replaced[record.index] = 1;
+		if (link != 0)
+			origins[count++] = (RowOrigin){window->nsegments, (int32_t) link - 1};
+		else if (keeps_retractions || !record_retracts(&record))
+			origins[count++] = (RowOrigin){record_id_segment(ordered.items[i]), record.row};
 	}
-	for (int row = 0; row < nbuilt; row++)
-		entries[count++] = (Entry){row_builder_record(builder, row), {window->nsegments, row}};
-	sort_stably(entries, count, sizeof(Entry), compare_entries, NULL);
-
-	RowOrigin *origins = mem_alloc(count * sizeof(RowOrigin));
-
-	for (int i = 0; i < count; i++)
-		origins[i] = entries[i].origin;
 	return (OrderedRows){window, builder, nbuilt, origins, count};
 }
 

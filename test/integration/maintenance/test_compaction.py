@@ -12,7 +12,9 @@ import psycopg
 import pyarrow.parquet as pq
 import pytest
 
-from support.cluster import literal
+from support.cluster import literal, wait_until
+from support.loopback import Proxy, answer, stall
+from support.subscriptions import Subscription
 
 ROUNDS = int(os.environ.get("PAIMON_ROUNDS", "1"))
 FIRST_SEED, _, LAST_SEED = os.environ.get("PAIMON_SEEDS", "1").partition("-")
@@ -31,8 +33,8 @@ POSTPONED = {
 
 
 class Table:
-    def __init__(self, db, warehouse, options, columns, key, partitioned_by, name):
-        self.db, self.name, self.path = db, name, warehouse.table_path(f"db.{name}")
+    def __init__(self, db, path, options, columns, key, partitioned_by, name):
+        self.db, self.name, self.path = db, name, path
         db.run(f"CREATE FOREIGN TABLE {name} ({columns}) SERVER lake OPTIONS (database 'db')")
         db.run(
             "SELECT paimon.create_table_for(%s, %s::text[], %s::text[], %s)",
@@ -69,7 +71,15 @@ def make(lake, warehouse):
     lake.run("SELECT paimon.create_database('lake', 'db')")
 
     def make_table(options=None, columns="k int, v int", key=("k",), partitioned_by=(), name="t"):
-        return Table(lake, warehouse, options or {}, columns, key, partitioned_by, name)
+        return Table(
+            lake,
+            warehouse.table_path(f"db.{name}"),
+            options or {},
+            columns,
+            key,
+            partitioned_by,
+            name,
+        )
 
     return make_table
 
@@ -275,20 +285,30 @@ def test_expired_rows_are_dropped(lake, make, type_, time):
     assert table.rows() == [(3, None)]
 
 
-def test_more_runs_than_fit_in_memory_go_in_steps(lake, make):
-    table = make(WRITE_ONLY | LOOKUP, "k int, v bytea")
+@pytest.mark.parametrize(("options", "snapshots"), [(LOOKUP, 2), (VECTORS, 1)])
+def test_more_runs_than_fit_in_memory_go_in_steps(lake, make, options, snapshots):
+    """Rows that were hidden appear all at once, however many steps that takes."""
+    table = make(options, "k int, v bytea")
     lake.run("""CREATE TABLE noise AS SELECT string_agg(sha256(g::text::bytea), '') bytes
                 FROM generate_series(1, 66000) g""")
-    for number in range(18):
+    lake.run("INSERT INTO t SELECT g, bytes FROM noise, generate_series(1, 20) g")
+    table.set(WRITE_ONLY)
+    for number in range(1, 19):
         lake.run(
-            "INSERT INTO t SELECT %s, bytes FROM noise UNION ALL SELECT -1, %s",
-            number % 2,
-            bytes([number]),
+            "INSERT INTO t SELECT -1, bytes FROM noise UNION ALL VALUES (%s, %s), (20, %s)",
+            *(number, bytes([number]), bytes([number])),
         )
-    assert table.compact()[1:3] == (18, 1)
-    assert table.kinds().count("COMPACT") == 2
-    assert lake.rows("SELECT k, length(v), get_byte(v, 0) FROM t ORDER BY k")[0] == (-1, 1, 17)
-    assert lake.value("SELECT count(*) FROM t") == 3
+    lake.run("INSERT INTO t VALUES (1, NULL)")
+    table.compact(", strategy => 'minor'")
+    assert table.kinds()[21:] == ["COMPACT"] * snapshots
+    size = 66000 * 32
+    assert lake.rows("SELECT k, length(v) FROM t ORDER BY k") == [
+        *[(-1, size), (1, None)],
+        *[(k, 1) for k in range(2, 19)],
+        *[(19, size), (20, 1)],
+    ]
+    assert lake.value("SELECT get_byte(v, 0) FROM t WHERE k = 20") == 18
+    assert lake.rows("SELECT * FROM paimon.remove_orphan_files('t', now(), dry_run => true)") == []
 
 
 def test_partitions_argument(lake, make):
@@ -463,6 +483,140 @@ def test_postponed_rows_are_placed(lake, make, options):
     table.compact()
     assert table.files("bucket, level") == [(0, 5), (1, 5)]
     assert table.rows() == rows + [(k, 0) for k in range(101, 121)]
+
+
+@pytest.mark.parametrize("options", [VECTORS, {"merge-engine": "first-row"}, POSTPONED])
+def test_a_subscription_follows(lake, make, options):
+    table = make({"bucket": "2", **options})
+    subscription = Subscription(lake, "t", ["k"])
+    for number, action in enumerate(["compact('t')", "rescale('t', 5)", "compact('t')"]):
+        insert_range(lake, number * 10, number * 10 + 20, number)
+        subscription.check()
+        lake.run(f"SELECT paimon.{action}")
+        subscription.check()
+    assert len(table.rows()) == 41
+
+
+class Remote:
+    """A table on S3, whose requests can be made to wait for another connection's statements."""
+
+    def __init__(self, db, bucket, proxy, other):
+        self.db, self.bucket, self.proxy, self.other = db, bucket, proxy, other
+        bucket.create_server(db, s3_endpoint=proxy.url)
+        db.run("SELECT paimon.create_database('lake', 'db')")
+
+    def make(self, options):
+        return Table(self.db, None, options, "k int, v int", ["k"], [], "t")
+
+    def before(self, pattern, *statements, after=0):
+        def interpose(server, request):
+            for statement in statements:
+                self.other.run(statement)
+            return server.respond(request)
+
+        return self.proxy.inject(interpose, pattern, after=after)
+
+    def orphans(self):
+        """A stray file, which is newer than any other, shows that none is too new to be found."""
+        self.bucket.put("warehouse/db.db/t/bucket-0/data-stray.parquet", b"x")
+        query = "SELECT uri FROM paimon.remove_orphan_files('t', clock_timestamp(), true)"
+        wait_until(lambda: any("stray" in uri for uri in self.db.column(query)))
+        return [uri for uri in self.db.column(query) if "stray" not in uri]
+
+
+@pytest.fixture
+def remote(db, s3, bucket, serve, connect):
+    return Remote(db, bucket, serve(Proxy(s3.url)), connect())
+
+
+DATA_UPLOAD, SNAPSHOT_UPLOAD = r"PUT .*/data-", r"PUT .*/snapshot-"
+
+
+@pytest.mark.parametrize("moment", [DATA_UPLOAD, SNAPSHOT_UPLOAD])
+@pytest.mark.parametrize("options", [{}, VECTORS], ids=["plain", "vectors"])
+def test_a_write_during_a_compaction_stands(db, remote, options, moment):
+    table = remote.make(options)
+    insert_range(db, 1, 2000, 0)
+    db.run("INSERT INTO t VALUES (1, 1)")
+    remote.before(moment, "INSERT INTO t VALUES (2, 2); DELETE FROM t WHERE k = 3")
+    assert table.compact()[2] == (1 if options else 3)
+    assert table.rows() == [(1, 1), (2, 2), *((k, 0) for k in range(4, 2001))]
+    assert remote.orphans() == []
+
+
+def test_inputs_that_a_rival_has_expired(db, remote):
+    table = remote.make(FULL_CHANGELOG | WRITE_ONLY)
+    insert_range(db, 1, 3, 0)
+    insert_range(db, 2, 4, 1)
+    table.set({"write-only": None})
+    expiry = "SELECT paimon.expire_snapshots('t', retain_max => 1, retain_min => 1)"
+    remote.before(r"GET .*/data-", "INSERT INTO t VALUES (5, 2)", expiry)
+    assert table.compact()[0] is None
+    assert table.rows() == [(1, 0), (2, 1), (3, 1), (4, 1), (5, 2)]
+
+
+def test_a_transaction_appears_in_all_its_buckets_at_once(db, remote):
+    """Its compaction loses one bucket to a rival, which must not leave the other committed."""
+    table = remote.make({"bucket": "2", **VECTORS})
+    insert_range(db, 1, 2000, 0)
+    remote.before(SNAPSHOT_UPLOAD, "INSERT INTO t VALUES (0, 0)", after=1)
+    db.run("UPDATE t SET v = 1 WHERE k BETWEEN 1 AND 20")
+    totals = [
+        db.value("SELECT sum(v) FROM paimon.scan(NULL::t, snapshot_id => %s)", snapshot)
+        for snapshot in range(2, len(table.kinds()) + 1)
+    ]
+    assert totals == [0, 0, 0, 20]
+    assert remote.orphans() == []
+
+
+def test_a_cancel_keeps_what_is_done(db, remote):
+    table = remote.make({"bucket": "3"})
+    insert_range(db, 1, 100, 0)
+    insert_range(db, 1, 100, 1)
+    remote.before(DATA_UPLOAD, "SELECT pg_sleep(3)")
+    remote.before(DATA_UPLOAD, f"SELECT pg_cancel_backend({db.info.backend_pid})", after=1)
+    db.fails("57014", "cancel", "SELECT paimon.compact('t')")
+    assert sorted(table.files()) == [(0,)] * 4 + [(5,)]
+    assert len(remote.orphans()) <= 1  # the upload that was cancelled may land
+    assert table.compact()[1:3] == (5, 3)
+    assert table.rows() == [(k, 1) for k in range(1, 101)]
+
+
+def test_a_cancel_after_the_commit_stops_a_procedure_and_loses_nothing(db, remote):
+    table = remote.make(LOOKUP)
+    db.run("CREATE TABLE local (n int)")
+    remote.proxy.inject(stall, r"PUT .*/changelog-")
+    db.run("SET statement_timeout = '500 ms'")
+    db.fails(
+        "57014",
+        "cancel",
+        """DO $$ BEGIN FOR n IN 1..3 LOOP
+               INSERT INTO t VALUES (n, 0); INSERT INTO local VALUES (n); COMMIT;
+           END LOOP; END $$""",
+    )
+    db.run("RESET statement_timeout")
+    assert "were committed, but their compaction failed" in db.notices.pop()
+    assert table.rows() == db.rows("SELECT n, 0 FROM local") == [(1, 0)]
+
+
+@pytest.mark.parametrize("call", ["compact('t')", "rescale('t', 2)"])
+def test_a_refusal_of_each_write_leaves_the_rows(db, remote, call):
+    table = remote.make(VECTORS | LOOKUP | {"bucket": "1"})
+    insert_range(db, 1, 2000, 0)
+    table.set(WRITE_ONLY)
+    insert_range(db, 1, 10, 1)
+    versions = [[(k, v * (k <= 10)) for k in range(1, 2001)] for v in (0, 1)]
+    for passed in range(30):
+        rule = remote.proxy.inject(answer(403), r"PUT (?!.*(LATEST|EARLIEST))", after=passed)
+        try:
+            db.run(f"SELECT paimon.{call}")
+        except psycopg.errors.InsufficientPrivilege:
+            assert table.rows() in versions
+        if not rule.count:
+            break
+    assert passed > 4
+    assert remote.orphans() == []
+    assert table.rows() == versions[1]
 
 
 @pytest.mark.parametrize("options", [VECTORS, {}], ids=["vectors", "plain"])
