@@ -1,28 +1,36 @@
 /*
  * iceberg_functions.c
- *	  paimon.iceberg_metadata, paimon.iceberg_snapshots and paimon.iceberg_history.
+ *	  paimon.import_iceberg, and the functions that show and commit Iceberg-style metadata.
  *
- * The file is parsed as jsonb, whose numbers keep every digit of an unsigned
+ * To be shown, the file is parsed as jsonb, whose numbers keep every digit of an unsigned
  * 64-bit id.  Members are named here as Iceberg names them; DataShard has
  * underscores for the hyphens.
  */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
+#include "miscadmin.h"
+#include "tcop/utility.h"
 #include "utils/builtins.h"
 #include "utils/jsonb.h"
+#include "utils/lsyscache.h"
 #include "utils/numeric.h"
+#include "utils/varlena.h"
 
 #include "api/api.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/pg_encoding.h"
+#include "fdw/import/definition.h"
 #include "iceberg/iceberg_dir.h"
+#include "iceberg/iceberg_metadata.h"
+#include "iceberg/metadata_commit.h"
 
 PG_FUNCTION_INFO_V1(paimon_iceberg_metadata);
 PG_FUNCTION_INFO_V1(paimon_iceberg_snapshots);
 PG_FUNCTION_INFO_V1(paimon_iceberg_history);
-
-#define NO_SNAPSHOT (-1)
+PG_FUNCTION_INFO_V1(paimon_iceberg_commit);
+PG_FUNCTION_INFO_V1(paimon_import_iceberg);
 
 typedef struct Metadata
 {
@@ -271,17 +279,53 @@ paimon_iceberg_history(PG_FUNCTION_ARGS)
 	return rows_result(fcinfo, begin_history, next_log_entry);
 }
 
-PG_FUNCTION_INFO_V1(paimon_import_iceberg);
-PG_FUNCTION_INFO_V1(paimon_iceberg_commit);
-
-Datum
-paimon_import_iceberg(PG_FUNCTION_ARGS)
+/* NULL for a NULL. */
+static const char *
+arg_json_text(FunctionCallInfo fcinfo, int position)
 {
-	fail(FAIL_UNSUPPORTED, "paimon.import_iceberg is not implemented");
+	if (PG_ARGISNULL(position))
+		return NULL;
+
+	Jsonb *document = PG_GETARG_JSONB_P(position);
+
+	return string_from_server(JsonbToCString(NULL, &document->root, (int) VARSIZE(document)));
 }
 
 Datum
 paimon_iceberg_commit(PG_FUNCTION_ARGS)
 {
-	fail(FAIL_UNSUPPORTED, "paimon.iceberg_commit is not implemented");
+	PreventCommandIfReadOnly("paimon.iceberg_commit()");
+	arg_require(fcinfo, 3);
+
+	/* Its lock and its parsed documents go with the arena, however long the statement lasts. */
+	Arena *arena = arena_create("paimon iceberg commit");
+	Arena *caller = arena_switch(arena);
+	FileIO *io = catalog_file_io(arg_catalog(fcinfo, 0));
+	int64 version = iceberg_commit(io, arg_string(fcinfo, 1), arg_json_text(fcinfo, 2),
+								   arg_json_text(fcinfo, 3));
+
+	arena_switch(caller);
+	arena_delete(arena);
+	PG_RETURN_INT64(version);
+}
+
+Datum
+paimon_import_iceberg(PG_FUNCTION_ARGS)
+{
+	PreventCommandIfReadOnly("paimon.import_iceberg()");
+	arg_require(fcinfo, 2);
+
+	Oid serverid = arg_server(fcinfo, 0);
+	const RangeVar *name = makeRangeVarFromNameList(textToQualifiedNameList(PG_GETARG_TEXT_PP(2)));
+	Oid namespace = RangeVarGetCreationNamespace(name);
+	Properties options = {0};
+
+	properties_set(&options, "iceberg_location", uri_normalize(string_trim(arg_string(fcinfo, 1))));
+
+	const Source *source =
+		source_open_named(source_name_from_options(serverid, &options), GetUserId(), NULL);
+
+	require_definable(source);
+	foreign_table_create(source, get_namespace_name(namespace), name->relname, &options);
+	PG_RETURN_OID(get_relname_relid(name->relname, namespace));
 }

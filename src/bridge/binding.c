@@ -10,6 +10,7 @@
 #include "base/pg_encoding.h"
 #include "bridge/binding.h"
 #include "bridge/options.h"
+#include "table/read/table_format.h"
 
 const char *
 relation_label(Relation relation)
@@ -41,11 +42,13 @@ binding_find_column(const Source *source, Relation relation, AttrNumber attnum)
 		fail_with(
 			FAIL_UNDEFINED_COLUMN, NULL,
 			string_format("If it was renamed, call paimon.refresh_table, or set the column option "
-						  "\"column_name\" of foreign table \"%s\". To add it to the Paimon "
-						  "table, call paimon.add_column.",
-						  string_from_server(RelationGetRelationName(relation))),
-			"column \"%s\" does not exist in Paimon table \"%s\"", name,
-			source_label(&source->name));
+						  "\"column_name\" of foreign table \"%s\".%s",
+						  relation_label(relation),
+						  source->name.iceberg_location
+							  ? ""
+							  : " To add it to the Paimon table, call paimon.add_column."),
+			"column \"%s\" does not exist in %s table \"%s\"", name,
+			format_name_of(source->version), source_label(&source->name));
 	return position;
 }
 
@@ -146,10 +149,13 @@ binding_open_all(const Binding *binding)
 static void
 enter_column(const Binding *binding, const char *file, int column, ErrorScope scopes[2])
 {
+	bool is_paimon = !binding->source->name.iceberg_location;
+
 	if (file)
-		error_scope_enter(&scopes[0], "Paimon data file", file);
+		error_scope_enter(&scopes[0], is_paimon ? "Paimon data file" : "Iceberg data file", file);
 	else
-		error_scope_enter(&scopes[0], "Paimon table", source_label(&binding->source->name));
+		error_scope_enter(&scopes[0], is_paimon ? "Paimon table" : "Iceberg table",
+						  source_label(&binding->source->name));
 	error_scope_enter(&scopes[1], "column", binding->row_type->fields[column].name);
 }
 

@@ -1,6 +1,6 @@
 /*
  * source.c
- *	  What a foreign table stands for: a version of a Paimon table, or a listing.
+ *	  What a foreign table stands for: a version of a table, or a listing.
  */
 #include "postgres.h"
 
@@ -19,6 +19,7 @@
 #include "bridge/source.h"
 #include "catalog/known_options.h"
 #include "scan/system_fields.h"
+#include "table/iceberg/iceberg_version.h"
 #include "table/system/system.h"
 
 #define BRANCH_MARK "branch_"
@@ -98,13 +99,22 @@ source_name_from_options(Oid serverid, const Properties *options)
 		.serverid = serverid,
 		.table.database = properties_get(options, "database", NULL),
 		.table.branch = branch_normalize(properties_get(options, "branch", NULL)),
+		.iceberg_location = properties_get(options, "iceberg_location", NULL),
 		.version = version_from_options(options),
 		.allows_time_travel = properties_get_boolean(
 			options, "time_travel", properties_get_boolean(&server_options, "time_travel", true)),
 	};
 
-	parse_object_name(&name, properties_get(options, "table", NULL));
-	find_system_table(&name);
+	if (name.iceberg_location)
+	{
+		name.table.database = "";
+		name.table.table = uri_redact(name.iceberg_location);
+	}
+	else
+	{
+		parse_object_name(&name, properties_get(options, "table", NULL));
+		find_system_table(&name);
+	}
 	find_shard(&name, properties_get(options, "shard", NULL));
 	return name;
 }
@@ -163,6 +173,8 @@ source_name_of(Oid relid)
 const char *
 source_label(const SourceName *name)
 {
+	if (name->iceberg_location)
+		return name->table.table;
 	return string_format("%s.%s%s%s", name->table.database, name->table.table,
 						 name->system_table ? "$" : "",
 						 name->system_table ? name->system_table : "");
@@ -176,16 +188,27 @@ source_require_time_travel(const SourceName *name, const char *what)
 				  "cannot read %s of table \"%s\"", what, source_label(name));
 }
 
+static const TableVersion *
+resolve(const Source *source, const char *branch, VersionRequest request)
+{
+	TableName name = {source->name.table.database, source->name.table.table, branch};
+	const TableVersion *named = source->named_version;
+
+	if (source->name.iceberg_location)
+		return iceberg_version_resolve(source->catalog, source->name.iceberg_location, branch,
+									   request, &source->context);
+	if (named && string_equal(branch, source->name.table.branch))
+		return version_resolve(named->table, request, &source->context);
+	return version_resolve(catalog_load_table(source->catalog, name), request, &source->context);
+}
+
 static void
 travel_to(Source *source, const Travel *travel)
 {
-	const CatalogTable *table = source->named_version->table;
-
 	source_require_time_travel(&source->name, "another version");
-	if (travel->changes_branch)
-		table = catalog_load_table(
-			source->catalog, (TableName){table->name.database, table->name.table, travel->branch});
-	source->version = version_resolve(table, travel->version, &source->context);
+	source->version =
+		resolve(source, travel->changes_branch ? travel->branch : source->name.table.branch,
+				travel->version);
 	source->row_type = scan_view_type(source->version, source->name.view);
 }
 
@@ -207,8 +230,7 @@ source_open_named(SourceName name, Oid userid, PinSet *pins)
 	source->catalog = server_catalog(name.serverid, userid);
 	source->chosen_by = choosers[name.version.kind];
 	if (!string_equal(name.table.database, SYSTEM_DATABASE))
-		source->version = version_resolve(catalog_load_table(source->catalog, name.table),
-										  name.version, &source->context);
+		source->version = resolve(source, name.table.branch, name.version);
 	source->row_type =
 		name.listing ? listing_row_type(name.listing) : scan_view_type(source->version, name.view);
 	source->named_version = source->version;
@@ -275,11 +297,12 @@ source_find_column(const Source *source, const char *name)
 	return found;
 }
 
-/* Branches share the ids of the table's first schema, but number later columns apart. */
+/* Paimon's branches share the ids of the table's first schema, but number later columns apart. */
 static bool
 id_is_shared(const Source *source, const Field *field)
 {
-	return source->version->table == source->named_version->table || field_is_system(field) ||
+	return source->version->format || source->version->table == source->named_version->table ||
+		   field_is_system(field) ||
 		   type_find_field_id(version_schema(source->named_version, 0)->row_type, field->id) >= 0;
 }
 

@@ -1,6 +1,6 @@
 /*
  * source.h
- *	  What a foreign table stands for: a version of a Paimon table, or a listing.
+ *	  What a foreign table stands for: a version of a table, or a listing.
  */
 #ifndef PAIMON_SOURCE_H
 #define PAIMON_SOURCE_H
@@ -60,7 +60,7 @@ extern SourceName source_name_of(Oid relid);
 extern SourceName source_name_to_read(Oid relid);
 extern SourceName source_require_paimon(SourceName name);
 
-/* From options as a foreign table has them, with both "database" and "table". */
+/* From options as a foreign table has them, with "database" and "table" or "iceberg_location". */
 extern SourceName source_name_from_options(Oid serverid, const Properties *options);
 
 /* The version that the options select.  The pins may be NULL. */

@@ -23,6 +23,10 @@
 
 #include "base/bounds.h"
 #include "base/cursor.h"
+#include "base/memory.h"
+
+/* A header and a trailer. */
+#define GZIP_FRAME_BYTES 18
 
 /* A declared size is taken on trust up to this much, or this many times the input. */
 #define TRUSTED_BYTES ((size_t) (2 * MIB))
@@ -331,4 +335,25 @@ uint32_t
 crc32_update(uint32_t crc, Bytes bytes)
 {
 	return bytes.length == 0 ? crc : (uint32_t) crc32_z(crc, bytes.data, bytes.length);
+}
+
+/* The room is allocated first, so that no error comes between zlib's start and its end. */
+Bytes
+gzip_compress(Bytes input)
+{
+	size_t room = compressBound(input.length) + GZIP_FRAME_BYTES;
+	uint8_t *output = mem_alloc(room);
+	z_stream stream = {.next_in = (uint8_t *) input.data,
+					   .avail_in = (uInt) input.length,
+					   .next_out = output,
+					   .avail_out = (uInt) room};
+	int status = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + 16, 8,
+							  Z_DEFAULT_STRATEGY);
+
+	if (status == Z_OK)
+		status = deflate(&stream, Z_FINISH);
+	deflateEnd(&stream);
+	if (status != Z_STREAM_END)
+		fail(FAIL_LIMIT, "could not compress with gzip: out of memory");
+	return bytes_of(output, stream.total_out);
 }

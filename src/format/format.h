@@ -74,7 +74,7 @@ typedef struct FileFormat
 	 */
 	BatchReader *(*open)(InputFile *file, const ReadRequest *request);
 
-	/* The row type that the file's own schema suggests. */
+	/* The row type that the file's own schema suggests, with the field ids that it has. */
 	const DataType *(*describe)(InputFile *file);
 
 	/*

@@ -14,10 +14,6 @@
 #include "format/codec.h"
 #include "io/uri.h"
 
-#define METADATA_DIRECTORY "metadata"
-#define HADOOP_HINT "version-hint.text"				/* in the metadata directory */
-#define DATASHARD_HINT "metadata.version-hint.text" /* beside it */
-
 #define MAX_HINT_BYTES 255
 #define MAX_VERSION_DIGITS 18
 
@@ -26,14 +22,8 @@
 
 static const char *const suffixes[] = {".gz.metadata.json", ".metadata.json", ".metadata.json.gz"};
 
-typedef struct FileName
-{
-	int64_t version;
-	bool has_unique_part; /* v3-1a2b3c4d or 00003-UUID: no writer claims the number by the name */
-} FileName;
-
-static bool
-parse_file_name(const char *name, FileName *parsed)
+bool
+metadata_name_parse(const char *name, MetadataName *parsed)
 {
 	const char *digits = name + (name[0] == 'v');
 	size_t length = strspn(digits, "0123456789");
@@ -101,14 +91,14 @@ find_version(FileIO *io, const char *directory, int64_t version)
 static const char *
 find_hinted(FileIO *io, const char *directory, const char *hint)
 {
-	FileName parsed;
+	MetadataName parsed;
 	int64_t version;
 
 	if (hint[0] == '\0')
 		return NULL;
 	if (text_parse_integer(hint, &version))
 		return find_version(io, directory, version);
-	if (parse_file_name(hint, &parsed))
+	if (metadata_name_parse(hint, &parsed))
 		return exists(io, directory, hint) ? hint : NULL;
 	return find_with_suffix(io, directory, hint);
 }
@@ -116,9 +106,9 @@ find_hinted(FileIO *io, const char *directory, const char *hint)
 static const char *
 find_last_successor(FileIO *io, const char *directory, const char *name)
 {
-	FileName parsed;
+	MetadataName parsed;
 
-	if (!parse_file_name(name, &parsed) || parsed.has_unique_part)
+	if (!metadata_name_parse(name, &parsed) || parsed.has_unique_part)
 		return name;
 	for (const char *next; (next = find_version(io, directory, ++parsed.version)) != NULL;)
 		name = next;
@@ -131,14 +121,14 @@ find_by_listing(FileIO *io, const char *directory, bool hint_is_commit)
 {
 	FileList files = file_list(io, directory);
 	const FileStatus *best = NULL;
-	FileName newest = {0};
+	MetadataName newest = {0};
 
 	for (int i = 0; i < files.count; i++)
 	{
 		const FileStatus *file = &files.items[i];
-		FileName parsed;
+		MetadataName parsed;
 
-		if (file->is_directory || !parse_file_name(file->name, &parsed))
+		if (file->is_directory || !metadata_name_parse(file->name, &parsed))
 			continue;
 		if (!best || parsed.version > newest.version ||
 			(parsed.version == newest.version && file->modified_millis > best->modified_millis))
@@ -184,12 +174,29 @@ decompress(Bytes stored)
 	return buffer_bytes(&text);
 }
 
+static const char *
+directory_above(const char *file)
+{
+	Uri uri = uri_parse(file);
+	char *path = string_copy(uri.path);
+
+	for (int i = 0; i < 2; i++)
+	{
+		char *slash = strrchr(path, '/');
+
+		slash[slash == path] = '\0';
+	}
+	return uri_format((Uri){.scheme = uri.scheme, .authority = uri.authority, .path = path});
+}
+
 static bool
 try_load(FileIO *io, const char *uri, IcebergFile *file)
 {
 	if (!file_try_load(io, uri, &file->text))
 		return false;
 	file->uri = uri_redact(uri);
+	file->name = strrchr(uri_parse(uri).path, '/') + 1;
+	file->table_directory = directory_above(uri);
 
 	ErrorScope scope;
 
@@ -218,23 +225,35 @@ try_directory(FileIO *io, const char *directory, IcebergFile *file)
 		 uri_redact(directory));
 }
 
+bool
+location_is_metadata_file(const char *location)
+{
+	const char *path = uri_parse(location).path;
+
+	return string_ends_with(path, ".json") || string_ends_with(path, ".json.gz");
+}
+
+bool
+iceberg_try_load(FileIO *io, const char *location, IcebergFile *file)
+{
+	if (location_is_metadata_file(location))
+		return try_load(io, location, file);
+
+	/* A table may itself be named "metadata". */
+	return (string_ends_with(uri_parse(location).path, "/" METADATA_DIRECTORY) &&
+			try_directory(io, location, file)) ||
+		   try_directory(io, uri_join(location, METADATA_DIRECTORY), file);
+}
+
 IcebergFile
 iceberg_load(FileIO *io, const char *location)
 {
-	const char *path = uri_parse(location).path;
 	IcebergFile file;
 
-	if (string_ends_with(path, ".json") || string_ends_with(path, ".json.gz"))
-	{
-		if (!try_load(io, location, &file))
-			fail(FAIL_MISSING_FILE, "file \"%s\" does not exist", uri_redact(location));
+	if (iceberg_try_load(io, location, &file))
 		return file;
-	}
-
-	/* A table may itself be named "metadata". */
-	if ((string_ends_with(path, "/" METADATA_DIRECTORY) && try_directory(io, location, &file)) ||
-		try_directory(io, uri_join(location, METADATA_DIRECTORY), &file))
-		return file;
+	if (location_is_metadata_file(location))
+		fail(FAIL_MISSING_FILE, "file \"%s\" does not exist", uri_redact(location));
 	fail_with(
 		FAIL_NOT_FOUND, NULL,
 		"Name a table's directory, which has a subdirectory \"metadata\", or a metadata file.",

@@ -7,10 +7,28 @@
 
 #include "io/file_io.h"
 
+#define METADATA_DIRECTORY "metadata"
+#define HADOOP_HINT "version-hint.text"				/* in the metadata directory */
+#define DATASHARD_HINT "metadata.version-hint.text" /* beside it */
+
+typedef struct MetadataName
+{
+	int64_t version;
+	bool has_unique_part; /* v3-1a2b3c4d or 00003-UUID: no writer claims the number by the name */
+} MetadataName;
+
+/* False if it is not the name of a numbered metadata file. */
+extern bool metadata_name_parse(const char *name, MetadataName *parsed);
+
+/* Going by its text alone. */
+extern bool location_is_metadata_file(const char *location);
+
 typedef struct IcebergFile
 {
-	const char *uri;
-	Bytes text; /* decompressed, but not yet known to be JSON */
+	const char *name;
+	const char *uri;			 /* fit for messages */
+	const char *table_directory; /* the one above the file's own */
+	Bytes text;					 /* decompressed, but not yet known to be JSON */
 } IcebergFile;
 
 /*
@@ -18,5 +36,6 @@ typedef struct IcebergFile
  * file.  FAIL_NOT_FOUND if there is no table.
  */
 extern IcebergFile iceberg_load(FileIO *io, const char *location);
+extern bool iceberg_try_load(FileIO *io, const char *location, IcebergFile *file);
 
 #endif /* PAIMON_ICEBERG_DIR_H */

@@ -378,7 +378,7 @@ batch_scan_bind(BatchScan *scan, PinSet *pins)
 {
 	Arena *caller = arena_switch(scan->node.arena);
 	IoCounters mark = io_counters;
-	SourceName name = source_name_of(RelationGetRelid(scan->relation));
+	SourceName name = source_name_to_read(RelationGetRelid(scan->relation));
 
 	scan->node.binding =
 		binding_create(source_open(name, scan->userid, pins, NULL), scan->relation, scan->attnums);

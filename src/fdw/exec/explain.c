@@ -13,6 +13,7 @@
 #include "base/pg_encoding.h"
 #include "fdw/exec/batch_scan.h"
 #include "fdw/exec/executor.h"
+#include "table/read/table_format.h"
 
 /* Rewrites an expression so that it can be printed with only the table as its context. */
 static Node *
@@ -70,15 +71,19 @@ fdw_explain_scan(ForeignScanState *node, ExplainState *explain)
 	const BatchScan *scan = node->fdw_state;
 	const Source *source = scan->node.binding->source;
 	const TableVersion *version = source->name.listing ? NULL : source->version;
+	const char *format = format_name_of(version);
 
-	ExplainPropertyText("Paimon Table", string_to_server(source_label(&source->name)), explain);
+	ExplainPropertyText(psprintf("%s Table", format), string_to_server(source_label(&source->name)),
+						explain);
 	if (source->name.table.branch)
-		ExplainPropertyText("Paimon Branch", string_to_server(source->name.table.branch), explain);
+		ExplainPropertyText(psprintf("%s Branch", format),
+							string_to_server(source->name.table.branch), explain);
 	if (source->name.nshards > 0)
 		ExplainPropertyText("Paimon Shard",
 							psprintf("%d/%d", source->name.shard, source->name.nshards), explain);
 	if (version && version->snapshot)
-		ExplainPropertyInteger("Paimon Snapshot", NULL, version->snapshot->id, explain);
+		ExplainPropertyInteger(psprintf("%s Snapshot", format), NULL, version->snapshot->id,
+							   explain);
 	if (scan->clauses != NIL)
 		explain_clauses(scan, explain);
 	if (scan->is_aggregated)

@@ -30,6 +30,7 @@
 #include "bridge/role.h"
 #include "fdw/import/definition.h"
 #include "fdw/import/refresh.h"
+#include "table/iceberg/iceberg_version.h"
 
 typedef struct Column
 {
@@ -129,6 +130,14 @@ static int
 find_renamed(const Source *source, const char *name)
 {
 	const TableVersion *version = source->named_version;
+
+	if (source->name.iceberg_location)
+	{
+		const Field *field = iceberg_version_field(version, NO_FIELD_ID, name);
+
+		return field ? type_find_field_id(source->named_type, field->id) : -1;
+	}
+
 	IdList ids =
 		source->name.listing ? (IdList){0} : table_dir_list_ids(&version->table->dir, "schema");
 

@@ -168,7 +168,7 @@ fdw_get_rel_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	rel->fdw_private = info;
 	info->relid = relid;
 	info->attnums = used_attributes(rel, relation);
-	info->name = source_name_of(relid);
+	info->name = source_name_to_read(relid);
 	if (info->name.listing)
 	{
 		info->records = rel->tuples = LISTING_ROWS;

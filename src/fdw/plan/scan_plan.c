@@ -211,7 +211,7 @@ fdw_get_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 bool
 fdw_is_parallel_safe(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
 {
-	return source_name_of(rte->relid).listing == NULL;
+	return source_name_to_read(rte->relid).listing == NULL;
 }
 
 static List *

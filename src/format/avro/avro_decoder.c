@@ -286,7 +286,7 @@ choose_step(const AvroType *stored, const DataType *type)
 			return type->kind == TYPE_BOOLEAN ? STEP_BOOLEAN : STEP_SKIP;
 		case AVRO_INT:
 		case AVRO_LONG:
-			if (type->kind == TYPE_TIME || type_is_timestamp(type))
+			if (type->kind == TYPE_TIME || type->kind == TYPE_MICRO_TIME || type_is_timestamp(type))
 				return STEP_TIME;
 			if (type->kind == TYPE_BIGINT)
 				return STEP_INT64;

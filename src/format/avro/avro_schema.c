@@ -63,7 +63,7 @@ check_height(int height)
 static void
 add_member(AvroType *type, const char *name, const AvroType *member)
 {
-	*array_push(type->members, type->nmembers) = (AvroMember){name, member};
+	*array_push(type->members, type->nmembers) = (AvroMember){name, member, NO_FIELD_ID};
 	type->height = GREATER(type->height, member->height + 1);
 	type->weight += member->weight;
 	check_height(type->height);
@@ -114,6 +114,8 @@ parse_named(const Json *json, AvroKind kind, Scope scope)
 
 		add_member(type, json_require_string(field, "name"),
 				   parse_type(json_require(field, "type"), scope));
+		if (json_holds_integer(json_member(field, "field-id")))
+			type->members[i].field_id = (int32_t) json_require_integer(field, "field-id");
 	}
 	if (kind == AVRO_FIXED)
 		type->size = json_require_integer(json, "size");
@@ -248,7 +250,7 @@ describe_record(const AvroType *type)
 	Field *fields = mem_new_array(Field, type->nmembers);
 
 	for (int i = 0; i < type->nmembers; i++)
-		fields[i] = (Field){.id = NO_FIELD_ID,
+		fields[i] = (Field){.id = type->members[i].field_id,
 							.name = type->members[i].name,
 							.type = avro_type_describe(type->members[i].type)};
 	return type_row(fields, type->nmembers);

@@ -31,6 +31,7 @@ typedef struct AvroMember
 {
 	const char *name; /* NULL unless it is a field */
 	const AvroType *type;
+	int32_t field_id; /* Iceberg's, or NO_FIELD_ID */
 } AvroMember;
 
 struct AvroType

@@ -22,7 +22,8 @@ can_hold(OrcKind stored, const DataType *type)
 		case ORC_SHORT:
 		case ORC_INT:
 		case ORC_LONG:
-			return type_is_integer(type) || type->kind == TYPE_TIME;
+			return type_is_integer(type) || type->kind == TYPE_TIME ||
+				   (type->kind == TYPE_MICRO_TIME && stored == ORC_LONG);
 		case ORC_DATE:
 			return type->kind == TYPE_DATE;
 		case ORC_FLOAT:

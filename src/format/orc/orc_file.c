@@ -48,6 +48,9 @@ enum
 	NODE_MAX_LENGTH = 4,
 	NODE_PRECISION = 5,
 	NODE_SCALE = 6,
+	NODE_ATTRIBUTES = 7,
+	ATTRIBUTE_KEY = 1,
+	ATTRIBUTE_VALUE = 2,
 
 	STRIPE_OFFSET = 1,
 	STRIPE_INDEX_LENGTH = 2,
@@ -190,6 +193,23 @@ make_source(InputFile *input, Bytes postscript)
 }
 
 /* Parses the next column, and those under it. */
+static int32_t
+field_id_of(Bytes node)
+{
+	ProtoList attributes = proto_list(node, NODE_ATTRIBUTES);
+	int64_t id;
+
+	for (int i = 0; i < attributes.count; i++)
+	{
+		Bytes pair = attributes.items[i];
+
+		if (bytes_equal(proto_bytes(pair, ATTRIBUTE_KEY), bytes_of_string("iceberg.id")) &&
+			text_parse_integer(string_of_bytes(proto_bytes(pair, ATTRIBUTE_VALUE)), &id))
+			return (int32_t) id;
+	}
+	return NO_FIELD_ID;
+}
+
 static void
 parse_type(OrcFile *file, ProtoList nodes, OrcType *type, int depth)
 {
@@ -213,6 +233,7 @@ parse_type(OrcFile *file, ProtoList nodes, OrcType *type, int depth)
 				   "an ORC type has the wrong number of children");
 	type->column = file->ncolumns++;
 	type->kind = (OrcKind) kind;
+	type->field_id = field_id_of(node);
 	type->precision =
 		bounded_field(node, has_length ? NODE_MAX_LENGTH : NODE_PRECISION, INT32_MAX, "precision");
 	type->scale = bounded_field(node, NODE_SCALE, INT32_MAX, "scale");
@@ -318,7 +339,7 @@ describe_struct(const OrcType *type)
 	Field *fields = mem_new_array(Field, type->nchildren);
 
 	for (int i = 0; i < type->nchildren; i++)
-		fields[i] = (Field){.id = NO_FIELD_ID,
+		fields[i] = (Field){.id = type->children[i].field_id,
 							.name = type->children[i].name,
 							.type = orc_type_describe(&type->children[i])};
 	return type_row(fields, type->nchildren);

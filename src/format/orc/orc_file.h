@@ -59,6 +59,7 @@ typedef struct OrcType
 	int column;
 	OrcKind kind;
 	const char *name; /* if it is a field */
+	int32_t field_id; /* Iceberg's, or NO_FIELD_ID */
 	int64_t precision;
 	int64_t scale;
 	struct OrcType *children;

@@ -267,6 +267,9 @@ stored_time_digits(const SchemaNode *node, const DataType *type)
 	if (node->annotation.kind == ANNOTATION_TIME || node->annotation.kind == ANNOTATION_TIMESTAMP)
 		return node->annotation.precision;
 
+	if (type->kind == TYPE_MICRO_TIME)
+		return node->physical == PHYSICAL_INT64 ? 6 : 3;
+
 	/* As Paimon guesses when the file does not say. */
 	return type_is_timestamp(type) && type->precision > 3 && type->precision <= 6 ? 6 : 3;
 }
@@ -282,7 +285,7 @@ choose_integer_kernel(const Converter *converter)
 	if (physical == PHYSICAL_INT64 && type->storage == STORAGE_INT64)
 		return converter->multiplier > 1 ? multiply_int64 : NULL;
 	if (physical == PHYSICAL_INT32 && type->storage == STORAGE_INT64)
-		return widen_int32;
+		return converter->multiplier > 1 ? convert_integers : widen_int32;
 	if (physical == PHYSICAL_INT32 && type->storage == STORAGE_INT32)
 		return type->kind == TYPE_TINYINT || type->kind == TYPE_SMALLINT ? check_small_integers
 																		 : NULL;
@@ -326,7 +329,7 @@ converter_create(const SchemaNode *node, const DataType *type)
 		.divisor = 1,
 	};
 
-	if (type->kind == TYPE_TIME || type_is_timestamp(type))
+	if (type->kind == TYPE_TIME || type->kind == TYPE_MICRO_TIME || type_is_timestamp(type))
 	{
 		int wanted = type->kind == TYPE_TIME ? 3 : type->storage == STORAGE_INT64 ? 6 : 9;
 		int gained = wanted - stored_time_digits(node, type);

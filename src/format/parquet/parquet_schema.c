@@ -118,6 +118,7 @@ parse_element(Thrift *thrift, SchemaNode *node)
 	int32_t physical = PHYSICAL_GROUP;
 	int32_t repetition = REPETITION_REQUIRED;
 
+	node->field_id = NO_FIELD_ID;
 	for (int id = thrift_enter(thrift); thrift_next_field(thrift, &id);)
 	{
 		if (id == 1)
@@ -136,6 +137,8 @@ parse_element(Thrift *thrift, SchemaNode *node)
 			node->annotation.scale = thrift_int32(thrift);
 		else if (id == 8 && node->annotation.kind == ANNOTATION_DECIMAL)
 			node->annotation.precision = thrift_int32(thrift);
+		else if (id == 9)
+			node->field_id = thrift_int32(thrift);
 		else if (id == 10)
 			logical = parse_logical_type(thrift);
 		else
@@ -342,7 +345,7 @@ parquet_suggest_row_type(const SchemaNode *group)
 	for (int i = 0; i < group->nchildren; i++)
 	{
 		fields[i] = (Field){
-			.id = NO_FIELD_ID,
+			.id = group->children[i].field_id,
 			.name = string_of_bytes(group->children[i].name),
 			.type = parquet_suggest_type(&group->children[i], false),
 		};

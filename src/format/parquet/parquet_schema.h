@@ -63,6 +63,7 @@ typedef struct Annotation
 typedef struct SchemaNode
 {
 	Bytes name;
+	int32_t field_id; /* or NO_FIELD_ID */
 	PhysicalType physical;
 	Repetition repetition;
 	Annotation annotation;

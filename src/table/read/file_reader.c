@@ -15,6 +15,7 @@
 #include "spec/binary_row.h"
 #include "table/live_files.h"
 #include "table/read/prune.h"
+#include "table/read/table_format.h"
 #include "vector/filter.h"
 
 typedef enum SourceKind
@@ -117,6 +118,16 @@ stored_source(FileReader *self, SourceKind kind, Field field)
 }
 
 static ColumnSource
+evolved_source(FileReader *self, Field original, const Field *field)
+{
+	ColumnSource source = stored_source(self, SOURCE_STORED, original);
+
+	source.evolution = evolution_create(original.type, field->type,
+										self->scan->request.version->context.writer_zone);
+	return source;
+}
+
+static ColumnSource
 system_source(FileReader *self, const Field *field)
 {
 	const ReadRules *rules = &self->scan->rules;
@@ -174,11 +185,23 @@ find_source(FileReader *self, const Field *field)
 		original.type = type_scalar(TYPE_VARBINARY);
 		return stored_source(self, SOURCE_DESCRIPTOR, original);
 	}
+	return evolved_source(self, original, field);
+}
 
-	ColumnSource source = stored_source(self, SOURCE_STORED, original);
+/* NULL for a Paimon table, whose schemas tell without a look at the file. */
+static const ColumnOrigin *
+find_origins(const FileReader *self)
+{
+	const TableVersion *version = self->scan->request.version;
+	FileHandle *handle = self->handle;
 
-	source.evolution = evolution_create(original.type, field->type, version->context.writer_zone);
-	return source;
+	if (!version->format || self->reader.row_type->nfields == 0)
+		return NULL;
+	if (!handle->input)
+		handle->input =
+			file_open(version->table->dir.io, self->file->external_path, self->file->size);
+	return version->format->find_columns(self->scan, self->file, handle->input,
+										 self->reader.row_type);
 }
 
 /* The part of the predicate that the file's own statistics can speak to. */
@@ -420,10 +443,20 @@ file_reader_open(BranchScan *scan, FileHandle *handle, const FileRequest *reques
 	self->file = handle->member->file;
 	self->filter = filter_create(request->predicate);
 	self->sources = mem_new_array(ColumnSource, row_type->nfields);
+
+	const ColumnOrigin *origins = find_origins(self);
+
 	for (int i = 0; i < row_type->nfields; i++)
 	{
+		const Field *field = &row_type->fields[i];
+
 		check_interrupts();
-		self->sources[i] = find_source(self, &row_type->fields[i]);
+		if (!origins)
+			self->sources[i] = find_source(self, field);
+		else if (origins[i].is_stored)
+			self->sources[i] = evolved_source(self, origins[i].stored, field);
+		else
+			self->sources[i] = constant_source(origins[i].constant);
 		if (self->sources[i].kind == SOURCE_DESCRIPTOR)
 			batch_rows = 1; /* each may stand for a great many bytes */
 	}

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "scan/system_fields.h"
 #include "spec/row_kind.h"
+#include "table/read/table_format.h"
 
 bool
 scan_view_find(const char *name, ScanView *view)
@@ -109,6 +110,8 @@ branch_scan(const ScanRequest *request)
 
 	/* With no column named, the catalog must still say whether the rows may be counted. */
 	catalog_authorize_read(request->version->table, &names);
+	if (request->version->format)
+		branch.format_state = request->version->format->begin(request);
 	return branch;
 }
 

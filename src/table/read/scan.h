@@ -57,6 +57,8 @@ typedef struct BranchScan
 	/* The predicate and its key part, with what table_scan_narrow() has added. */
 	SkipCondition skip;
 	SkipCondition key_skip;
+
+	void *format_state; /* see table_format.h */
 } BranchScan;
 
 typedef struct TableScan

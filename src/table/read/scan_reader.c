@@ -11,6 +11,7 @@
 #include "table/merge/merge.h"
 #include "table/read/prune.h"
 #include "table/read/slices.h"
+#include "table/read/table_format.h"
 
 #define FIRST_SPLITS_AHEAD 8
 #define MAX_SPLITS_AHEAD 32
@@ -98,6 +99,7 @@ start_next_split(ScanReader *self)
 static BatchReader *
 open_single_file(BranchScan *scan, const Split *split, FileHandle *handle)
 {
+	const TableFormat *format = scan->request.version->format;
 	const DataFile *file = split->files[0].file;
 	FileRequest request = {
 		.row_type = scan->request.row_type,
@@ -113,7 +115,7 @@ open_single_file(BranchScan *scan, const Split *split, FileHandle *handle)
 
 		request.portion = (ByteRange){length * split->piece, length};
 	}
-	return file_reader_open(scan, handle, &request);
+	return (format ? format->open_file : file_reader_open)(scan, handle, &request);
 }
 
 static void

@@ -18,8 +18,9 @@ typedef enum SplitKind
 typedef struct SplitFile
 {
 	const DataFile *file;
-	const DeletionRef *deletions; /* may be NULL */
-	int run; /* in a merge, files of one run are in key order and do not overlap */
+	const DeletionRef
+		*deletions; /* may be NULL; has no index_name if only the table's format knows them */
+	int run;		/* in a merge, files of one run are in key order and do not overlap */
 } SplitFile;
 
 typedef struct Split

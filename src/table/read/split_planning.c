@@ -16,6 +16,7 @@
 #include "table/merge/key_range.h"
 #include "table/read/prune.h"
 #include "table/read/slices.h"
+#include "table/read/table_format.h"
 
 /* Several pieces for each process even out their speeds; tiny ones are all overhead. */
 #define PIECES_PER_PROCESS 4
@@ -274,8 +275,8 @@ plan_bucket(const Planner *planner, const BucketFiles *bucket)
 	return nfiles > 0;
 }
 
-SplitList
-table_scan_plan(const TableScan *scan)
+static SplitList
+plan_branches(const TableScan *scan)
 {
 	HashMap *winners = hash_map_create(); /* for each partition, the branch that supplies it */
 	SplitList splits = {0};
@@ -299,6 +300,24 @@ table_scan_plan(const TableScan *scan)
 		}
 	}
 	return splits;
+}
+
+SplitList
+table_scan_plan(const TableScan *scan)
+{
+	const TableFormat *format = scan->branches[0].request.version->format;
+	SplitList splits = {0};
+
+	if (!format)
+		return plan_branches(scan);
+	format->plan(&scan->branches[0], &splits);
+	return splits;
+}
+
+void
+table_scan_plan_file(const BranchScan *scan, SplitFile *file, SplitList *splits)
+{
+	add_split(&(Planner){scan, 0, NULL, NULL, splits}, SPLIT_FILE, file, 1, 1);
 }
 
 void
