@@ -84,7 +84,7 @@ is_resting(const Pass *pass, const MaintenanceStep *step, const OwnedTable *tabl
 
 	StepRun last = table_state_last_run(table->relid, step->phase);
 
-	return clock_millis() - last.ended_millis < step->rest_millis(table, last.took_millis);
+	return clock_millis() - last.ended_millis < step->rest_millis(table, last.overhead_millis);
 }
 
 static void
@@ -132,14 +132,13 @@ run_step(Pass *pass, OwnedTable *table)
 		return;
 	require_no_other_writer(table->source->version, table->allows_shared_writes);
 
-	int64 start = clock_millis();
-	const char *action = pass->step->run(table);
+	StepResult result = pass->step->run(table);
 	Arena *caller = arena_switch(pass->arena);
 
-	if (action)
-		string_list_add(&pass->actions, string_copy(action));
+	if (result.action)
+		string_list_add(&pass->actions, string_copy(result.action));
 	arena_switch(caller);
-	pass->runs[pass->step - maintenance_steps] = (StepRun){clock_millis(), clock_millis() - start};
+	pass->runs[pass->step - maintenance_steps] = (StepRun){clock_millis(), result.overhead_millis};
 }
 
 /* False if the pass is to end. */

@@ -60,7 +60,7 @@ compaction_is_due(const OwnedTable *table, const Survey *survey)
 	return survey->fragmentation.is_due;
 }
 
-static const char *
+static StepResult
 run_compaction(const OwnedTable *table)
 {
 	CompactionResult result =
@@ -69,9 +69,10 @@ run_compaction(const OwnedTable *table)
 										   .allows_shared_writes = table->allows_shared_writes});
 
 	if (result.snapshot_id == 0)
-		return NULL;
-	return string_format("compacted %s into " INT64_FORMAT, counted(result.files_before, "file"),
-						 (int64) result.files_after);
+		return (StepResult){0};
+	return (StepResult){.action = string_format("compacted %s into " INT64_FORMAT,
+												counted(result.files_before, "file"),
+												(int64) result.files_after)};
 }
 
 /* Any other commit tidies the manifests of those before it. */
@@ -84,11 +85,12 @@ manifests_are_due(const OwnedTable *table, const Survey *survey)
 		   manifests_need_compaction(latest_of(table));
 }
 
-static const char *
+static StepResult
 run_manifest_compaction(const OwnedTable *table)
 {
-	return manifests_compact(latest_of(table), table->allows_shared_writes) ? "merged manifests"
-																			: NULL;
+	bool has_merged = manifests_compact(latest_of(table), table->allows_shared_writes);
+
+	return (StepResult){.action = has_merged ? "merged manifests" : NULL};
 }
 
 /* snapshot.expire.limit spares Java's commits a long wait.  Here nobody waits. */
@@ -109,22 +111,26 @@ snapshots_are_due(const OwnedTable *table, const Survey *survey)
 		   expiry_is_due(latest_of(table), expiry_limits());
 }
 
-static const char *
+static StepResult
 run_expiry(const OwnedTable *table)
 {
+	int64 start = clock_millis();
 	ExpiryResult result = expiry_run(latest_of(table), expiry_limits(), false);
+	int64 took = clock_millis() - start;
+	int64 kept = table_dir_list_ids(&latest_of(table)->table->dir, "snapshot").count;
+	StepResult step = {NULL, took * kept / Max(kept + result.snapshots, 1)};
 
-	if (result.snapshots == 0 && result.files == 0)
-		return NULL;
-	return string_format("expired %s and %s", counted(result.snapshots, "snapshot"),
-						 counted(result.files, "file"));
+	if (result.snapshots > 0 || result.files > 0)
+		step.action = string_format("expired %s and %s", counted(result.snapshots, "snapshot"),
+									counted(result.files, "file"));
+	return step;
 }
 
 /* A run reads every retained snapshot, however few it removes. */
 static int64
-rest_after_expiry(const OwnedTable *table, int64 took_millis)
+rest_after_expiry(const OwnedTable *table, int64 overhead_millis)
 {
-	return took_millis * EXPIRY_REST_FACTOR;
+	return overhead_millis * EXPIRY_REST_FACTOR;
 }
 
 const MaintenanceStep maintenance_steps[MAINTENANCE_STEPS] = {

@@ -15,17 +15,21 @@ typedef struct Survey
 	const char *remark; /* why a step is never due, or NULL; a literal */
 } Survey;
 
+typedef struct StepResult
+{
+	const char *action;	   /* what it did, in words, or NULL */
+	int64 overhead_millis; /* the time that it would have taken with nothing to do */
+} StepResult;
+
 typedef struct MaintenanceStep
 {
 	const char *phase; /* for progress_report() */
 	bool (*is_due)(const OwnedTable *table, const Survey *survey);
-
-	/* Returns what it did, in words, or NULL. */
-	const char *(*run)(const OwnedTable *table);
+	StepResult (*run)(const OwnedTable *table);
 	bool removes_history;
 
-	/* How long a worker leaves it alone after a run that took so long.  NULL for not at all. */
-	int64 (*rest_millis)(const OwnedTable *table, int64 took_millis);
+	/* How long a worker leaves it alone after a run with that overhead.  NULL for not at all. */
+	int64 (*rest_millis)(const OwnedTable *table, int64 overhead_millis);
 } MaintenanceStep;
 
 #define MAINTENANCE_STEPS 3

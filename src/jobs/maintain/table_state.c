@@ -108,7 +108,7 @@ table_state_record_run(Oid relid, const char *step, StepRun run)
 		"UPDATE paimon.maintenance_states"
 		" SET step_runs = step_runs || jsonb_build_object($2, ARRAY[$3::int8, $4::int8])" THIS_TABLE,
 		state_argument(relid), step, state_argument(run.ended_millis),
-		state_argument(run.took_millis));
+		state_argument(run.overhead_millis));
 }
 
 static const char *

@@ -30,11 +30,11 @@ extern MaintainedTables table_state_find_due(void);
 /* Whether it still needs one. */
 extern bool table_state_is_due(const MaintainedTable *table);
 
-/* When a step of the table's maintenance last ended, and how long it took. */
+/* When a step of the table's maintenance last ended, and its StepResult's overhead. */
 typedef struct StepRun
 {
 	int64 ended_millis; /* 0 if it never ran */
-	int64 took_millis;
+	int64 overhead_millis;
 } StepRun;
 
 extern StepRun table_state_last_run(Oid relid, const char *step);
