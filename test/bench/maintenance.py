@@ -17,11 +17,7 @@ RETAINED = 20
 SCANS = 200
 ROUNDS = 7
 ROWS = "SELECT n, n * 7, md5(n::text) FROM generate_series(%s, %s) AS n"
-
-# A snapshot has its own file, two manifest lists, a manifest and a data file. The oldest also
-# holds the files that were waiting for compaction, and their manifests, which are merged at 30.
-FILES_PER_SNAPSHOT = 5
-MANIFESTS = 30
+ORPHANS = "SELECT count(*) FROM paimon.remove_orphan_files(%s, now(), dry_run => true)"
 
 
 def create(db, name, key):
@@ -54,12 +50,11 @@ def measure(db, path, kind, key, commits):
         create(db, name, key)
     db.run(f"INSERT INTO {loaded} {ROWS}", 1, commits)
 
-    start, most_files, most_live = time.monotonic(), 0, 0
+    start, counts = time.monotonic(), []
     for n in range(1, commits + 1):
         db.run(f"INSERT INTO {streamed} {ROWS}", n, n)
         if n % 100 == 0:
-            most_files = max(most_files, count_files(directory))
-            most_live = max(most_live, len(list(directory.glob("bucket-0/*"))))
+            counts.append(count_files(directory))
     seconds = time.monotonic() - start
     wait_until(lambda: db.value(is_quiet, streamed))
     assert db.rows(f"TABLE {streamed} ORDER BY id") == db.rows(f"TABLE {loaded} ORDER BY id")
@@ -70,9 +65,12 @@ def measure(db, path, kind, key, commits):
     print(f"{commits} one-row commits to the {kind} table, {commits / seconds:.0f} a second")
     print(f"    a scan takes {slow * 1000:.2f} ms, and {fast * 1000:.2f} ms if loaded at once")
     report("scan over that of the rows loaded at once", slow / fast, at_most=1.5)
-    print(f"    {files} files remain; meanwhile at most {most_files}, {most_live} of them of data")
-    bound = RETAINED * FILES_PER_SNAPSHOT + MANIFESTS + most_live
-    report(f"files over what {RETAINED} snapshots can hold", files / bound, at_most=1)
+    early, late = max(counts[: len(counts) // 2]), max(counts[len(counts) // 2 :])
+    print(f"    {files} files remain; at most {early} in the first half, and {late} in the second")
+    report("most files in the second half over the first", late / early, at_most=1.5)
+    snapshots = len(list(directory.glob("snapshot/snapshot-*")))
+    report(f"snapshots over the {RETAINED} to be retained", snapshots / RETAINED, at_most=1)
+    assert db.value(ORPHANS, streamed) == 0, "there are files that no snapshot needs"
 
 
 def main():

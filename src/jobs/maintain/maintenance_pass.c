@@ -92,7 +92,7 @@ survey(Pass *pass, const OwnedTable *table)
 {
 	const TableVersion *latest = table->source->version;
 	PassReport *report = &pass->report;
-	Survey found = maintenance_survey(table);
+	Survey found = maintenance_survey(table, pass->kind == PASS_IN_BACKGROUND);
 
 	report->is_measured = true;
 	report->sorted_runs = found.fragmentation.sorted_runs;

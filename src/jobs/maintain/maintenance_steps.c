@@ -10,7 +10,12 @@
 #include "table/maintain/expiry.h"
 #include "table/maintain/manifest_compaction.h"
 
+/* With many retained snapshots, reading them again and again takes a tenth of the time at most. */
+#define MANY_SNAPSHOTS 200
 #define EXPIRY_REST_FACTOR 10
+
+/* Shorter than the pause between two passes. */
+#define QUIET_MILLIS 400
 
 static const TableVersion *
 latest_of(const OwnedTable *table)
@@ -40,11 +45,12 @@ wants_automatic_tags(const TableVersion *version)
 }
 
 Survey
-maintenance_survey(const OwnedTable *table)
+maintenance_survey(const OwnedTable *table, bool in_background)
 {
 	const TableVersion *latest = latest_of(table);
 
 	return (Survey){
+		.in_background = in_background,
 		.fragmentation = table_fragmentation(latest),
 		.is_write_only = maintenance_is_forbidden(latest),
 		.remark = wants_automatic_tags(latest)
@@ -75,13 +81,14 @@ run_compaction(const OwnedTable *table)
 												(int64) result.files_after)};
 }
 
-/* Any other commit tidies the manifests of those before it. */
+/* Any commit tidies the manifests of those before it, so a worker waits to see if one comes. */
 static bool
 manifests_are_due(const OwnedTable *table, const Survey *survey)
 {
 	const TableSnapshot *snapshot = latest_of(table)->snapshot;
 
 	return snapshot && !string_equal(snapshot->commit_kind, "APPEND") &&
+		   (!survey->in_background || clock_millis() - snapshot->time_millis >= QUIET_MILLIS) &&
 		   manifests_need_compaction(latest_of(table));
 }
 
@@ -118,7 +125,7 @@ run_expiry(const OwnedTable *table)
 	ExpiryResult result = expiry_run(latest_of(table), expiry_limits(), false);
 	int64 took = clock_millis() - start;
 	int64 kept = table_dir_list_ids(&latest_of(table)->table->dir, "snapshot").count;
-	StepResult step = {NULL, took * kept / Max(kept + result.snapshots, 1)};
+	StepResult step = {NULL, kept < MANY_SNAPSHOTS ? 0 : took * kept / (kept + result.snapshots)};
 
 	if (result.snapshots > 0 || result.files > 0)
 		step.action = string_format("expired %s and %s", counted(result.snapshots, "snapshot"),

@@ -10,6 +10,7 @@
 
 typedef struct Survey
 {
+	bool in_background;
 	Fragmentation fragmentation;
 	bool is_write_only;
 	const char *remark; /* why a step is never due, or NULL; a literal */
@@ -36,7 +37,7 @@ typedef struct MaintenanceStep
 
 extern const MaintenanceStep maintenance_steps[MAINTENANCE_STEPS];
 
-extern Survey maintenance_survey(const OwnedTable *table);
+extern Survey maintenance_survey(const OwnedTable *table, bool in_background);
 
 /* Whether the table leaves its maintenance to a dedicated job. */
 extern bool maintenance_is_forbidden(const TableVersion *version);
