@@ -109,7 +109,7 @@ work(int job, bool is_brief)
 		else if (!is_brief)
 			job_pause(POLL_MILLIS);
 		arena_reset(arena);
-	} while (!is_brief && monotonic_millis() - last_worked < LINGER_MILLIS);
+	} while (!is_brief && max_workers > 0 && monotonic_millis() - last_worked < LINGER_MILLIS);
 	arena_switch(caller);
 	arena_delete(arena);
 }

@@ -69,6 +69,7 @@ make_way(void)
 	if (pass->locked && monotonic_micros() >= pass->next_waiter_check)
 	{
 		pass->report.was_put_off |= is_wanted_elsewhere(pass);
+		job_release_snapshot();
 		pass->next_waiter_check = monotonic_micros() + WAITER_CHECK_MICROS;
 	}
 	if (pass->report.was_put_off)
@@ -131,6 +132,8 @@ run_step(Pass *pass, OwnedTable *table)
 	if (maintenance_is_forbidden(table->source->version))
 		return;
 	require_no_other_writer(table->source->version, table->allows_shared_writes);
+	if (!waits)
+		job_release_snapshot();
 
 	StepResult result = pass->step->run(table);
 	Arena *caller = arena_switch(pass->arena);

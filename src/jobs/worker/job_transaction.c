@@ -63,7 +63,8 @@ job_transact(bool in_background, void (*action)(void *), void *arg)
 
 	ErrorData *error = subtransaction_try(action, arg);
 
-	PopActiveSnapshot();
+	if (ActiveSnapshotSet())
+		PopActiveSnapshot();
 	if (in_background)
 	{
 		CommitTransactionCommand();
@@ -73,6 +74,14 @@ job_transact(bool in_background, void (*action)(void *), void *arg)
 		SPI_commit();
 	arena_switch(caller);
 	return error;
+}
+
+void
+job_release_snapshot(void)
+{
+	if (ActiveSnapshotSet())
+		PopActiveSnapshot();
+	InvalidateCatalogSnapshot();
 }
 
 void

@@ -16,6 +16,9 @@
  */
 extern ErrorData *job_transact(bool in_background, void (*action)(void *), void *arg);
 
+/* For an action that has long work on the lake before it, so that it holds up no vacuum. */
+extern void job_release_snapshot(void);
+
 /* Lets the transaction commit without waiting for the disk. */
 extern void job_commit_lazily(void);
 

@@ -131,6 +131,8 @@ state_query(const char *query, const char *const *arguments, int narguments)
 	Arena *caller = arena_current();
 	SavedRole previous = role_assume(owner_of_tables(), SYSTEM_SEARCH_PATH);
 
+	/* The caller may have none, and long values are fetched after the query has ended. */
+	PushActiveSnapshot(GetLatestSnapshot());
 	SPI_connect();
 
 	Datum *values = mem_new_array(Datum, narguments);
@@ -149,6 +151,7 @@ state_query(const char *query, const char *const *arguments, int narguments)
 	StateRows rows = copy_result();
 
 	SPI_finish();
+	PopActiveSnapshot();
 	role_restore(previous);
 	return rows;
 }

@@ -177,6 +177,7 @@ def test_the_worker_shows_progress_and_makes_way(db, connect, bucket, serve):
     assert is_reading.wait(20)
     state, phase, pid = db.row("SELECT state, phase, pid FROM paimon.maintenance_status")
     assert (state, phase) == ("running", "compacting") and pid in db.column(WORKERS, db.info.dbname)
+    assert db.value("SELECT backend_xmin FROM pg_stat_activity WHERE pid = %s", pid) is None
     with ThreadPoolExecutor() as pool:
         altered = pool.submit(connect().run, "ALTER TABLE t OPTIONS (DROP auto_maintenance)")
         wait_until(lambda: db.value("SELECT bool_or(NOT granted) FROM pg_locks"))
