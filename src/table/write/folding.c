@@ -78,7 +78,8 @@ is_from_delete(const Folder *folder, int32_t row)
 	const RecordRules *rules = folder->rules;
 	RowKind marked;
 
-	if (row_buffer_kind(folder->buffer, row) != ROW_DELETE)
+	if (row_buffer_kind(folder->buffer, row) != ROW_DELETE ||
+ !(rules->removes_on_delete || rules->removes_by_group))
 		return false;
 	return rules->kind_column < 0 ||
 		   !row_kind_parse(vector_get(folder->buffer->columns[rules->kind_column], row), &marked) ||
@@ -86,12 +87,9 @@ is_from_delete(const Folder *folder, int32_t row)
 }
 
 /* Both engines build later records on a deletion's values, which would bring the old row back. */
-static int32_t
-without_old_values(const Folder *folder, int32_t row)
+static void
+clear_old_values(const RecordRules *rules, Value *values)
 {
-	const RecordRules *rules = folder->rules;
-	Value *values = values_of(folder, row);
-
 	for (int i = 0; i < rules->row_type->nfields; i++)
 	{
 		const DataType *type = rules->row_type->fields[i].type;
@@ -105,15 +103,16 @@ without_old_values(const Folder *folder, int32_t row)
 		else if (rules->columns[i].sum)
 			values[i] = type_is_floating(type) ? value_of_real(0) : value_of_integer(0);
 	}
-	return add_built_row(folder, ROW_DELETE, values);
 }
 
 static KeyRecord
 record_of_row(const Folder *folder, int32_t row)
 {
+	Value *values = values_of(folder, row);
+
 	if (is_from_delete(folder, row))
-		row = without_old_values(folder, row);
-	return (KeyRecord){row_buffer_kind(folder->buffer, row), values_of(folder, row)};
+		clear_old_values(folder->rules, values);
+	return (KeyRecord){row_buffer_kind(folder->buffer, row), values};
 }
 
 /* Returns the row that stands for them.  A lone record passes untouched, as in Java. */
