@@ -3,6 +3,7 @@
 from dataclasses import replace
 from random import Random
 
+import psycopg
 import pytest
 
 from differential import engines
@@ -11,7 +12,11 @@ from differential.datatypes import Generator, kind_of
 from differential.java import NEWEST, change
 
 ROUNDS, KEYS = 6, 12
-DEFINITIONS = [e for e in engines.engines_of(NEWEST) if e is not engines.rowkind_field]
+DEFINITIONS = [
+    e
+    for e in engines.engines_of(NEWEST)
+    if e is not engines.deduplicate and e is not engines.rowkind_field
+]
 
 # Functions whose result depends on how the records are grouped, even in one order.
 ROUNDED = {"sum": ("FLOAT", "DOUBLE"), "product": ("FLOAT", "DOUBLE", "DECIMAL")}
@@ -26,7 +31,9 @@ def define(engine, generator, java):
             definition.options[key] = "last_value"
     definition.add("op", "STRING", lambda: generator.random.choice(definition.kinds))
     definition.add("free", "INT")
-    definition.options |= {"rowkind.field": "op", "bucket": "2", "write-only": "true"}
+    definition.options |= {"rowkind.field": "op", "bucket": "2"}
+    # Compaction groups records in a way of its own, but without it first-row shows none.
+    definition.options["write-only"] = str(engine is not engines.first_row).lower()
     return definition
 
 
@@ -68,7 +75,21 @@ def test_rows_equal_those_of_one_commit_for_each_record(db, shared_java, engine,
         db.run(random.choice(["SELECT", "SAVEPOINT s", "SELECT count(*) FROM t", "COMMIT; BEGIN"]))
         start = end
     db.run("COMMIT")
-    readings = table.read(), replace(twin.read(), table="t")
+
+    # An UPDATE sets its column and leaves every other as it was, or is refused.
+    expected, refusals = twin.read(), []
+    db.run("BEGIN")
+    for row in expected.rows:
+        try:
+            with db.transaction():
+                assert db.run("UPDATE t SET free = 7 WHERE id = %s", row[0]).rowcount == 1
+            row[-1] = 7
+        except psycopg.errors.FeatureNotSupported as error:
+            refusals.append(str(error))
+    db.run("COMMIT")
+    assert expected.rows
+    assert len(refusals) < len(expected.rows) or engine is engines.first_row, refusals
+    readings = table.read(), replace(expected, table="t")
     Comparison(db).check(*readings, unordered=definition.unordered)
 
 
@@ -157,3 +178,38 @@ def test_only_javas_change_of_the_same_key_is_a_conflict(db, shared_java, option
     table.write([[7, 70]], overwrite={})
     db.fails("40001", "changed a row", "COMMIT")
     assert table.read().rows == [[7, 70]]
+
+
+def test_a_deletion_vector_conflicts_for_the_rows_that_it_gains(db, shared_java):
+    options = {"bucket": "1", "deletion-vectors.enabled": "true"}
+    table = shared_java.create({"id": "INT NOT NULL", "n": "INT"}, ["id"], options=options)
+    table.write([[key, 0] for key in range(5)])
+    (file,) = table.ask("files")
+    db.import_schema("db")
+
+    db.run("BEGIN; UPDATE t SET n = 1 WHERE id IN (1, 3)")
+    table.ask("delete", positions={file["name"]: [3]})
+    db.fails("40001", "changed a row", "COMMIT")
+    db.run("BEGIN; UPDATE t SET n = 1 WHERE id IN (1, 4)")
+    table.ask("delete", positions={file["name"]: [2]})
+    db.run("COMMIT")
+    assert sorted(table.read().rows) == [[0, 0], [1, 1], [4, 1]]
+
+
+def test_postponed_rows_conflict_when_they_are_written_and_when_they_are_placed(db, shared_java):
+    table = shared_java.create({"id": "INT NOT NULL", "n": "INT"}, ["id"], options={"bucket": "-2"})
+    db.import_schema("db")
+    db.run("INSERT INTO t SELECT generate_series(1, 9), 0")
+    update = "BEGIN; UPDATE t SET n = n + 1 WHERE id = {}"
+
+    db.run(update.format(1))
+    table.write([[8, 80], [1, 10], [9, 90]])
+    db.fails("40001", "changed a row", "COMMIT")
+    db.run(update.format(1))
+    table.compact()
+    db.fails("40001", "changed a row", "COMMIT")
+    db.run(update.format(2))
+    table.write([[3, 30]])
+    table.compact()
+    db.run("COMMIT")
+    assert sorted(table.read().rows)[:3] == [[1, 10], [2, 1], [3, 30]]

@@ -51,6 +51,7 @@ typedef struct TableModify
 	TargetColumn *columns;
 	int ncolumns;
 	Value *values;
+	Value *old_values;		  /* NULL unless an UPDATE needs them, and the executor's are exact */
 	InsertDefaults *defaults; /* may be NULL */
 
 	bool has_before_trigger;
@@ -189,6 +190,17 @@ begin_inserting_rows(TableModify *modify, const ModifyTarget *target, StatementR
 	request->reads = locked_rows_of_changes(&version->table->dir);
 }
 
+static bool
+is_lossless(const TableModify *modify)
+{
+	for (int i = 0; i < modify->ncolumns; i++)
+	{
+		if (!modify->columns[i].is_lossless)
+			return false;
+	}
+	return true;
+}
+
 static void *
 begin_table_modify(const ModifyTarget *target)
 {
@@ -225,6 +237,8 @@ begin_table_modify(const ModifyTarget *target)
 		modify->positional = positional_change_begin(pending_positional_changes(modify->source),
 													 statements, &request);
 	}
+	if (modify->statement && statement_needs_old_rows(modify->statement) && is_lossless(modify))
+		modify->old_values = mem_new_array(Value, modify->ncolumns);
 	return modify;
 }
 
@@ -237,9 +251,9 @@ fail_null(const TableModify *modify, const TargetColumn *column)
 			  column->field->name, modify->label);
 }
 
-/* Fills modify->values, but for those that are missing.  The array may be NULL. */
+/* Fills in the values, but for those that are marked as missing, if there are marks. */
 static void
-convert_row(TableModify *modify, TupleTableSlot *row, const bool *is_missing)
+convert_row(TableModify *modify, TupleTableSlot *row, const bool *is_missing, Value *values)
 {
 	ErrorScope scope;
 
@@ -254,16 +268,15 @@ convert_row(TableModify *modify, TupleTableSlot *row, const bool *is_missing)
 
 		scope.name = column->field->name;
 		if (is_missing && is_missing[i])
-			modify->values[i] = NULL_VALUE;
+			values[i] = NULL_VALUE;
 		else if (fallback)
-			modify->values[i] = *fallback;
+			values[i] = *fallback;
 		else if (attribute >= 0 && !row->tts_isnull[attribute])
-			value_converter_convert(column->converter, row->tts_values[attribute],
-									&modify->values[i]);
+			value_converter_convert(column->converter, row->tts_values[attribute], &values[i]);
 		else if (column->field->type->not_null)
 			fail_null(modify, column);
 		else
-			modify->values[i] = NULL_VALUE;
+			values[i] = NULL_VALUE;
 	}
 	error_scope_leave(&scope);
 }
@@ -281,7 +294,7 @@ insert_row(void *state, TupleTableSlot *row)
 {
 	TableModify *modify = state;
 
-	convert_row(modify, row, NULL);
+	convert_row(modify, row, NULL, modify->values);
 	return statement_write(modify->statement, modify->values, NULL) == FATE_UNCHANGED;
 }
 
@@ -321,16 +334,24 @@ require_same_key(const TableModify *modify, TupleTableSlot *old_row)
 	}
 }
 
+static RowFate
+write_change(const TableModify *modify, const TupleTableSlot *old_row, const bool *is_missing)
+{
+	if (modify->positional)
+		return positional_change_row(modify->positional, ctid_address(&old_row->tts_tid),
+									 modify->values, is_missing);
+	if (modify->old_values)
+		return statement_update(modify->statement, modify->old_values, modify->values);
+	return statement_write(modify->statement, modify->values, is_missing);
+}
+
 /* As in a heap, a row that the statement has changed already is passed over. */
 static bool
 change_row(TableModify *modify, const TupleTableSlot *old_row, const bool *is_missing)
 {
 	const char *verb = modify->kind == ROW_DELETE ? "deleted" : "updated";
 	bool others_wrote = GetCurrentCommandId(false) != modify->last_command;
-	RowFate fate = modify->positional
-					   ? positional_change_row(modify->positional, ctid_address(&old_row->tts_tid),
-											   modify->values, is_missing)
-					   : statement_write(modify->statement, modify->values, is_missing);
+	RowFate fate = write_change(modify, old_row, is_missing);
 
 	modify->last_command = GetCurrentCommandId(false);
 	if (fate == FATE_CHANGED_BY_LATER)
@@ -367,7 +388,9 @@ update_row(void *state, TupleTableSlot *old_row, TupleTableSlot *new_row)
 						!(column->attribute && differs(column->attribute, old_row, new_row));
 		is_whole &= !is_missing[i];
 	}
-	convert_row(modify, new_row, is_missing);
+	convert_row(modify, new_row, is_missing, modify->values);
+	if (modify->old_values)
+		convert_row(modify, old_row, NULL, modify->old_values);
 	require_same_key(modify, old_row);
 	return change_row(modify, old_row, is_whole ? NULL : is_missing);
 }

@@ -79,7 +79,7 @@ is_from_delete(const Folder *folder, int32_t row)
 	RowKind marked;
 
 	if (row_buffer_kind(folder->buffer, row) != ROW_DELETE ||
- !(rules->removes_on_delete || rules->removes_by_group))
+		!(rules->removes_on_delete || rules->removes_by_group))
 		return false;
 	return rules->kind_column < 0 ||
 		   !row_kind_parse(vector_get(folder->buffer->columns[rules->kind_column], row), &marked) ||

@@ -149,8 +149,8 @@ write_row(const Statement *statement, RowKind kind, const Value *old_row, const 
 	table_writer_add(statement->table->writer, statement->request.stamp, kind, values);
 }
 
-static bool
-needs_old_rows(const Statement *statement)
+bool
+statement_needs_old_rows(const Statement *statement)
 {
 	return statement->request.kind == ROW_UPDATE_AFTER &&
 		   update_needs_old_row(statement->table->rules);
@@ -160,7 +160,7 @@ static void
 write_with_stored_values(void *statement, BatchReader *stored, HeldRow *const *held)
 {
 	Value *old_row = mem_new_array(Value, stored->row_type->nfields);
-	bool needs_all = needs_old_rows(statement);
+	bool needs_all = statement_needs_old_rows(statement);
 
 	for (int i = 0; i < stored->selection.count; i++)
 	{
@@ -286,14 +286,16 @@ fate_of(const Statement *statement, const Value *values, Bytes key)
 	return is_taken ? FATE_KEY_TAKEN : FATE_UNCHANGED;
 }
 
-RowFate
-statement_write(Statement *statement, const Value *values, const bool *is_missing)
+/* The old row is NULL unless the caller has it. */
+static RowFate
+take_row(Statement *statement, const Value *old_row, const Value *values, const bool *is_missing)
 {
 	const StatementRequest *request = &statement->request;
 	Statements *table = statement->table;
 	RowKind kind = request->kind;
 	bool is_alone = table->newest == statement && !statement->older;
-	bool is_held = is_missing || request->replacements || needs_old_rows(statement);
+	bool is_held =
+		is_missing || request->replacements || (!old_row && statement_needs_old_rows(statement));
 	bool is_logged = request->may_repeat_rows || request->skips_taken_keys ||
 					 table->nwatching > (int) is_watching(statement);
 
@@ -321,8 +323,20 @@ statement_write(Statement *statement, const Value *values, const bool *is_missin
 	if (is_held)
 		hold_row(statement, key, kind, values, is_missing);
 	else
-		write_row(statement, kind, NULL, values);
+		write_row(statement, kind, old_row, values);
 	return FATE_UNCHANGED;
+}
+
+RowFate
+statement_write(Statement *statement, const Value *values, const bool *is_missing)
+{
+	return take_row(statement, NULL, values, is_missing);
+}
+
+RowFate
+statement_update(Statement *statement, const Value *old_row, const Value *new_row)
+{
+	return take_row(statement, old_row, new_row, NULL);
 }
 
 void

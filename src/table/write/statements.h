@@ -51,6 +51,12 @@ extern Statement *statement_begin(Statements *statements, const StatementRequest
  */
 extern RowFate statement_write(Statement *statement, const Value *values, const bool *is_missing);
 
+/* Whether it is an UPDATE whose records depend on the old rows, which it then looks up. */
+extern bool statement_needs_old_rows(const Statement *statement);
+
+/* As statement_write(), but spares that lookup.  No value of either row is missing. */
+extern RowFate statement_update(Statement *statement, const Value *old_row, const Value *new_row);
+
 extern void statement_end(Statement *statement);
 
 /* Gives the table's writer every row that a query of that command should see. */

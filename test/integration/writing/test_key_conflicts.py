@@ -162,6 +162,11 @@ SKIPPING = [
     "WITH gone AS (DELETE FROM {0} WHERE id < 5 RETURNING *) INSERT INTO {0}"
     " SELECT id, 7, p FROM gone ORDER BY 1, 3 {skip}",
     "INSERT INTO {0} SELECT 800 + i, meddle('{0}', 800 + i) FROM generate_series(0, 5) i {skip}",
+    "DELETE FROM {} WHERE p = 'b'",
+    "INSERT INTO {} SELECT generate_series(1, 40), 9, 'b' {skip}",
+    "SAVEPOINT s; TRUNCATE {}",
+    "INSERT INTO {} SELECT generate_series(1, 10), 10 {skip}",
+    "ROLLBACK TO s",
 ]
 MEDDLE = """
     CREATE FUNCTION meddle(t regclass, id int) RETURNS int LANGUAGE plpgsql AS $$ BEGIN

@@ -204,6 +204,7 @@ def test_an_update_keeps_what_the_foreign_table_omits(lake, create):
     )
     lake.run("UPDATE part SET v = 'c'")
     assert lake.rows("SELECT n::text, v FROM t") == [("3.5", "c")]
+    lake.fails("0A000", 'column "v"', "UPDATE part SET v = NULL")
     lake.fails("0A000", '"sum"', "UPDATE t SET n = -999.9")
     lake.fails("22003", "cannot hold", "INSERT INTO t VALUES (2, 900), (2, 900)")
 
