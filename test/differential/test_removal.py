@@ -19,7 +19,11 @@ TABLES = {
         "file-index.bloom-filter.columns": "v",
         "file-index.in-manifest-threshold": "1 b",
     },
-    "changelog files": {"changelog-producer": "input", "manifest.merge-min-count": "3"},
+    "changelog files and sidecars": {
+        "changelog-producer": "input",
+        "manifest.merge-min-count": "3",
+        "manifest.sidecar.enabled": "true",
+    },
     "long-lived changelog files": {"changelog-producer": "lookup", **DECOUPLED},
     "long-lived deltas": {"manifest.format": "orc", **DECOUPLED},
 }

@@ -119,6 +119,13 @@ read_list(FileWalk *walk, ManifestRef ref, bool is_lenient)
 	const ManifestList *list = manifest_source_list(walk->source, ref, is_lenient);
 
 	report(walk, (TableFile){ROLE_LIST, .name = ref.name});
+	for (int i = 0; list && i < list->count; i++)
+	{
+		StringList sidecars = manifest_sidecars(&list->items[i]);
+
+		for (int j = 0; j < sidecars.count; j++)
+			report(walk, (TableFile){ROLE_MANIFEST, .name = sidecars.items[j]});
+	}
 	return list ? *list : (ManifestList){0};
 }
 

@@ -24,7 +24,7 @@ typedef enum FileRole
 	ROLE_DATA, /* also a changelog file, or an extra file of either */
 	ROLE_INDEX,
 	ROLE_STATISTICS,
-	ROLE_MANIFEST, /* also an index manifest */
+	ROLE_MANIFEST, /* also a sidecar, or an index manifest */
 	ROLE_LIST,
 } FileRole;
 

@@ -121,16 +121,6 @@ sweep_discard(Sweep *sweep, RootList roots)
 }
 
 void
-sweep_discard_branch(Sweep *sweep, const char *branch)
-{
-	const TableDir *table = &sweep->version->table->dir;
-	TableDir dir = {table->io, table->root, branch};
-
-	for (RootKind kind = 0; kind < ROOT_KINDS; kind++)
-		sweep_discard(sweep, roots_list(&dir, kind));
-}
-
-void
 sweep_keep_changelogs(Sweep *sweep, RootList snapshots)
 {
 	files_in_use_add_changelogs(sweep->used, snapshots);

@@ -29,7 +29,6 @@ extern bool sweep_is_unfinished(const TableDir *dir);
 extern Sweep *sweep_create(const TableVersion *version);
 
 extern void sweep_discard(Sweep *sweep, RootList roots);
-extern void sweep_discard_branch(Sweep *sweep, const char *branch);
 
 /* Of the discarded snapshots, these will live on as changelogs. */
 extern void sweep_keep_changelogs(Sweep *sweep, RootList snapshots);

@@ -94,17 +94,30 @@ may_name_file(const Field *field, Value value)
 }
 
 static void
-require_understood_records(InputFile *file, const DataType *known)
+require_understood_records(InputFile *file, const DataType *known, FieldTest test)
 {
 	ErrorScope scope;
 
 	error_scope_enter(&scope, "Paimon manifest", file->uri);
 
-	const char *field = file_find_unknown_value(file, known, may_name_file);
+	const char *field = file_find_unknown_value(file, known, test);
 
 	if (field)
 		refuse_field(field);
 	error_scope_leave(&scope);
+}
+
+static bool
+lists_sidecars(const Field *field)
+{
+	return string_equal(field->name, "_EXTRA_FILES") && field->type->kind == TYPE_ARRAY &&
+		   field->type->element->kind == TYPE_VARCHAR;
+}
+
+static bool
+may_name_other_file(const Field *field, Value value)
+{
+	return !lists_sidecars(field) && may_name_file(field, value);
 }
 
 const ManifestList *
@@ -112,9 +125,30 @@ read_understood_list(InputFile *file)
 {
 	const ManifestList *list = manifest_list_read(file);
 
-	if (list->has_unknown_fields)
-		require_understood_records(file, manifest_list_type());
-	return list;
+	if (!list->has_unknown_fields)
+		return list;
+	require_understood_records(file, manifest_list_type(), may_name_other_file);
+	return manifest_list_read_whole(file);
+}
+
+StringList
+manifest_sidecars(const ManifestMeta *meta)
+{
+	StringList names = {0};
+
+	for (int i = 0; meta->whole_type && i < meta->whole_type->nfields; i++)
+	{
+		Value array = meta->whole_record[i];
+
+		if (array.is_null || !lists_sidecars(&meta->whole_type->fields[i]))
+			continue;
+		for (int j = 0; j < array.count; j++)
+		{
+			if (!array.items[j].is_null)
+				string_list_add(&names, string_of_bytes(array.items[j].bytes));
+		}
+	}
+	return names;
 }
 
 const Manifest *
@@ -123,7 +157,7 @@ read_understood_manifest(InputFile *file)
 	Arena *scratch = arena_create("paimon manifest type");
 	Arena *caller = arena_switch(scratch);
 
-	require_understood_records(file, manifest_entry_type());
+	require_understood_records(file, manifest_entry_type(), may_name_file);
 	arena_switch(caller);
 	arena_delete(scratch);
 	return manifest_read(file);
@@ -135,6 +169,6 @@ read_understood_index(InputFile *file)
 	const IndexManifest *index = index_manifest_read(file);
 
 	if (index_manifest_has_unknown_fields(index))
-		require_understood_records(file, index_entry_type());
+		require_understood_records(file, index_entry_type(), may_name_file);
 	return index;
 }

@@ -15,4 +15,7 @@ extern const ManifestList *read_understood_list(InputFile *file);
 extern const Manifest *read_understood_manifest(InputFile *file);
 extern const IndexManifest *read_understood_index(InputFile *file);
 
+/* The files that Paimon 2.1 may keep beside a manifest, for a record of such a list. */
+extern StringList manifest_sidecars(const ManifestMeta *meta);
+
 #endif /* PAIMON_UNDERSTOOD_H */
