@@ -15,6 +15,7 @@
 #include "table/compact/bucket_work.h"
 #include "table/compact/compaction_steps.h"
 #include "table/compact/postponed_rows.h"
+#include "table/maintain/append_compaction.h"
 
 /* After losing a bucket to rivals this often, it is left to them. */
 #define MAX_REPLANS 10
@@ -87,7 +88,7 @@ needs_work(const Compaction *self, const BucketFiles *bucket, int64_t newest_seq
 	if (strategy == COMPACT_OWED)
 		return is_owed(self->layout, bucket, newest_sequence);
 	if (!self->rules)
-		return false;
+		return append_compaction_is_due(self->request, self->layout, bucket);
 	return bucket->bucket == BUCKET_POSTPONED ||
 		   pick_unit(self->rules, strategy, bucket).inputs.count > 0;
 }
@@ -156,13 +157,18 @@ static void
 compact_bucket(Compaction *self, WorkBatch *batch, const BucketFiles *bucket)
 {
 	CompactionStrategy strategy = is_wanted(self, bucket) ? self->request->strategy : COMPACT_OWED;
-	WorkScope scope = bucket->bucket == BUCKET_POSTPONED ? SCOPE_PLACEMENT : SCOPE_LEVELS;
+	WorkScope scope = !self->rules						   ? SCOPE_INPUTS
+					  : bucket->bucket == BUCKET_POSTPONED ? SCOPE_PLACEMENT
+														   : SCOPE_LEVELS;
 	BucketWork *work = work_batch_add(batch, scope, bucket, self->live);
 
 	require_no_other_writer(self->layout->version, batch->allows_shared_writes);
 	progress_report("compacting", LESSER(self->progress.done, self->progress.total),
 					self->progress.total);
-	if (scope == SCOPE_PLACEMENT)
+	if (scope == SCOPE_INPUTS)
+		work->changes = append_compact_bucket(self->request, self->layout, bucket, &work->leftovers,
+											  &work->has_more);
+	else if (scope == SCOPE_PLACEMENT)
 		place_postponed_rows(self->rules, work);
 	else if (batch->is_indivisible)
 		work->changes =

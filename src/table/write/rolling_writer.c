@@ -174,10 +174,14 @@ rolling_writer_append(RollingWriter *writer, BatchReader *reader)
 	if (layout->is_keyed)
 		describe_records(writer, columns, reader->selection);
 	writer_append(writer->encoder, columns, reader->selection);
-	if (writer_size(writer->encoder) >= layout->target_file_size)
-		end_file(writer);
-	else if (writer_memory(writer->encoder) > writer->target.memory)
+	if (writer_size(writer->encoder) >= layout->target_file_size ||
+		writer_memory(writer->encoder) > writer->target.memory)
+	{
+		/* Open pages count uncompressed.  A file that ended by that might be compacted for ever. */
 		writer_flush(writer->encoder);
+		if (writer_size(writer->encoder) >= layout->target_file_size / 10 * 9)
+			end_file(writer);
+	}
 	arena_switch(caller);
 }
 

@@ -171,16 +171,17 @@ rewritten(RemovalCommit *commit, const TableVersion *latest, const FileRemoval *
 	return rewrite->files;
 }
 
-static void
-add_files(DataFileList *list, DataFileList more)
+/* Java leaves a file without vectors in a bucket that has had some. */
+static bool
+is_unused_when_empty(const IndexFile *index)
 {
-	for (int i = 0; i < more.count; i++)
-		*array_push(list->items, list->count) = more.items[i];
+	return string_equal(index->type, HASH_INDEX) ||
+		   (string_equal(index->type, DELETION_VECTOR_INDEX) && index->nranges == 0);
 }
 
 /* A partition that gets new rows keeps its hash indexes, by which they were placed. */
 static void
-retire_hash_indexes(const Removals *removals, const TableVersion *latest, ChangeSet *changes)
+retire_unused_indexes(const Removals *removals, const TableVersion *latest, ChangeSet *changes)
 {
 	IndexFileList stored = index_manifest_files(version_index_manifest(latest));
 	HashMap *emptied = hash_map_create();
@@ -193,7 +194,7 @@ retire_hash_indexes(const Removals *removals, const TableVersion *latest, Change
 		hash_map_remove(emptied, changes->added_indexes.items[i]->partition);
 	for (int i = 0; i < stored.count; i++)
 	{
-		if (string_equal(stored.items[i]->type, HASH_INDEX) &&
+		if (is_unused_when_empty(stored.items[i]) &&
 			hash_map_get(emptied, stored.items[i]->partition))
 			*array_push(changes->removed_indexes.items, changes->removed_indexes.count) =
 				stored.items[i];
@@ -244,10 +245,11 @@ removal_commit_amend(void *arg, const TableVersion *latest, ChangeSet *changes,
 		*array_push(changes->removed.items, changes->removed.count) = removal->file;
 		deletion_index_forget(vectors, removal->file);
 		if (!is_emptied)
-			add_files(&changes->added, rewritten(commit, latest, removal, stored, leftovers));
+			data_file_list_add_all(&changes->added,
+								   rewritten(commit, latest, removal, stored, leftovers));
 	}
-	retire_hash_indexes(commit->removals, latest, changes);
 	deletion_index_write(vectors, changes, &commit->index_files);
+	retire_unused_indexes(commit->removals, latest, changes);
 }
 
 void
