@@ -6,7 +6,11 @@ from random import Random
 import pytest
 
 from differential.compare import Comparison
+from differential.datatypes import scalar_types
+from differential.histories import generator_for
 from differential.java import change
+from differential.test_types import numbered
+from differential.test_types import random_rows as typed_rows
 
 COLUMNS = {"k": "INT", "v": "INT", "s": "STRING"}
 VECTORS = {"deletion-vectors.enabled": "true"}
@@ -138,3 +142,20 @@ def test_java_writes_on_after_a_rescale(shared_java, db):
     assert rows_of(table) == rows_of(twin)
     assert changes_since(table, 0) == changes_since(twin, 0)
     assert json.loads((table.path / "schema/schema-1").read_text())["options"]["bucket"] == "5"
+
+
+@pytest.mark.parametrize("format_", ["parquet", "orc", "avro"])
+def test_every_type_survives(shared_java, db, seed, format_):
+    generator = generator_for(shared_java, Random(seed), [format_])
+    types = scalar_types(generator.max_precision) + [generator.type(3) for _ in range(10)]
+    columns = numbered(types)
+    options = {"bucket": "1", "file.format": format_}
+    table = shared_java.create({"k": "INT", **columns}, ["k"], options=options)
+    for step in (2, 3):
+        rows = typed_rows(generator, columns, 20)
+        table.write([[i * step, *row] for i, row in enumerate(rows)])
+    before = table.read()
+    db.import_schema("db")
+    db.run("SELECT paimon.compact('t'), paimon.rescale('t', 2)")
+    comparison = Comparison(db)
+    comparison.check(before, table.read())

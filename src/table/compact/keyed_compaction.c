@@ -15,9 +15,8 @@
 #include "base/error.h"
 #include "base/progress.h"
 #include "table/compact/changelog_rows.h"
-#include "table/compact/wanted_keys.h"
+#include "table/compact/lookup.h"
 #include "table/merge/merged_rows.h"
-#include "table/read/prune.h"
 #include "table/write/data_file.h"
 #include "table/write/removal/deletion_index.h"
 #include "table/write/rolling_writer.h"
@@ -73,23 +72,6 @@ consults_deeper_levels(const KeyedCompaction *self)
 	return layout->needs_lookup && self->unit->deeper.count > 0 &&
 		   (self->changelog || layout->has_deletion_vectors ||
 			layout->rules.engine != ENGINE_DEDUPLICATE || settled_values_matter(&layout->rules));
-}
-
-static void
-add_consulted_files(const KeyedCompaction *self, DataFileList new_files,
-					OrderedMergeRequest *request)
-{
-	DataFileList deeper = self->unit->deeper;
-	DataFileList candidates = {0};
-
-	request->wanted_keys = wanted_keys_of(request->scan, new_files, deeper);
-	for (int i = 0; i < deeper.count; i++)
-	{
-		check_interrupts();
-		if (file_may_match(request->scan, deeper.items[i], request->wanted_keys))
-			*array_push(candidates.items, candidates.count) = deeper.items[i];
-	}
-	request->consulted = sections_of(self->rules, candidates);
 }
 
 static ReplacedRows *
@@ -186,7 +168,7 @@ merge_sections(KeyedCompaction *self, SplitList sections, bool writes_data)
 	};
 
 	if (new_files.count > 0 && consults_deeper_levels(self))
-		add_consulted_files(self, new_files, &request);
+		consult_deeper_files(self->rules, new_files, self->unit->deeper, &request);
 	if (writes_data || request.consulted.count > 0 || (self->changelog && new_files.count > 0))
 		run_merge(self, &request, writes_data);
 	arena_delete(arena_switch(caller));

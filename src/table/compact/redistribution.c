@@ -19,6 +19,7 @@
 
 /* Rows of any further bucket wait for another pass over the input. */
 #define MAX_OPEN_BUCKETS 32
+#define MAX_OPEN_COLUMNS 4096 /* each has an encoder */
 #define WRITERS_MEMORY (96 * MIB)
 
 #define NO_WRITER MAX_OPEN_BUCKETS
@@ -47,6 +48,7 @@ typedef struct Dealer
 	RollingWriter *writers[MAX_OPEN_BUCKETS];
 	NewBucket *open[MAX_OPEN_BUCKETS];
 	int nopen;
+	int max_open;
 } Dealer;
 
 /* Which of the open writers takes the bucket's rows in this pass, if any does. */
@@ -58,7 +60,7 @@ writer_of_bucket(Dealer *dealer, int number)
 
 	if (bucket && bucket->pass >= dealer->first_pass)
 		return bucket->pass == dealer->pass ? bucket->writer : NO_WRITER;
-	if (dealer->nopen == MAX_OPEN_BUCKETS)
+	if (dealer->nopen == dealer->max_open)
 	{
 		dealer->needs_another_pass = true;
 		return NO_WRITER;
@@ -184,14 +186,17 @@ DataFileList
 redistribute(const WriteLayout *layout, BucketList buckets, int new_count, Leftovers *leftovers)
 {
 	WriteLayout *rescaled = mem_copy(layout, sizeof(WriteLayout));
+	int most_writers = GREATER(MAX_OPEN_COLUMNS / layout->file_type->nfields, 2);
+	int max_open = LESSER(LESSER(new_count, most_writers), MAX_OPEN_BUCKETS);
 	Dealer dealer = {
 		.target = {.layout = rescaled,
 				   .partition = buckets.items[0]->partition,
 				   .source = FILE_FROM_COMPACTION,
-				   .memory = WRITERS_MEMORY / LESSER(new_count, MAX_OPEN_BUCKETS),
+				   .memory = WRITERS_MEMORY / max_open,
 				   .leftovers = leftovers},
 		.row_type = record_type_of(layout),
 		.arena = arena_current(),
+		.max_open = max_open,
 		.by_number = hash_map_create(),
 	};
 	DataFileList files = {0};

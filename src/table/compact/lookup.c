@@ -1,12 +1,13 @@
 /*
- * wanted_keys.c
- *	  A condition that lets a lookup skip the pages which hold none of its keys.
+ * lookup.c
+ *	  Choosing the deeper files, and the pages of those, that may hold a new key.
  */
-#include "table/compact/wanted_keys.h"
+#include "table/compact/lookup.h"
 
 #include "base/bounds.h"
 #include "spec/binary_row.h"
 #include "table/read/file_reader.h"
+#include "table/read/prune.h"
 
 /* More keys than this leave few pages to skip. */
 #define MAX_LISTED_KEYS 16384
@@ -94,7 +95,8 @@ read_keys(BranchScan *scan, const DataFile *file, KeyValues *columns)
 	arena_delete(scratch);
 }
 
-const Predicate *
+/* Over the scan's row type.  It accepts at least every key of the files, and may be NULL. */
+static const Predicate *
 wanted_keys_of(BranchScan *scan, DataFileList files, DataFileList searched)
 {
 	const DataType *key_type = scan->request.version->schema->key_type;
@@ -117,4 +119,20 @@ wanted_keys_of(BranchScan *scan, DataFileList files, DataFileList searched)
 														 columns[i].count));
 	}
 	return predicate;
+}
+
+void
+consult_deeper_files(const CompactionRules *rules, DataFileList new_files, DataFileList deeper,
+					OrderedMergeRequest *request)
+{
+	DataFileList candidates = {0};
+
+	request->wanted_keys = wanted_keys_of(request->scan, new_files, deeper);
+	for (int i = 0; i < deeper.count; i++)
+	{
+		check_interrupts();
+		if (file_may_match(request->scan, deeper.items[i], request->wanted_keys))
+			*array_push(candidates.items, candidates.count) = deeper.items[i];
+	}
+	request->consulted = sections_of(rules, candidates);
 }
