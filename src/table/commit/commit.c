@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "table/commit/conflicts.h"
 #include "table/compact/after_commit.h"
+#include "table/compact/rehearsal.h"
 #include "io/uri.h"
 #include "table/write/buckets/streaming_jobs.h"
 #include "table/write/data_file.h"
@@ -186,6 +187,10 @@ plan_changes(void *arg, const TableVersion *latest)
 
 		outrank_committed_records(commit, sequences, commit->files, false);
 		outrank_committed_records(commit, sequences, commit->changelog, true);
+
+		/* It takes time, in which a stream of small commits could win every race. */
+		if (snapshot_commit_lost_races(commit->snapshot) < RACES_WITHOUT_LEAD)
+			rehearse_compaction(latest, commit->files);
 	}
 
 	/* What the amendment adds is for this attempt only. */

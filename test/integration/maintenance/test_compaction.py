@@ -394,6 +394,16 @@ def test_changes_see_the_rows_that_await_compaction(lake, make):
     assert table.rows() == [(1, 11), (3, 1), (4, 41)]
 
 
+def test_a_record_that_cannot_be_merged_is_not_committed(lake, make):
+    table = make(SUMS | VECTORS | {"fields.v.sum.fail-on-overflow": "true"})
+    insert_range(lake, 1, 2000, 2**31 - 2)
+    stored = table.stored()
+    lake.fails("22003", "overflow", "INSERT INTO t VALUES (0, 0), (7, 2)")
+    assert table.stored() == stored
+    lake.run("INSERT INTO t VALUES (7, 1)")
+    assert lake.rows("SELECT * FROM t WHERE k IN (0, 7)") == [(7, 2**31 - 1)]
+
+
 def test_a_failed_compaction_does_not_fail_the_commit(lake, make):
     table = make(VECTORS)
     insert_range(lake, 1, 3, 0)
