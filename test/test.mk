@@ -157,14 +157,19 @@ format:
 	$(VENV) ruff check --quiet --select I --fix test
 	$(VENV) ruff format --quiet test
 
-BENCHMARKS = $(addprefix bench-,scans queries merges large_values resources latency write growth subscriptions interrupts)
+BENCHMARKS = $(addprefix bench-,scans queries merges large_values resources latency write growth \
+	compaction expiry maintenance subscriptions interrupts)
 
-.PHONY: bench bench-deps $(BENCHMARKS)
+.PHONY: bench bench-deps bench-java $(BENCHMARKS)
 bench: $(BENCHMARKS)
 
 bench-deps: deps
 	@$(VENV) pip install --quiet --disable-pip-version-check -r test/bench/requirements.txt
 
-bench-scans bench-queries bench-merges bench-large_values bench-resources bench-write bench-growth: bench-deps
+bench-java:
+	@test/scripts/deps python java
+
+bench-write bench-compaction: bench-java
+$(filter-out bench-latency bench-subscriptions bench-interrupts,$(BENCHMARKS)): bench-deps
 $(BENCHMARKS): bench-%: all deps
 	PYTHONPATH=test $(VENV) python -m bench.$* $(ARGS)

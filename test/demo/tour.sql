@@ -45,6 +45,16 @@ SET paimon_fdw.as_of = '2026-01-02 18:00+00';
 SELECT count(*) FROM sales.orders;
 RESET paimon_fdw.as_of;
 
+-- Create a table in the lake and write to it. A background worker compacts it and expires its snapshots.
+CREATE FOREIGN TABLE sales.visits (id bigint, page text) SERVER lake OPTIONS (auto_maintenance 'true');
+SELECT paimon.create_table_for('sales.visits', primary_key => '{id}');
+INSERT INTO sales.visits VALUES (1, '/home'), (2, '/pricing'), (3, '/docs');
+UPDATE sales.visits SET page = '/signup' WHERE id = 2;
+DELETE FROM sales.visits WHERE id = 3;
+SELECT files_before, files_after FROM paimon.compact('sales.visits');
+SELECT * FROM sales.visits ORDER BY id;
+SELECT foreign_table, state FROM paimon.maintenance_status;
+
 -- Keep a full-text search table current. Background workers follow the lake; paimon.sync catches up now.
 CREATE TABLE customer_search (
     id    bigint PRIMARY KEY,
