@@ -9,10 +9,13 @@
 #include "table/commit/manifests.h"
 #include "table/maintain/expiry.h"
 #include "table/maintain/manifest_compaction.h"
+#include "table/maintain/partition_expiry.h"
 
 /* With many retained snapshots, reading them again and again takes a tenth of the time at most. */
 #define MANY_SNAPSHOTS 200
 #define EXPIRY_REST_FACTOR 10
+
+#define DEFAULT_PARTITION_CHECK_MILLIS (3600 * MILLIS_PER_SECOND)
 
 /* Shorter than the pause between two passes. */
 #define QUIET_MILLIS 400
@@ -58,6 +61,34 @@ maintenance_survey(const OwnedTable *table, bool in_background)
 						"not supported"
 					  : NULL,
 	};
+}
+
+static bool
+partitions_are_due(const OwnedTable *table, const Survey *survey)
+{
+	return latest_of(table)->snapshot && partitions_expire_by_options(latest_of(table)->schema);
+}
+
+static StepResult
+run_partition_expiry(const OwnedTable *table)
+{
+	ExpiredPartitions expired =
+		expire_partitions(&(PartitionExpiry){.version = latest_of(table),
+											 .age_millis = AGE_FROM_OPTIONS,
+											 .allows_shared_writes = table->allows_shared_writes});
+
+	if (expired.names.count == 0)
+		return (StepResult){0};
+	return (StepResult){.action =
+							string_format("expired %s", counted(expired.names.count, "partition"))};
+}
+
+static int64
+rest_after_partitions(const OwnedTable *table, int64 overhead_millis)
+{
+	return properties_get_duration(&latest_of(table)->schema->options,
+								   "partition.expiration-check-interval",
+								   DEFAULT_PARTITION_CHECK_MILLIS);
 }
 
 static bool
@@ -141,6 +172,8 @@ rest_after_expiry(const OwnedTable *table, int64 overhead_millis)
 }
 
 const MaintenanceStep maintenance_steps[MAINTENANCE_STEPS] = {
+	{"expiring partitions", partitions_are_due, run_partition_expiry,
+	 .rest_millis = rest_after_partitions},
 	{"compacting", compaction_is_due, .run = run_compaction},
 	{"merging manifests", manifests_are_due, .run = run_manifest_compaction},
 	{"expiring snapshots", snapshots_are_due, run_expiry, .removes_history = true,

@@ -33,7 +33,7 @@ typedef struct MaintenanceStep
 	int64 (*rest_millis)(const OwnedTable *table, int64 overhead_millis);
 } MaintenanceStep;
 
-#define MAINTENANCE_STEPS 3
+#define MAINTENANCE_STEPS 4
 
 extern const MaintenanceStep maintenance_steps[MAINTENANCE_STEPS];
 

@@ -15,6 +15,7 @@ from support.loopback import Proxy, answer
 from support.subscriptions import Subscription, call
 
 KEEP_FEW = {"snapshot.num-retained.min": "2", "snapshot.num-retained.max": "3"}
+SECONDS = 3 * int(os.environ.get("PAIMON_ROUNDS", 1))
 ON = "OPTIONS (ADD auto_maintenance 'true')"
 WORKERS = "SELECT pid FROM pg_stat_activity WHERE datname = %s AND backend_type ^@ 'paimon_fdw'"
 
@@ -66,7 +67,7 @@ def test_commits_wake_the_worker(any_lake, warehouse):
 
     db.run(f"ALTER SERVER lake {ON}")
     wait_for_tidy(db, warehouse)
-    wait_until(lambda: snapshots(warehouse, "log") == 3)
+    wait_for_tidy(db, warehouse, "log")
     assert db.column("SELECT foreign_table::text FROM paimon.maintenance_status") == ["log", "t"]
 
     # Only a commit can have it looked at again.
@@ -123,6 +124,30 @@ def test_maintain(lake, warehouse):
     lake.run("ROLLBACK")
     lake.fails("42809", "not a foreign table", "CALL paimon.maintain('pg_class')")
     lake.run("DO $$BEGIN INSERT INTO t VALUES (9, 0); CALL paimon.maintain('t'); END$$")
+
+
+def test_what_only_time_makes_due(lake, warehouse):
+    options = {
+        "partition.expiration-time": "7 d",
+        "partition.timestamp-formatter": "yyyy-MM-dd",
+        "snapshot.num-retained.min": "1",
+        "snapshot.time-retained": "1 s",
+        "consumer.expiration-time": "2 s",
+    }
+    call(lake, "create_database", "lake", "db")
+    lake.run("CREATE FOREIGN TABLE t (day text, v int) SERVER lake OPTIONS (database 'db')")
+    call(lake, "create_table_for", "t", partitioned_by=["day"], options=json.dumps(options))
+    lake.run("INSERT INTO t VALUES ('2001-01-01', 1), ('2999-01-01', 2)")
+    call(lake, "reset_consumer", "t", "abandoned", 1)
+    lake.run(f"ALTER FOREIGN TABLE t {ON}")
+    wait_until(lambda: lake.column("SELECT v FROM t") == [2])
+
+    # The worker leaves partitions alone for an hour now, but a call does not.
+    lake.run("INSERT INTO t VALUES ('2002-01-01', 3)")
+    wait_until(lambda: snapshots(warehouse) == 1 and count(warehouse, "day=2001*/*/*") == 0)
+    assert count(warehouse, "consumer/*") == 0 and lake.value("SELECT sum(v) FROM t") == 5
+    lake.run("CALL paimon.maintain('t')")
+    assert lake.column("SELECT v FROM t") == [2]
 
 
 def test_rights(lake, connect, warehouse):
@@ -251,12 +276,12 @@ def test_before_the_extension_is_updated(db, warehouse):
     wait_for_tidy(db, warehouse)
 
 
+@pytest.mark.timeout(SECONDS + 300)
 def test_writers_readers_and_a_subscription(lake, connect, warehouse, server_log):
     """Each writer counts up, in one commit storing the count under a new key and under its own."""
-    seconds = 3 * int(os.environ.get("PAIMON_ROUNDS", 1))
     create(lake, options=KEEP_FEW | {"bucket": "2"}, auto_maintenance="true")
     subscription = Subscription(lake, "t", ["k"], enabled=True, workers=1)
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + SECONDS
     counts = [0] * 8
 
     def count_up(db, writer):
