@@ -280,3 +280,12 @@ def test_a_large_buffer_is_sorted_and_keeps_the_order_of_arrival(lake, key):
     lake.run("INSERT INTO t SELECT * FROM heap WHERE i > 2000")
     last = f"SELECT max(i) FROM heap GROUP BY {', '.join(names)} ORDER BY 1"
     assert lake.column("SELECT i FROM t ORDER BY 1") == lake.column(last)
+
+
+@pytest.mark.parametrize("options", [{"merge-engine": "first-row"}, SUM, {"ignore-delete": "true"}])
+def test_all_rows_can_go_where_single_ones_cannot(lake, create, options):
+    create(options)
+    for statement in "TRUNCATE t", "DELETE FROM t":
+        lake.run("INSERT INTO t VALUES (1, 1, 10, 'old'), (2, 1, 10, 'old')")
+        lake.run(f"{statement}; INSERT INTO t VALUES (1, 2, 5, 'new')")
+        assert lake.rows(ROWS) == [(1, 2, 5, "new")]
