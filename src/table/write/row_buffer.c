@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "spec/binary_row.h"
-#include "table/write/row_sort.h"
+#include "table/write/radix_sort.h"
 #include "vector/gather.h"
 
 static const TableSchema *
@@ -153,8 +153,8 @@ row_buffer_order(const RowBuffer *buffer, BucketRows *bucket)
 
 	for (int i = 0; i < ncolumns; i++)
 		key[i] = buffer->columns[buffer->key_columns[i]];
-	sort_rows(&(RowOrder){key, ncolumns, compare_rows, (void *) buffer}, bucket->rows,
-			  bucket->nrows);
+	radix_sort_rows(&(RowOrder){key, ncolumns, compare_rows, (void *) buffer}, bucket->rows,
+					bucket->nrows);
 }
 
 int

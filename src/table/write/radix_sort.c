@@ -1,12 +1,12 @@
 /*
- * row_sort.c
+ * radix_sort.c
  *	  Sorting row numbers by the values of some columns.
  *
  * Comparing two rows misses the cache twice.  So each row gets a 32-bit code for
  * the leading part of a column, in which the rows differ, and is radix-sorted by
  * that.  Rows with equal codes are sorted again, until few are left to compare.
  */
-#include "table/write/row_sort.h"
+#include "table/write/radix_sort.h"
 
 #include "base/error.h"
 #include "base/memory.h"
@@ -88,7 +88,7 @@ can_encode(const Vector *column)
 }
 
 static void
-radix_sort(uint32_t *codes, int32_t *rows, int count)
+sort_by_codes(uint32_t *codes, int32_t *rows, int count)
 {
 	uint32_t varying = 0;
 	bool is_sorted = true;
@@ -145,7 +145,7 @@ sort_from(const RowOrder *order, int position, int depth, int32_t *rows, uint32_
 						? encode_strings(column, rows, count, codes)
 						: encode_integers(column, rows, count, codes);
 
-	radix_sort(codes, rows, count);
+	sort_by_codes(codes, rows, count);
 	for (int start = 0, end; start < count; start = end)
 	{
 		for (end = start + 1; end < count && codes[end] == codes[start];)
@@ -160,7 +160,7 @@ sort_from(const RowOrder *order, int position, int depth, int32_t *rows, uint32_
 }
 
 void
-sort_rows(const RowOrder *order, int32_t *rows, int count)
+radix_sort_rows(const RowOrder *order, int32_t *rows, int count)
 {
 	if (count > MAX_RADIX_ROWS)
 	{

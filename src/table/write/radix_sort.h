@@ -1,9 +1,9 @@
 /*
- * row_sort.h
+ * radix_sort.h
  *	  Sorting row numbers by the values of some columns.
  */
-#ifndef PAIMON_ROW_SORT_H
-#define PAIMON_ROW_SORT_H
+#ifndef PAIMON_RADIX_SORT_H
+#define PAIMON_RADIX_SORT_H
 
 #include "vector/vector.h"
 
@@ -18,6 +18,6 @@ typedef struct RowOrder
 } RowOrder;
 
 /* Rows that compare equal keep their order. */
-extern void sort_rows(const RowOrder *order, int32_t *rows, int count);
+extern void radix_sort_rows(const RowOrder *order, int32_t *rows, int count);
 
-#endif /* PAIMON_ROW_SORT_H */
+#endif /* PAIMON_RADIX_SORT_H */
