@@ -43,6 +43,11 @@ test-java: all $(TEST_PROGRAMS)
 	@test/scripts/deps python java
 	$(PYTEST) test/differential $(ARGS)
 
+.PHONY: test-iceberg
+test-iceberg: all
+	@test/scripts/deps python java
+	$(PYTEST) test/iceberg $(ARGS)
+
 .PHONY: test-engines
 test-engines: all
 	@test/scripts/deps python java
@@ -158,7 +163,7 @@ format:
 	$(VENV) ruff format --quiet test
 
 BENCHMARKS = $(addprefix bench-,scans queries merges large_values resources latency write growth \
-	compaction expiry maintenance subscriptions interrupts)
+	compaction expiry maintenance subscriptions interrupts iceberg)
 
 .PHONY: bench bench-deps bench-java $(BENCHMARKS)
 bench: $(BENCHMARKS)

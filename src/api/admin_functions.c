@@ -25,6 +25,7 @@
 #include "catalog/admin.h"
 #include "io/uri.h"
 #include "table/define/table_adoption.h"
+#include "table/iceberg/export.h"
 #include "table/maintain/expiry.h"
 
 PG_FUNCTION_INFO_V1(paimon_create_database);
@@ -195,6 +196,7 @@ paimon_create_tag(PG_FUNCTION_ARGS)
 		fail(FAIL_NOT_FOUND, "Paimon table \"%s\" has no snapshot to tag",
 			 source_label(&source->name));
 	catalog_create_tag(version->table, tag, version->snapshot, source->context.writer_zone);
+	iceberg_export_update(source->version);
 	PG_RETURN_INT64(version->snapshot->id);
 }
 

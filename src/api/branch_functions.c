@@ -17,6 +17,7 @@
 #include "table/branch/branching.h"
 #include "table/branch/rewind.h"
 #include "table/commit/commit_checks.h"
+#include "table/iceberg/export.h"
 
 PG_FUNCTION_INFO_V1(paimon_rollback_to);
 PG_FUNCTION_INFO_V1(paimon_create_branch);
@@ -81,8 +82,11 @@ paimon_rollback_to(PG_FUNCTION_ARGS)
 	refuse_transaction_block("paimon.rollback_to()");
 
 	VersionRequest request = arg_version(fcinfo);
+	const TableVersion *before = open_for_rewind(fcinfo);
+	int64 id = table_roll_back(before, request);
 
-	PG_RETURN_INT64(table_roll_back(open_for_rewind(fcinfo), request));
+	iceberg_export_update(before);
+	PG_RETURN_INT64(id);
 }
 
 Datum
@@ -94,6 +98,7 @@ paimon_fast_forward(PG_FUNCTION_ARGS)
 	const TableVersion *before = open_for_rewind(fcinfo);
 
 	table_fast_forward(before, branch);
+	iceberg_export_update(before);
 	if (!type_equal(version_reload(before)->schema->row_type, before->schema->row_type))
 		notice_with("Update its foreign tables with paimon.refresh_table.",
 					"Paimon table \"%s\" now has the columns of branch \"%s\"",

@@ -339,7 +339,7 @@ crc32_update(uint32_t crc, Bytes bytes)
 
 /* The room is allocated first, so that no error comes between zlib's start and its end. */
 Bytes
-gzip_compress(Bytes input)
+codec_deflate(Codec codec, Bytes input)
 {
 	size_t room = compressBound(input.length) + GZIP_FRAME_BYTES;
 	uint8_t *output = mem_alloc(room);
@@ -347,13 +347,14 @@ gzip_compress(Bytes input)
 					   .avail_in = (uInt) input.length,
 					   .next_out = output,
 					   .avail_out = (uInt) room};
-	int status = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + 16, 8,
-							  Z_DEFAULT_STRATEGY);
+	int status =
+		deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED,
+					 codec == CODEC_GZIP ? MAX_WBITS + 16 : -MAX_WBITS, 8, Z_DEFAULT_STRATEGY);
 
 	if (status == Z_OK)
 		status = deflate(&stream, Z_FINISH);
 	deflateEnd(&stream);
 	if (status != Z_STREAM_END)
-		fail(FAIL_LIMIT, "could not compress with gzip: out of memory");
+		fail(FAIL_LIMIT, "could not compress: out of memory");
 	return bytes_of(output, stream.total_out);
 }

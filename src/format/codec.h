@@ -1,6 +1,6 @@
 /*
  * codec.h
- *	  Decompression, gzip and checksums.
+ *	  Decompression, deflation and checksums.
  *
  * Output is appended to a buffer, which may move, and which a caller empties
  * to reuse.  The buffer grows with what the input really yields, never with
@@ -31,8 +31,8 @@ extern void codec_decompress_exact(Codec codec, Bytes input, size_t size, ByteBu
 /* False if it yields more than that many.  With SIZE_MAX, only MAX_ALLOCATION bounds it. */
 extern bool codec_decompress_bounded(Codec codec, Bytes input, size_t limit, ByteBuffer *output);
 
-/* Into the current arena. */
-extern Bytes gzip_compress(Bytes input);
+/* With CODEC_GZIP or CODEC_DEFLATE, into the current arena. */
+extern Bytes codec_deflate(Codec codec, Bytes input);
 
 /* Continues the CRC-32 of zlib and java.util.zip, which starts from 0. */
 extern uint32_t crc32_update(uint32_t crc, Bytes bytes);

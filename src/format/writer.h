@@ -11,6 +11,7 @@
 #define PAIMON_WRITER_H
 
 #include "base/memory.h"
+#include "base/properties.h"
 #include "io/file_io.h"
 #include "vector/predicate.h"
 #include "vector/vector.h"
@@ -70,6 +71,13 @@ extern FileWriter *parquet_writer_open(OutputFile *file, const DataType *row_typ
 extern FileWriter *avro_writer_open(OutputFile *file, const DataType *row_type,
 									WriteOptions options);
 
+/*
+ * For Iceberg's manifests, whose header the caller supplies, schema included.  A map is an
+ * array of pairs there.  It compresses with deflate, which all read.
+ */
+extern FileWriter *avro_writer_open_plain(OutputFile *file, const DataType *row_type,
+										  const Properties *header);
+
 /* Takes a vector for each field, flat or with a dictionary, and at most BATCH_ROWS rows. */
 extern void writer_append(FileWriter *writer, const Vector *const *columns, Selection rows);
 
@@ -90,6 +98,9 @@ extern void writer_flush(FileWriter *writer);
  * are in the current arena, and the writer's own memory is freed.
  */
 extern WrittenFile writer_finish(FileWriter *writer);
+
+/* The id that Paimon gives an element, key or value so many levels below a field, from 1. */
+extern int32_t derived_field_id(int32_t owner_id, int depth, bool is_key);
 
 /* For the writers themselves.  The first makes the writer's arena, a child of the current one. */
 extern FileWriter *writer_create(size_t size, const FileWriterOps *ops, OutputFile *file,

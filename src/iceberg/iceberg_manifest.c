@@ -27,8 +27,12 @@ enum ListField
 	REF_SPEC_ID,
 	REF_CONTENT,
 	REF_SEQUENCE,
-	REF_ADDED_ROWS,
-	REF_EXISTING_ROWS,
+	REF_MIN_SEQUENCE,
+	REF_SNAPSHOT_ID,
+	REF_FILES, /* these three have a field for each status */
+	REF_OLD_FILES = REF_FILES + 3,
+	REF_ROWS = REF_OLD_FILES + 3,
+	REF_FIRST_ROW_ID = REF_ROWS + 3,
 	REF_KEY_METADATA,
 	REF_PARTITIONS,
 };
@@ -36,6 +40,7 @@ enum ListField
 enum SummaryField
 {
 	SUMMARY_HAS_NULL,
+	SUMMARY_HAS_NAN,
 	SUMMARY_LOWER,
 	SUMMARY_UPPER,
 };
@@ -63,6 +68,7 @@ enum FileField
 	DATA_REFERENCED_PATH,
 	DATA_VECTOR_OFFSET,
 	DATA_VECTOR_SIZE,
+	DATA_FIRST_ROW_ID,
 };
 
 /* Records are taken apart in a scratch arena, and what is kept goes to the result's. */
@@ -96,17 +102,19 @@ list_type(Decoding *decoding, InputFile *file)
 {
 	const Field summary[] = {
 		[SUMMARY_HAS_NULL] = scalar("contains_null", TYPE_BOOLEAN),
+		[SUMMARY_HAS_NAN] = scalar("contains_nan", TYPE_BOOLEAN),
 		[SUMMARY_LOWER] = scalar("lower_bound", TYPE_VARBINARY),
 		[SUMMARY_UPPER] = scalar("upper_bound", TYPE_VARBINARY),
 	};
-	const Field fields[] = {
+	Field fields[] = {
 		[REF_PATH] = scalar("manifest_path", TYPE_VARCHAR),
 		[REF_LENGTH] = scalar("manifest_length", TYPE_BIGINT),
 		[REF_SPEC_ID] = scalar("partition_spec_id", TYPE_INT),
 		[REF_CONTENT] = scalar("content", TYPE_INT),
 		[REF_SEQUENCE] = scalar("sequence_number", TYPE_BIGINT),
-		[REF_ADDED_ROWS] = scalar("added_rows_count", TYPE_BIGINT),
-		[REF_EXISTING_ROWS] = scalar("existing_rows_count", TYPE_BIGINT),
+		[REF_MIN_SEQUENCE] = scalar("min_sequence_number", TYPE_BIGINT),
+		[REF_SNAPSHOT_ID] = scalar("added_snapshot_id", TYPE_BIGINT),
+		[REF_FIRST_ROW_ID] = scalar("first_row_id", TYPE_BIGINT),
 		[REF_KEY_METADATA] = scalar("key_metadata", TYPE_VARBINARY),
 
 		/* DataShard's field of that name has another type, and is always empty. */
@@ -114,6 +122,15 @@ list_type(Decoding *decoding, InputFile *file)
 								 type_array(ROW_OF(summary))),
 	};
 
+	for (EntryStatus status = ENTRY_EXISTING; status <= ENTRY_DELETED; status++)
+	{
+		const char *word = entry_status_name(status);
+
+		fields[REF_FILES + status] = scalar(string_format("%s_files_count", word), TYPE_INT);
+		fields[REF_OLD_FILES + status] =
+			scalar(string_format("%s_data_files_count", word), TYPE_INT);
+		fields[REF_ROWS + status] = scalar(string_format("%s_rows_count", word), TYPE_BIGINT);
+	}
 	return ROW_OF(fields);
 }
 
@@ -169,6 +186,7 @@ entry_type(Decoding *decoding, InputFile *file)
 		[DATA_EQUALITY_IDS] = typed("equality_ids", type_array(type_scalar(TYPE_INT))),
 		[DATA_REFERENCED_PATH] = scalar("referenced_data_file", TYPE_VARCHAR),
 		[DATA_VECTOR_OFFSET] = scalar("content_offset", TYPE_BIGINT),
+		[DATA_FIRST_ROW_ID] = scalar("first_row_id", TYPE_BIGINT),
 		[DATA_VECTOR_SIZE] = scalar("content_size_in_bytes", TYPE_BIGINT),
 	};
 	const Field fields[] = {
@@ -238,12 +256,6 @@ refuse_encryption(Value key_metadata)
 		fail(FAIL_UNSUPPORTED, "encrypted Iceberg files are not supported");
 }
 
-static int64_t
-sum_of_counts(Value a, Value b)
-{
-	return (int64_t) LESSER((Int128) take_optional(a, 0) + take_optional(b, 0), INT64_MAX);
-}
-
 static void
 add_ref(Decoding *decoding, const Value *record)
 {
@@ -259,6 +271,7 @@ add_ref(Decoding *decoding, const Value *record)
 			.lower = keep_bytes(decoding, summary[SUMMARY_LOWER]),
 			.upper = keep_bytes(decoding, summary[SUMMARY_UPPER]),
 			.has_null = take_optional(summary[SUMMARY_HAS_NULL], true),
+			.may_have_nan = take_optional(summary[SUMMARY_HAS_NAN], true),
 		};
 	}
 
@@ -268,11 +281,19 @@ add_ref(Decoding *decoding, const Value *record)
 		.spec_id = (int32_t) take_count(record[REF_SPEC_ID]),
 		.holds_deletes = take_optional(record[REF_CONTENT], CONTENT_DATA) != CONTENT_DATA,
 		.sequence = take_optional(record[REF_SEQUENCE], 0),
-		.live_rows = sum_of_counts(record[REF_ADDED_ROWS], record[REF_EXISTING_ROWS]),
+		.min_sequence = take_optional(record[REF_MIN_SEQUENCE], 0),
+		.snapshot_id = take_optional(record[REF_SNAPSHOT_ID], 0),
+		.first_row_id = take_optional(record[REF_FIRST_ROW_ID], NO_ROW_ID),
 		.ranges = keep(decoding, ranges, nranges * sizeof(PartitionRange)),
 		.nranges = nranges,
 	};
 
+	for (EntryStatus status = ENTRY_EXISTING; status <= ENTRY_DELETED; status++)
+	{
+		ref.files[status] = take_optional(record[REF_FILES + status],
+										  take_optional(record[REF_OLD_FILES + status], 0));
+		ref.rows[status] = take_optional(record[REF_ROWS + status], 0);
+	}
 	arena_switch(decoding->result_arena);
 	*array_push(decoding->list->items, decoding->list->count) = ref;
 }
@@ -412,6 +433,7 @@ add_entry(Decoding *decoding, const Value *record)
 		.row_count = take_count(file[DATA_ROW_COUNT]),
 		.size = take_optional(file[DATA_SIZE], UNKNOWN_SIZE),
 		.sequence = take_optional(record[ENTRY_SEQUENCE], SEQUENCE_INHERITED),
+		.first_row_id = take_optional(file[DATA_FIRST_ROW_ID], NO_ROW_ID),
 		.referenced_path = keep_string(decoding, file[DATA_REFERENCED_PATH]),
 		.vector = {take_optional(file[DATA_VECTOR_OFFSET], -1),
 				   take_optional(file[DATA_VECTOR_SIZE], -1)},

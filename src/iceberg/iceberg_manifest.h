@@ -17,6 +17,12 @@ typedef enum EntryStatus
 	ENTRY_DELETED,
 } EntryStatus;
 
+static inline const char *
+entry_status_name(EntryStatus status)
+{
+	return status == ENTRY_EXISTING ? "existing" : status == ENTRY_ADDED ? "added" : "deleted";
+}
+
 typedef enum FileContent
 {
 	CONTENT_DATA,
@@ -27,6 +33,9 @@ typedef enum FileContent
 /* An entry's sequence number, if it is that of its manifest. */
 #define SEQUENCE_INHERITED (-1)
 
+/* Before format 3; and in an entry, if its rows are numbered on from its manifest's first. */
+#define NO_ROW_ID (-1)
+
 /* A record of a manifest list.  Paths here and below are as stored: DataShard's are relative. */
 typedef struct IcebergManifestRef
 {
@@ -35,7 +44,11 @@ typedef struct IcebergManifestRef
 	int32_t spec_id;
 	bool holds_deletes;
 	int64_t sequence;
-	int64_t live_rows;			  /* 0 if unknown */
+	int64_t min_sequence;
+	int64_t snapshot_id;			  /* that added it */
+	int64_t files[ENTRY_DELETED + 1]; /* by status; these are 0 if unknown */
+	int64_t rows[ENTRY_DELETED + 1];
+	int64_t first_row_id;		  /* or NO_ROW_ID */
 	const PartitionRange *ranges; /* for each field of the spec, if there are any */
 	int nranges;
 } IcebergManifestRef;
@@ -63,6 +76,7 @@ typedef struct IcebergEntry
 	int64_t row_count;
 	int64_t size;
 	int64_t sequence;
+	int64_t first_row_id;
 	const ColumnMetrics *metrics; /* by field id */
 	int nmetrics;
 

@@ -325,9 +325,10 @@ publish_hadoop(MetadataCommit *commit, Bytes document)
 	/* Creation excludes only writers of the same name, which depends on the codec. */
 	const char *name = string_format("v%s%s.metadata.json", number, is_gzip ? ".gz" : "");
 
-	if (!write_commit_point(commit, (FileWrite){commit->io, metadata_uri(commit, name),
-												is_gzip ? gzip_compress(document) : document,
-												WRITE_NEW, false}))
+	if (!write_commit_point(commit,
+							(FileWrite){commit->io, metadata_uri(commit, name),
+										is_gzip ? codec_deflate(CODEC_GZIP, document) : document,
+										WRITE_NEW, false}))
 		fail_changed(commit);
 	if (!failure_catch(write_file, &hint, &failure))
 		warn_with(failure.message,

@@ -41,6 +41,7 @@ typedef struct PartitionRange
 	Bytes upper;
 	bool has_null;
 	bool only_null;
+	bool may_have_nan;
 } PartitionRange;
 
 /* The transform is spelled as in "bucket[16]". */

@@ -33,6 +33,8 @@ static const struct
 	{"codec", fuzz_codec},
 	{"deletion_vector", fuzz_deletion_vector},
 	{"file_index", fuzz_file_index},
+	{"iceberg_manifest", fuzz_iceberg_manifest},
+	{"iceberg_metadata", fuzz_iceberg_metadata},
 	{"manifest", fuzz_manifest},
 	{"orc", fuzz_orc},
 	{"parquet", fuzz_parquet},

@@ -37,6 +37,8 @@ extern void fuzz_cast(Bytes input);
 extern void fuzz_codec(Bytes input);
 extern void fuzz_deletion_vector(Bytes input);
 extern void fuzz_file_index(Bytes input);
+extern void fuzz_iceberg_manifest(Bytes input);
+extern void fuzz_iceberg_metadata(Bytes input);
 extern void fuzz_manifest(Bytes input);
 extern void fuzz_partition(Bytes input);
 extern void fuzz_schema(Bytes input);

@@ -1,18 +1,25 @@
 """The inputs from which each fuzz target starts. Most are uncompressed, so that mutations count."""
 
 import bz2
+import functools
 import gzip
 import io
 import itertools
+import json
 import lzma
+import random
 import struct
+import tempfile
 import zlib
+from pathlib import Path
 
 import fastavro
 import pyarrow as pa
 from pyarrow import orc, parquet
+from pyiceberg.schema import Schema
 from pypaimon.schema.data_types import PyarrowFieldParser
 
+from support import iceberg_tables
 from support import parquet_builder as pf
 from support.blob_builder import PLACEHOLDER, blob_file
 from support.orc_builder import mixed_table
@@ -237,6 +244,53 @@ def variants():
     return [bytes([len(metadata)]) + metadata + value for value in values]
 
 
+@functools.cache
+def _iceberg_files():
+    """Those of a partitioned Iceberg table in each format, and of a DataShard table."""
+    types = {name: iceberg_tables.TYPES[name] for name in ("id", "dbl", "word", "day", "stamp")}
+    rows = iceberg_tables.random_rows(random.Random(1), range(3))
+    rows = [{name: row[name] for name in types} for row in rows]
+    schema = Schema.model_validate({"type": "struct", "fields": iceberg_tables.fields_of(types)})
+    with tempfile.TemporaryDirectory() as directory:
+        catalog = iceberg_tables.new_catalog(directory)
+        for version in (1, 2):
+            properties = {"format-version": version, "write.avro.compression-codec": "null"}
+            table = catalog.create_table(f"db.v{version}", schema, properties=properties)
+            table.update_spec().add_identity("word").add_identity("stamp").commit()
+            iceberg_tables.append_partitioned(table, rows)
+        iceberg_tables.datashard_table(f"{directory}/own", types)[0].append_records(rows)
+        files = Path(directory).rglob("metadata/**/*.*")
+        return {str(path.relative_to(directory)): path.read_bytes() for path in files}
+
+
+def iceberg_manifests():
+    for name, data in _iceberg_files().items():
+        if name.endswith(".avro"):
+            is_list = "snap-" in name or "manifest_list" in name
+            yield bytes([name.startswith("own") + 2 * (not is_list)]) + data
+
+
+def iceberg_documents():
+    documents = [data for name, data in _iceberg_files().items() if name.endswith(".json")]
+    inner = {"type": "struct", "fields": iceberg_tables.fields_of({"x": "float"})}
+    list_ = {"type": "list", "element-id": 3, "element": inner, "element-required": False}
+    map_ = {"type": "map", "key-id": 4, "key": "int", "value-id": 5, "value": list_}
+    fields = [{"id": 2, "name": "m", "type": map_}]
+    defaults = {"uuid": "00-ff", "time": "12:00:00.1", "decimal(9, 2)": "1.5", "double": 0.5}
+    added = [
+        {"id": i, "name": type_, "type": type_, "initial-default": value}
+        for i, (type_, value) in enumerate(defaults.items(), 6)
+    ]
+    mapping = [{"field-id": 2, "names": ["m"], "fields": [{"field-id": 5, "names": ["value"]}]}]
+    evolved = {
+        "format-version": 3,
+        "schemas": [{"schema-id": 1, "fields": fields}, {"schema-id": 0, "fields": fields + added}],
+        "partition-spec": [{"source-id": 7, "transform": "bucket[2]"}],
+        "properties": {"schema.name-mapping.default": json.dumps(mapping)},
+    }
+    return [*documents, json.dumps(evolved).encode()]
+
+
 TEXTS = """DECIMAL(10, 2) NOT NULL; TIMESTAMP(3) WITH LOCAL TIME ZONE; VARCHAR(20);
 DOUBLE PRECISION; GEOGRAPHY(OGC:CRS84, spherical); -12.50e3; true; 2024-02-29 23:59:59.123456789;
 12:30:00; 64 mb; 30s; GMT+08:00; Europe/Paris; é"""
@@ -260,6 +314,8 @@ SEEDS = {
     "codec": codecs,
     "deletion_vector": deletion_vectors,
     "file_index": file_indexes,
+    "iceberg_manifest": iceberg_manifests,
+    "iceberg_metadata": iceberg_documents,
     "manifest": manifests,
     "orc": orc_files,
     "parquet": parquet_files,

@@ -62,9 +62,7 @@ def location(warehouse):
 @pytest.fixture
 def java(jvm, lake, location):
     def ask(action, **members):
-        request = json.dumps(
-            members | {"action": action, "location": str(location)}, default=as_text
-        )
+        request = json.dumps({"action": action, "location": location} | members, default=as_text)
         jvm.stdin.write(f"{request}\n".encode())
         jvm.stdin.flush()
         return json.loads(jvm.stdout.readline())
@@ -195,3 +193,31 @@ def test_java_goes_on_after_our_rollback(lake, java, location):
     import_table(lake, location)
     assert sorted(row["id"] for row in java("read")) == ["1", "3"]
     assert sorted(lake.column("TABLE t")) == [1, 3]
+
+
+@pytest.mark.parametrize("key", [None, ["k", "p"]])
+@pytest.mark.parametrize("version", [2, 3])
+def test_java_reads_our_export(lake, java, warehouse, version, key):
+    options = {
+        "metadata.iceberg.storage": "hadoop-catalog",
+        "metadata.iceberg.format-version": version,
+    }
+    if version == 3:
+        options |= {"deletion-vectors.enabled": "true", "deletion-vectors.bitmap64": "true"}
+    lake.run("CREATE TABLE model (k int, p numeric(5, 2), v text, at time(3), a int[])")
+    lake.run("SELECT paimon.create_database('lake', 'db')")
+    create_table = "SELECT paimon.create_table('lake', 'db', 'lake_table', 'model', %s, '{p}', %s)"
+    lake.run(create_table, key, json.dumps(options))
+    lake.import_schema("db")
+    for statement in [
+        "INSERT INTO lake_table SELECT k, k % 2, 'a', '12:00:00.001', ARRAY[k]"
+        " FROM generate_series(1, 900) k",
+        "DELETE FROM lake_table WHERE k = 7",
+        "UPDATE lake_table SET v = 'b' WHERE k < 4",
+    ]:
+        lake.run(statement)
+        if key and version == 2:
+            lake.run("SELECT paimon.compact('lake_table')")
+        rows = java("read", location=warehouse.path / "iceberg/db/lake_table")
+        fill_heap(lake, [row | {"a": "{" + row["a"][1:-1] + "}"} for row in rows])
+        assert_like_heap(lake)

@@ -11,6 +11,7 @@ from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.io import pyarrow as arrow_io
 from pyiceberg.manifest import DataFile, FileFormat
 from pyiceberg.partitioning import _to_partition_representation
+from pyiceberg.table import StaticTable
 from pyiceberg.typedef import Record
 
 from support.cluster import PARALLEL, identifier
@@ -154,3 +155,20 @@ def scan_counters(db, query):
     while "Files Read" not in plan:
         plan = plan["Plans"][0]
     return plan
+
+
+def exported_rows(directory, snapshot_id=None, condition="true"):
+    """What pyiceberg reads from a Paimon table's export, as sorted tuples."""
+    table = StaticTable.from_metadata(str(directory))
+    rows = table.scan(condition, snapshot_id=snapshot_id).to_arrow().to_pylist()
+    return sorted((tuple(row.values()) for row in rows), key=lambda row: row[0])
+
+
+def assert_export_is_tidy(directory):
+    """Its directory holds the current version, what that names, and nothing else."""
+    table = StaticTable.from_metadata(str(directory))
+    names = {"version-hint.text", f"v{table.metadata.current_snapshot_id}.metadata.json"}
+    for snapshot in table.snapshots():
+        paths = [snapshot.manifest_list, *(m.manifest_path for m in snapshot.manifests(table.io))]
+        names |= {path.rpartition("/")[2] for path in paths}
+    assert {path.name for path in (directory / "metadata").iterdir()} == names

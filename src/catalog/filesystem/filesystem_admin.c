@@ -152,11 +152,14 @@ find_callback_option(const CatalogTable *table)
 	static const char *const keys[] = {"tag.callbacks", "metastore.tag-to-partition",
 									   "metadata.iceberg.storage"};
 
+	/* Our callers keep these two kinds of Iceberg export in step. */
+	StringList harmless = string_split("disabled table-location hadoop-catalog", ' ');
+
 	for (int i = 0; i < COUNT_OF(keys); i++)
 	{
 		const char *value = properties_get(&table->schema->options, keys[i], "");
 
-		if (value[0] != '\0' && !string_equal_any_case(value, "disabled"))
+		if (value[0] != '\0' && string_list_find(harmless, string_lower(string_trim(value))) < 0)
 			return keys[i];
 	}
 	return NULL;

@@ -11,8 +11,10 @@
 #include "base/bounds.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "format/codec.h"
 #include "format/varint.h"
 #include "format/writer.h"
+#include "vector/decimal.h"
 
 #define RECORD_NAMESPACE "org.apache.paimon.avro.generated"
 #define BLOCK_BYTES (64 * KIB)
@@ -21,6 +23,7 @@
 typedef struct AvroWriter
 {
 	FileWriter base;
+	Codec codec;
 	int zstd_level;
 	uint8_t marker[MARKER_BYTES];
 	ByteBuffer block;
@@ -127,7 +130,7 @@ put_value(ByteBuffer *output, const char *name, const DataType *type, Value valu
 		for (int i = 0; i < type->nfields; i++)
 			put_value(output, type->fields[i].name, type->fields[i].type, value.items[i]);
 	}
-	else if (type->kind == TYPE_ARRAY)
+	else if (type->storage == STORAGE_LIST)
 	{
 		if (value.count > 0)
 			buffer_append_zigzag(output, value.count);
@@ -137,7 +140,13 @@ put_value(ByteBuffer *output, const char *name, const DataType *type, Value valu
 	}
 	else if (type->kind == TYPE_BOOLEAN)
 		buffer_append_byte(output, value.integer != 0);
-	else if (type->kind == TYPE_TIMESTAMP)
+	else if (type->kind == TYPE_FLOAT)
+		buffer_append(output, bytes_of(&(float){(float) value.real}, sizeof(float)));
+	else if (type->kind == TYPE_DOUBLE)
+		buffer_append(output, bytes_of(&value.real, sizeof(double)));
+	else if (type->kind == TYPE_DECIMAL)
+		put_bytes(output, decimal_to_big_endian(value.integer, (uint8_t[sizeof(Int128)]){0}));
+	else if (type->kind == TYPE_TIMESTAMP && type->precision <= 3)
 		buffer_append_zigzag(output, floor_div((int64_t) value.integer, 1000));
 	else
 		buffer_append_zigzag(output, (int64_t) value.integer);
@@ -147,13 +156,14 @@ static void
 avro_flush(FileWriter *base)
 {
 	AvroWriter *writer = (AvroWriter *) base;
+	Bytes block = buffer_bytes(&writer->block);
 	ByteBuffer output = {0};
 
 	if (writer->block_rows == 0)
 		return;
 	buffer_append_zigzag(&output, writer->block_rows);
-	put_bytes(&output,
-			  writer_compress((Bytes[]){buffer_bytes(&writer->block)}, 1, writer->zstd_level));
+	put_bytes(&output, writer->codec == CODEC_ZSTD ? writer_compress(&block, 1, writer->zstd_level)
+												   : codec_deflate(writer->codec, block));
 	buffer_append(&output, bytes_of(writer->marker, MARKER_BYTES));
 	writer_emit(base, buffer_bytes(&output));
 	writer->block.length = 0;
@@ -190,23 +200,31 @@ avro_finish(FileWriter *base)
 }
 
 static void
-write_header(AvroWriter *writer)
+write_header(AvroWriter *writer, const Properties *given)
 {
-	Json *schema = record_schema(writer->base.row_type, "record", RECORD_NAMESPACE);
-	const char *metadata[] = {"avro.schema", json_format(schema), "avro.codec", "zstandard"};
+	Properties metadata = properties_copy(given);
 	ByteBuffer header = {0};
 
+	if (!properties_get(&metadata, "avro.schema", NULL))
+		properties_set(
+			&metadata, "avro.schema",
+			json_format(record_schema(writer->base.row_type, "record", RECORD_NAMESPACE)));
+	properties_set(&metadata, "avro.codec", writer->codec == CODEC_ZSTD ? "zstandard" : "deflate");
 	buffer_append_string(&header, "Obj\x01");
-	buffer_append_zigzag(&header, COUNT_OF(metadata) / 2);
-	for (int i = 0; i < COUNT_OF(metadata); i++)
-		put_bytes(&header, bytes_of_string(metadata[i]));
+	buffer_append_zigzag(&header, metadata.count);
+	for (int i = 0; i < metadata.count; i++)
+	{
+		put_bytes(&header, bytes_of_string(metadata.items[i].key));
+		put_bytes(&header, bytes_of_string(metadata.items[i].value));
+	}
 	buffer_append_zigzag(&header, 0);
 	buffer_append(&header, bytes_of(writer->marker, MARKER_BYTES));
 	writer_emit(&writer->base, buffer_bytes(&header));
 }
 
-FileWriter *
-avro_writer_open(OutputFile *file, const DataType *row_type, WriteOptions options)
+static FileWriter *
+open_writer(OutputFile *file, const DataType *row_type, const Properties *header, Codec codec,
+			int zstd_level)
 {
 	static const FileWriterOps ops = {avro_append, avro_size, avro_flush, avro_finish};
 	AvroWriter *writer = (AvroWriter *) writer_create(sizeof(AvroWriter), &ops, file, row_type);
@@ -214,10 +232,23 @@ avro_writer_open(OutputFile *file, const DataType *row_type, WriteOptions option
 
 	if (getentropy(writer->marker, MARKER_BYTES) != 0)
 		fail(FAIL_IO, "could not generate random bytes");
-	writer->zstd_level = options.zstd_level;
+	writer->codec = codec;
+	writer->zstd_level = zstd_level;
 	writer->block = buffer_create(0);
 	arena_switch(writer->base.scratch);
-	write_header(writer);
+	write_header(writer, header);
 	arena_switch(outer);
 	return &writer->base;
+}
+
+FileWriter *
+avro_writer_open(OutputFile *file, const DataType *row_type, WriteOptions options)
+{
+	return open_writer(file, row_type, &(Properties){0}, CODEC_ZSTD, options.zstd_level);
+}
+
+FileWriter *
+avro_writer_open_plain(OutputFile *file, const DataType *row_type, const Properties *header)
+{
+	return open_writer(file, row_type, header, CODEC_DEFLATE, 0);
 }

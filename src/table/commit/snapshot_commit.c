@@ -19,6 +19,7 @@
 #include "table/commit/manifests.h"
 #include "table/commit/partition_growth.h"
 #include "table/commit/row_tracking.h"
+#include "table/iceberg/export.h"
 #include "table/live_files.h"
 
 /* Attempts to publish one id before giving up.  Losing an id to another writer is not counted. */
@@ -423,6 +424,8 @@ snapshot_commit_publish(SnapshotCommit *commit, bool may_time_out)
 			prepare_again(commit);
 	}
 	commit->state = COMMIT_DONE;
+	if (commit->publication.snapshot)
+		iceberg_export_update(commit->latest);
 	arena_switch(caller);
 }
 

@@ -103,7 +103,7 @@ entry_may_match(const ScanRequest *request, const LiveEntry *live, PartitionRang
 	{
 		Bytes value = iceberg_partition_value(live->entry->partition, i);
 
-		ranges[i] = (PartitionRange){value, value, !value.data, !value.data};
+		ranges[i] = (PartitionRange){value, value, !value.data, !value.data, true};
 	}
 	return partition_ranges_may_match(live->spec, ranges, request->row_type, request->predicate);
 }
@@ -175,7 +175,8 @@ iceberg_live_entries(const ScanRequest *request, bool of_deletes)
 			files[count++] = (CachedFile){iceberg_version_uri(version, ref->path), ref->size};
 		}
 		else if (!of_deletes)
-			request->counters->records_skipped += (double) ref->live_rows;
+			request->counters->records_skipped +=
+				(double) ref->rows[ENTRY_EXISTING] + (double) ref->rows[ENTRY_ADDED];
 	}
 
 	const void **manifests =

@@ -8,9 +8,13 @@
 
 #include "base/error.h"
 #include "iceberg/iceberg_dir.h"
+#include "table/iceberg/iceberg_files.h"
 #include "table/iceberg/iceberg_scan.h"
 
 #define SEE_SNAPSHOTS "paimon.iceberg_snapshots lists its snapshots."
+
+/* Too high to be taken for one by which a manifest gives bounds. */
+#define FIRST_INVENTED_ID (INT32_MAX / 8)
 
 typedef struct Choice
 {
@@ -123,7 +127,7 @@ state_of(const Json *json)
 	return state;
 }
 
-static const TableSchema *
+static TableSchema *
 schema_of(const IcebergMetadata *metadata)
 {
 	TableSchema *schema = mem_new(TableSchema);
@@ -132,13 +136,31 @@ schema_of(const IcebergMetadata *metadata)
 	schema->row_type = iceberg_schema(metadata, schema->id);
 	schema->partition_type = schema->key_type = type_row(NULL, 0);
 	schema->comment = json_get_string(json_member(metadata->json, "properties"), "comment", NULL);
-	if (schema->row_type->nfields == 0 && metadata->dialect == DIALECT_DATASHARD)
-		fail_with(
-			FAIL_UNSUPPORTED,
-			"DataShard stores none before release 0.6, or if the table was created without one.",
-			"Add the fields to its schema with paimon.iceberg_commit.",
-			"a DataShard table without a schema is not supported");
 	return schema;
+}
+
+/* DataShard stores no schema before release 0.6, or if the table was created without one. */
+static const DataType *
+columns_of_first_file(const TableVersion *version)
+{
+	LiveEntryList files = iceberg_live_entries(&(ScanRequest){.version = version}, false);
+
+	if (files.count == 0)
+		return version->schema->row_type;
+
+	const DataFile *file = iceberg_data_file(version, &files.items[0]);
+	const DataType *described =
+		format_for_name(file->name)
+			->describe(file_open(version->table->dir.io, file->external_path, file->size));
+	Field *fields = mem_copy(described->fields, described->nfields * sizeof(Field));
+
+	for (int i = 0; i < described->nfields; i++)
+	{
+		fields[i].id = FIRST_INVENTED_ID + i;
+		if (fields[i].type->kind == TYPE_TIME)
+			fields[i].type = type_scalar(TYPE_MICRO_TIME);
+	}
+	return type_row(fields, described->nfields);
 }
 
 /* Its lists only name it, for caches.  The name has a slash, so no Paimon file is taken for it. */
@@ -186,12 +208,13 @@ iceberg_version_resolve(Catalog *catalog, const char *location, const char *bran
 	error_scope_enter(&scope, "metadata of table", uri_redact(location));
 
 	const IcebergVersion *state = state_of(json_require(pin, "metadata"));
+	TableSchema *schema = schema_of(&state->metadata);
 
 	*table = (CatalogTable){
 		.catalog = catalog,
 		.name = {"", uri_redact(location), branch},
 		.dir = {io, json_require_string(pin, "root"), NULL},
-		.schema = schema_of(&state->metadata),
+		.schema = schema,
 	};
 
 	/* It is never "the latest", of which a transaction may lock or add rows. */
@@ -206,6 +229,8 @@ iceberg_version_resolve(Catalog *catalog, const char *location, const char *bran
 		.schemas = hash_map_create(),
 	};
 	version->context.writer_zone = (TimeZone){0};
+	if (schema->row_type->nfields == 0 && state->metadata.dialect == DIALECT_DATASHARD)
+		schema->row_type = columns_of_first_file(version);
 	error_scope_leave(&scope);
 	return version;
 }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/progress.h"
 #include "catalog/admin.h"
+#include "table/iceberg/export.h"
 #include "table/maintain/sweep.h"
 
 /* Plans to make before giving up on readers that keep going back to older snapshots. */
@@ -196,6 +197,8 @@ expiry_run(const TableVersion *latest, ExpiryLimits limits, bool is_dry_run)
 		ExpiryResult result = result_of(&expiry);
 
 		arena_delete(arena);
+		if (is_done && !is_dry_run)
+			iceberg_export_update(latest);
 		if (is_done)
 			return result;
 	}
@@ -260,6 +263,7 @@ expiry_drop_tag(const TableVersion *latest, const char *tag, bool if_exists)
 	if (is_planned ? !failure_catch(finish_tag_drop, &drop, &failure) : is_dropped)
 		warn_with(string_format("The cause was: %s.", failure.message),
 				  "the files that only tag \"%s\" needed were not removed", tag);
+	iceberg_export_update(latest);
 	arena_delete(arena_switch(caller));
 	return is_dropped;
 }

@@ -9,6 +9,7 @@
 #include "base/bounds.h"
 #include "base/error.h"
 #include "scan/system_fields.h"
+#include "table/iceberg/export_rules.h"
 #include "table/option_refusal.h"
 #include "table/snapshot_holds.h"
 
@@ -26,7 +27,6 @@ static const Refusal refusals[] = {
 	 "Files that hold only some of its columns are not written."},
 	{"metastore.partitioned-table", NULL, "false", NEEDS_CALLBACK},
 	{"commit.callbacks", NULL, "", NEEDS_CALLBACK},
-	{"metadata.iceberg.storage", NULL, "disabled", "Its Iceberg metadata would go stale."},
 };
 
 static const Refusal append_refusals[] = {
@@ -260,6 +260,7 @@ write_layout_of(const TableVersion *version)
 		check_options(version, append_refusals, COUNT_OF(append_refusals));
 	choose_buckets(layout);
 	check_columns(version);
+	export_rules_of(version); /* raises for an export that we could not keep up */
 	choose_file_type(layout);
 	layout->target_file_size =
 		properties_get_size(options, "target-file-size", (layout->is_keyed ? 128 : 256) * MIB);

@@ -376,7 +376,7 @@ REFUSED = {
     "data-file.external-paths": "/elsewhere",
     "metastore.partitioned-table": "true",
     "commit.callbacks": "org.example.Callback",
-    "metadata.iceberg.storage": "table-location",
+    "metadata.iceberg.storage": "hive-catalog",
 }
 
 

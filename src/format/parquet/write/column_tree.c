@@ -8,6 +8,7 @@
 #include "base/cursor.h"
 #include "base/memory.h"
 #include "vector/decimal.h"
+#include "format/writer.h"
 
 #define INT96_BYTES 12
 
@@ -117,13 +118,19 @@ repetition_of(const DataType *type, bool always_required)
 	return type->not_null || always_required ? REPETITION_REQUIRED : REPETITION_OPTIONAL;
 }
 
+int32_t
+derived_field_id(int32_t owner_id, int depth, bool is_key)
+{
+	uint32_t offset = (uint32_t) owner_id * DERIVED_IDS_PER_FIELD + depth;
+
+	/* This wraps around as Java's arithmetic does. */
+	return (int32_t) (DERIVED_ID_BASE + (is_key ? -offset : offset));
+}
+
 static void
 add_list_part(Layout *layout, LayoutNode *repeated, Field part, bool required, Owner owner)
 {
-	uint32_t offset = (uint32_t) owner.field_id * DERIVED_IDS_PER_FIELD + ++owner.depth;
-
-	/* This wraps around as Java's arithmetic does. */
-	part.id = (int32_t) (DERIVED_ID_BASE + (strcmp(part.name, "key") == 0 ? -offset : offset));
+	part.id = derived_field_id(owner.field_id, ++owner.depth, strcmp(part.name, "key") == 0);
 	lay_out(layout, add_child(layout, repeated, part, repetition_of(part.type, required)), owner);
 }
 

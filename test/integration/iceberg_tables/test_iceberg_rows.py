@@ -10,6 +10,7 @@ from datetime import time as clock
 from decimal import Decimal
 from pathlib import Path
 
+import datashard
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -437,6 +438,17 @@ def test_datashards_own_format(lake, warehouse, seed):
         assert_like_heap(lake)
         assert_queries_like_heap(lake, rng, 12)
     assert scan_counters(lake, "SELECT id FROM lake_table WHERE id = 410")["Files Skipped"] == 1
+
+
+def test_datashard_table_without_a_schema(lake, warehouse):
+    table = datashard.create_table(str(warehouse.path / "t"))
+    fields = fields_of({"n": "long", "at": "time", "l": {"type": "list<int>"}})
+    schema = datashard.Schema(schema_id=1, fields=fields[::-1])
+    table.append_records([{"n": 5, "at": clock(1, 2, 3, 4), "l": [1]}], schema)
+    open_to_all(warehouse.path)
+    assert not table.metadata_manager.refresh().schemas[0].fields
+    import_table(lake, warehouse.path / "t")
+    assert lake.rows("SELECT * FROM t WHERE n = 5") == [([1], clock(1, 2, 3, 4), 5)]
 
 
 def test_on_an_object_store(db, scratch, bucket):

@@ -1,0 +1,19 @@
+/*
+ * exported_schema.h
+ *	  A Paimon table's columns and partitions as Iceberg's, as its Java library exports them.
+ */
+#ifndef PAIMON_EXPORTED_SCHEMA_H
+#define PAIMON_EXPORTED_SCHEMA_H
+
+#include "base/json.h"
+#include "vector/type.h"
+
+#define FIRST_PARTITION_FIELD_ID 1000
+
+/* FAIL_UNSUPPORTED for a column that Iceberg's readers could not read from Paimon's files. */
+extern Json *exported_schema(const DataType *row_type, int64_t id);
+
+/* The fields of the only partition spec. */
+extern Json *exported_spec_fields(const DataType *partition_type);
+
+#endif /* PAIMON_EXPORTED_SCHEMA_H */
