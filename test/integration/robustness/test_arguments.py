@@ -15,7 +15,7 @@ FUNCTIONS = """
     ORDER BY proname ^@ 'drop_', proname = 'drop_database', proname = 'drop_table', oid
 """
 MAKERS = ("create_", "put_", "upload_", "import_resource")
-NULL_MEANS_NONE = {("set_resource_alias", "version")}
+NULL_MEANS_NONE = {("set_resource_alias", "version"), ("iceberg_commit", "base")}
 ODD = {
     "text": ["''", "repeat('x', 70000)", "(SELECT v FROM toasted)"],
     "bigint": ["-9223372036854775808", "-1", "0", "9223372036854775807"],
@@ -46,7 +46,8 @@ def test_null_and_odd_arguments(lake, warehouse):
     lake.run("SELECT paimon.create_resource('lake', 'db', 't', 'file', %s)", str(file))
     usual = {"server": "lake", "database": "db", "resource_type": "file", "after_snapshot": "0"}
     usual |= {"options": "{}", "catalog": "0", "like_table": "model", "target": "model"}
-    usual |= {"version": "1", "definition": "{}"}
+    usual |= {"version": "1", "definition": "{}", "metadata": "{}", "base": "{}"}
+    usual |= {"buckets": "1"}
     usual["large_object"] = str(lake.value("SELECT lo_create(0)"))
     usual |= dict.fromkeys(["uri", "source_uri", "target_uri", "location"], str(file))
 
