@@ -56,6 +56,7 @@ OPERATIONS = {
     "orphans": Operation("remove_orphan_files('t', now())", "paimon.rollback_to('t', 4)", True),
     "compact": Operation("compact('t')"),
     "rescale": Operation("rescale('t', 2)"),
+    "expire partitions": Operation("expire_partitions('t', '1 day')"),
     "rollback": Operation("rollback_to('t', 2)"),
     "rollback to an expired tag": Operation("rollback_to('t', tag => 'early')", f"paimon.{EXPIRE}"),
     "create branch": Operation("create_branch('t', 'new', 'early')", if_done="42710"),
