@@ -1,15 +1,29 @@
-"""INSERT ... SELECT of lineitem against a logged heap table, and the cost of late commits."""
+"""Loads beside a logged heap table's and Java's, their memory, and the cost of late commits.
+
+Arguments, if any, name the benchmarks to run. LOADED, in the environment, makes the loads into
+keyed tables smaller than their 5 million rows.
+"""
 
 import os
 import statistics
+import sys
+import tempfile
 import time
 
+from bench.compaction import CHECK, UPSERTED, VALUES, Site
 from bench.data import warehouse_with
 from bench.scans import SETTINGS, report
+from differential.java import NEWEST, Jvm
 from support.cluster import Cluster
 from support.warehouse import Warehouse
 
 ROUNDS = 3
+LOADED = int(os.environ.get("LOADED", "5000000"))
+WORK_MEM_MB = 64
+KEYED_TABLES = {
+    "dynamic buckets": {"bucket": "-1"},
+    "deletion vectors": {"bucket": "-1", "deletion-vectors.enabled": "true"},
+}
 DURABLE = {"fsync": "on", "synchronous_commit": "on", "full_page_writes": "on"}
 
 
@@ -64,7 +78,7 @@ def many_commits(db, target, name, primary_key=()):
     report("the ten-thousandth over the hundredth", late / early, at_most=1.5)
 
 
-def main():
+def against_heap():
     with Cluster(settings=SETTINGS | DURABLE) as cluster, cluster.new_database() as db:
         os.umask(0o022)
         warehouse_with("lineitem")
@@ -80,5 +94,86 @@ def main():
         many_commits(db, target, "keyed", ["id"])
 
 
+def scattered(number, count):
+    """Each of the keys below the count once, in no order."""
+    return f"({number}) * 1000003 % {count}"
+
+
+def upserted(count, rows=UPSERTED):
+    """Spread over the whole table. One in ten is new."""
+    return f"n * {count // rows} + (n % 10 = 0)::int * {count}"
+
+
+def load_both(site, table, twin, key, count):
+    """Both sides read the rows from one Paimon table."""
+    source = site.create("source", primary_key=())
+    site.insert("source", key, count, salt=count)
+    result = site.measure(f"INSERT INTO {table.name} TABLE source"), twin.load(source.path)
+    site.drop(source)
+    return result
+
+
+def against_java(site):
+    for title, options in KEYED_TABLES.items():
+        for count in (LOADED // 5, LOADED):  # the first warms the JVM
+            table, twin = (site.create(name, options=options) for name in ("t", "twin"))
+            results = {
+                "load": load_both(site, table, twin, scattered("n", count), count),
+                "upsert": load_both(site, table, twin, upserted(count), UPSERTED),
+            }
+            assert site.db.row(CHECK.format("t")) == site.db.row(CHECK.format("twin"))
+            site.drop(table, twin)
+        for name, ((ours, peak), theirs) in results.items():
+            print(f"{name} with {title}\n    ours {ours:.2f} s, Java {theirs:.2f} s", flush=True)
+            report("CPU time over Java's", ours / theirs, at_most=0.7)
+            report("peak MB", peak, at_most=WORK_MEM_MB + 256)
+
+
+def memory_at_ten_times(site):
+    count = 10 * LOADED
+    numbers = "(SELECT generate_series(0::bigint, {} - 1) n) numbers"
+    insert = f"INSERT INTO t SELECT {{}}, {VALUES.format(0)} FROM {numbers}"
+    statements = {
+        "load": insert.format(scattered("n", count), count),
+        "upsert": insert.format(upserted(count, 10 * UPSERTED), 10 * UPSERTED),
+    }
+    for title, options in KEYED_TABLES.items():
+        table = site.create("t", options=options)
+        for name, statement in statements.items():
+            seconds, peak = site.measure(statement)
+            print(f"{name} with {title}, ten times as large\n    ours {seconds:.2f} s", flush=True)
+            report("peak MB", peak, at_most=WORK_MEM_MB + 256)
+        assert site.db.value("SELECT count(*) FROM t") == count + UPSERTED
+        site.drop(table)
+
+
+def on_new_site(benchmark):
+    os.umask(0)  # the server and the JVM may run as different users
+    with (
+        tempfile.TemporaryDirectory() as temporary,
+        Cluster(settings=SETTINGS | {"maintenance_work_mem": f"{WORK_MEM_MB}MB"}) as cluster,
+        cluster.new_database() as db,
+    ):
+        jvm = Jvm(NEWEST, "UTC", temporary, optimizing=True)
+        try:
+            benchmark(Site(cluster, db, jvm))
+        finally:
+            jvm.close()
+
+
+BENCHMARKS = {
+    "heap": against_heap,
+    "java": lambda: on_new_site(against_java),
+    "memory": lambda: on_new_site(memory_at_ten_times),
+}
+
+
+def main(names):
+    if unknown := set(names) - set(BENCHMARKS):
+        sys.exit(f"unknown benchmarks {sorted(unknown)}; there are {list(BENCHMARKS)}")
+    for name in names or BENCHMARKS:
+        BENCHMARKS[name]()
+
+
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -10,6 +10,7 @@
 #include "table/compact/rehearsal.h"
 #include "io/uri.h"
 #include "table/write/buckets/streaming_jobs.h"
+#include "table/write/changelog_files.h"
 #include "table/write/data_file.h"
 #include "table/write/sequences.h"
 
@@ -29,6 +30,8 @@ struct TableCommit
 	bool allows_shared_writes;
 	Arena *arena;
 	SnapshotCommit *snapshot;
+
+	PendingFileList pending;
 
 	/* The pending files, or the copies that were made in their place. */
 	DataFileList files;
@@ -53,13 +56,13 @@ discard_files(const TableCommit *commit, StringList uris)
 
 /* Until they are committed, our files are orphans to whoever cleans the table. */
 static void
-require_files_exist(const TableCommit *commit, DataFileList files)
+require_files_exist(const TableCommit *commit)
 {
 	StringList uris = {0};
 	FileStatus status;
 
-	for (int i = 0; i < files.count; i++)
-		data_file_add_uris(commit->layout, files.items[i], &uris);
+	for (int i = 0; i < commit->pending.count; i++)
+		data_file_add_uris(commit->layout, commit->pending.items[i]->file, &uris);
 	for (int i = 0; i < uris.count; i++)
 	{
 		check_interrupts();
@@ -210,6 +213,7 @@ table_commit_create(const TableWriter *writer, PendingFileList files, const Read
 
 	*commit = (TableCommit){
 		.layout = layout,
+		.pending = files,
 		.settlement = table_writer_settlement(writer),
 		.start_millis = table_writer_start_millis(writer),
 		.reads = read_set_create(),
@@ -222,9 +226,8 @@ table_commit_create(const TableWriter *writer, PendingFileList files, const Read
 	};
 	for (int i = 0; i < files.count; i++)
 	{
-		DataFileList *list = files.items[i]->is_changelog ? &commit->changelog : &commit->files;
-
-		*array_push(list->items, list->count) = files.items[i]->file;
+		if (!files.items[i]->is_changelog)
+			*array_push(commit->files.items, commit->files.count) = files.items[i]->file;
 		read_set_add(commit->reads, files.items[i]->file, files.items[i]->stamp.read);
 	}
 	if (locked)
@@ -235,11 +238,15 @@ table_commit_create(const TableWriter *writer, PendingFileList files, const Read
 void
 table_commit_prepare(TableCommit *commit)
 {
+	Arena *caller = arena_switch(commit->arena);
+	StringList replaced = {0};
+
 	if (is_worth_checking(commit))
-	{
-		require_files_exist(commit, commit->files);
-		require_files_exist(commit, commit->changelog);
-	}
+		require_files_exist(commit);
+	commit->changelog =
+		join_changelog_files(commit->layout, commit->pending, &commit->leftovers, &replaced);
+	discard_files(commit, replaced);
+	arena_switch(caller);
 	snapshot_commit_prepare(commit->snapshot);
 }
 

@@ -18,12 +18,17 @@
 #include "table/commit/lineage.h"
 #include "table/commit/manifests.h"
 #include "table/commit/partition_growth.h"
+#include "table/commit/priority.h"
 #include "table/commit/row_tracking.h"
 #include "table/iceberg/export.h"
 #include "table/live_files.h"
 
 /* Attempts to publish one id before giving up.  Losing an id to another writer is not counted. */
 #define MAX_FRUITLESS_ATTEMPTS 4
+
+/* A commit that loses so many races, and is so slow to prepare, makes the others wait. */
+#define RACES_WITHOUT_PRIORITY 3
+#define SLOW_ATTEMPT_MILLIS 20
 
 #define FIRST_BACKOFF_MILLIS INT64_C(10)
 #define MAX_BACKOFF_DOUBLINGS 7
@@ -50,6 +55,7 @@ struct SnapshotCommit
 	CommitState state;
 	bool has_lost_request; /* which could land on an id that a rollback frees */
 	int lost_races;
+	int64_t attempt_millis; /* that the last one took to prepare */
 
 	/* These last for one attempt. */
 	Arena *attempt_arena;
@@ -226,9 +232,11 @@ write_manifests(SnapshotCommit *commit, ChangeSet changes)
 		publication_count_growth(&commit->publication, latest, records);
 }
 
-void
-snapshot_commit_prepare(SnapshotCommit *commit)
+static void
+prepare_attempt(void *arg)
 {
+	SnapshotCommit *commit = arg;
+	int64_t start_millis = clock_millis();
 	Arena *caller = arena_switch(commit->attempt_arena);
 
 	arena_reset(commit->attempt_arena);
@@ -250,7 +258,23 @@ snapshot_commit_prepare(SnapshotCommit *commit)
 		change_set_check(&changes, commit->latest);
 		write_manifests(commit, changes);
 	}
+	commit->attempt_millis = clock_millis() - start_millis;
 	arena_switch(caller);
+}
+
+void
+snapshot_commit_prepare(SnapshotCommit *commit)
+{
+	const TableDir *dir = &commit->layout->version->table->dir;
+
+	if (commit->lost_races >= RACES_WITHOUT_PRIORITY &&
+		commit->attempt_millis >= SLOW_ATTEMPT_MILLIS)
+		run_with_priority(dir, prepare_attempt, commit);
+	else
+	{
+		yield_to_priority(dir);
+		prepare_attempt(commit);
+	}
 }
 
 static void

@@ -1,6 +1,6 @@
 /*
  * buffered_file.c
- *	  Writing some of a buffer's rows as one whole file.
+ *	  Between a buffer's rows and whole files.
  */
 #include "table/write/buffered_file.h"
 
@@ -13,7 +13,8 @@ write_buffered_file(DataFile *file, const RowBuffer *buffer, const BucketRows *r
 	Arena *caller = arena_switch(arena_create("paimon data file"));
 
 	data_file_set_keys(file, buffer, rows->rows[0], rows->rows[rows->nrows - 1], arena);
-	file->min_sequence = sequences ? sequences_next(sequences, file, earlier) : 0;
+	if (sequences)
+		file->min_sequence = sequences_next(sequences, file, earlier);
 
 	FileWriter *encoder = data_file_open(buffer->layout, file, rows->nrows);
 
@@ -26,4 +27,41 @@ write_buffered_file(DataFile *file, const RowBuffer *buffer, const BucketRows *r
 	data_file_finish(buffer->layout, file, encoder, arena);
 	arena_delete(arena_switch(caller));
 	return plain_size;
+}
+
+void
+load_buffered_file(RowBuffer *buffer, const DataFile *file)
+{
+	const WriteLayout *layout = buffer->layout;
+	int ncolumns = layout->version->schema->row_type->nfields;
+	Arena *scratch = arena_create("paimon file rows");
+	Arena *caller = arena_switch(scratch);
+	BatchReader *reader = data_file_read(layout, file);
+	Value *values = mem_new_array(Value, ncolumns);
+
+	while (batch_next(reader))
+	{
+		for (int row = 0; row < reader->nrows; row++)
+		{
+			RowKind kind = layout->is_keyed
+							   ? VECTOR_AT(int32_t, batch_column(reader, layout->kind_column), row)
+							   : ROW_INSERT;
+
+			for (int i = 0; i < ncolumns; i++)
+				values[i] = vector_get(batch_column(reader, layout->first_value_column + i), row);
+			row_buffer_add(buffer, kind, values);
+		}
+	}
+	arena_switch(caller);
+	arena_delete(scratch);
+}
+
+BucketRows
+all_buffered_rows(const RowBuffer *buffer)
+{
+	BucketRows all = {.read = NOTHING_READ};
+
+	for (int i = 0; i < buffer->nrows; i++)
+		*array_push(all.rows, all.nrows) = i;
+	return all;
 }

@@ -62,6 +62,15 @@ typedef struct PendingFiles
 	MergeGuard guard;
 } PendingFiles;
 
+/* Some order in which each bucket's files are together. */
+static inline int
+compare_file_buckets(const DataFile *a, const DataFile *b)
+{
+	int order = bytes_compare(a->partition, b->partition);
+
+	return order != 0 ? order : THREE_WAY(a->bucket, b->bucket);
+}
+
 /* It lives in the arena that is current now. */
 extern PendingFiles *pending_files_create(void);
 

@@ -275,8 +275,9 @@ write_changelog(TableWriter *writer, const Run *run, const BucketRows *ordered)
 		changelog_file_create(layout, ordered->partition, ordered->bucket, writer->arena);
 	PendingFile *pending = pending_files_add(writer->files, file, run->stamp);
 
-	write_buffered_file(file, writer->buffer, ordered, sequences_of(writer),
-						pending_chain_records(pending->bucket->newest), writer->arena);
+	pending->plain_size =
+		write_buffered_file(file, writer->buffer, ordered, sequences_of(writer),
+							pending_chain_records(pending->bucket->newest), writer->arena);
 	pending->is_changelog = true;
 	pending->is_superseded = false;
 }

@@ -182,6 +182,31 @@ def test_the_number_of_buckets_can_be_limited(lake, create):
     table.check_index()
 
 
+def test_a_loop_of_small_statements_finds_its_keys_in_a_large_index(lake, create):
+    table = create("dynamic", **{"dynamic-bucket.target-row-num": 2100})
+    insert(lake, range(4300))
+    lake.run("BEGIN")
+    for k in range(0, 4400, 220):
+        lake.run(f"INSERT INTO t VALUES ({k}, 0, 1), ({k + 150}, 0, 1); TABLE t LIMIT 1")
+    lake.run("COMMIT")
+    assert lake.row("SELECT count(*), sum(v) FROM t") == (4301, 40)
+    table.check_index()
+
+
+def test_a_load_gets_through_a_stream_of_small_commits(lake, connect, create):
+    create("dynamic", **{"dynamic-bucket.target-row-num": 1000})
+    rival, count = connect(), 0
+    lake.run("SET statement_timeout = '60s'; BEGIN")
+    lake.run("INSERT INTO t SELECT -g, 0, 0 FROM generate_series(1, 200000) g; TABLE t LIMIT 1")
+    with ThreadPoolExecutor(1) as pool:
+        insert(rival, [-1], v=1)
+        commit = pool.submit(lake.run, "COMMIT")
+        while not commit.done():
+            insert(rival, [count := count + 1])
+    commit.result()
+    assert lake.row("SELECT count(*), sum(v) FROM t") == (200000 + count, 0)
+
+
 def test_a_savepoint_takes_its_hashes_back(lake, create):
     table = create("dynamic")
     lake.run("BEGIN")
@@ -377,6 +402,18 @@ def test_the_input_changelog_follows_savepoints_and_rivals(lake, connect, create
     table.check_no_orphans()
 
 
+def test_small_changelog_files_are_joined(lake, create):
+    table = create("dynamic", **{"changelog-producer": "input"})
+    lake.run("BEGIN; INSERT INTO t VALUES (1, 0, 0), (2, 0, 0)")
+    for n in range(20):
+        lake.run(f"UPDATE t SET v = v + 1 WHERE k = {n % 2 + 1}")
+    lake.run("COMMIT")
+    changes = [(row["k"], row["v"]) for *_, row in table.stored(["changelog"])]
+    assert changes == [(k, v) for k in (1, 2) for v in range(11)]
+    assert len(table.entries(["changelog"])) == 1
+    table.check_no_orphans()
+
+
 def test_a_postponed_partition_keeps_its_first_number_of_buckets(lake, create):
     table = create("postponed")
     insert(lake, range(20))
@@ -392,6 +429,38 @@ def test_a_postponed_partition_keeps_its_first_number_of_buckets(lake, create):
         (2, 40, 0),
     ]
     table.check_no_orphans()
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("emptying", ["TRUNCATE t", "DELETE FROM t WHERE p = 0"])
+@pytest.mark.parametrize("engine", ["deduplicate", "partial-update"])
+def test_keys_start_afresh_in_an_emptied_table(lake, create, mode, emptying, engine):
+    create(mode, **{"merge-engine": engine})
+    insert(lake, range(9))
+    lake.run("BEGIN")
+    insert(lake, range(8, 12))
+    lake.run(emptying)
+    insert(lake, [1, 10], p=1, v=1)
+    insert(lake, [2, 11, 12], v=1)
+    expected = [(1, 1, 1), (2, 0, 1), (10, 1, 1), (11, 0, 1), (12, 0, 1)]
+    assert lake.rows(ROWS) == expected
+    lake.run("COMMIT")
+    assert lake.rows(ROWS) == expected
+    insert(lake, [12, 3, 2], v=2)
+    assert lake.rows("SELECT k FROM t WHERE p = 0 AND v = 2 ORDER BY 1") == [(2,), (3,), (12,)]
+    assert lake.value("SELECT count(*) FROM t") == 6
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_an_insert_survives_a_rival_who_empties_the_table(lake, connect, create, mode):
+    table, rival = create(mode), connect()
+    insert(lake, range(12))
+    lake.run("BEGIN; INSERT INTO t VALUES (1, 0, 1), (11, 0, 1); TABLE t")
+    rival.run("DELETE FROM t")
+    insert(rival, [11, 5])
+    lake.run("COMMIT")
+    assert lake.rows(ROWS) == [(1, 0, 1), (5, 0, 0), (11, 0, 1)]
+    table.check(mode)
 
 
 def test_a_file_that_was_removed_fails_the_commit(lake, create):

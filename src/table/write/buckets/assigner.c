@@ -31,10 +31,8 @@ assigner_max_rows(const BucketAssigner *assigner)
 static bool
 is_based_on(const BucketAssigner *assigner, const TableVersion *version)
 {
-	ReadPoint point = read_point_of(version);
-
-	return assigner->basis.snapshot == NOTHING_READ.snapshot ||
-		   (assigner->basis.snapshot == point.snapshot && assigner->basis.millis == point.millis);
+	return is_same_read_point(assigner->basis, NOTHING_READ) ||
+		   is_same_read_point(assigner->basis, read_point_of(version));
 }
 
 bool

@@ -33,6 +33,12 @@ typedef struct BucketAssigner
 	bool has_older_basis;
 } BucketAssigner;
 
+static inline bool
+is_same_read_point(ReadPoint a, ReadPoint b)
+{
+	return a.snapshot == b.snapshot && a.millis == b.millis;
+}
+
 /* It lives in the arena that is current now.  The files are those that the rows go to. */
 extern BucketAssigner *assigner_create(const WriteLayout *layout, const PendingFiles *files);
 

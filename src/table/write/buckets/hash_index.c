@@ -17,6 +17,10 @@
 /* The first and last keys of so many of a bucket's newest files are checked against its index. */
 #define SAMPLED_FILES 64
 
+/* Grouping an index costs a few scans of it, and then spares them to a loop of small statements. */
+#define FEW_HASHES 32
+#define UNGROUPED_LOOKUPS 4
+
 #define COPY_HINT "Copy the rows to a new table, made with paimon.create_table_for."
 
 typedef struct IndexBucket
@@ -41,6 +45,7 @@ struct PartitionIndex
 {
 	HashIndex *owner;
 	int nstored;
+	int64_t small_lookups;
 	IndexBucket *buckets; /* by number */
 	int nbuckets;
 	BucketSizes *sizes;
@@ -130,27 +135,37 @@ load_file(PartitionIndex *partition, const TableVersion *version, const IndexFil
 	arena_delete(arena_switch(caller));
 }
 
-static HashProbe *
-look_up(const PartitionIndex *partition, const uint32_t *hashes, int count)
+static void
+match_hashes(const PartitionIndex *partition, HashProbe *probe, Bytes stored, int bucket)
 {
+	int other = hash_probe_match(probe, stored, bucket);
+
+	check_interrupts();
+	if (other != NO_BUCKET)
+		fail_with(FAIL_UNSUPPORTED,
+				  string_format("The indexes of buckets %d and %d both have its hash, as happens "
+								"when two jobs assign buckets at once.",
+								other, bucket),
+				  COPY_HINT, "cannot change Paimon table \"%s\", which has a key in two buckets",
+				  version_label(partition->owner->layout->version));
+}
+
+static HashProbe *
+look_up(PartitionIndex *partition, const uint32_t *hashes, int count)
+{
+	HashStore *store = partition->owner->store;
 	HashProbe *probe = hash_probe_create(hashes, count);
+	bool reads_groups = count <= FEW_HASHES && ++partition->small_lookups > UNGROUPED_LOOKUPS;
 
 	for (int number = 0; number < partition->nbuckets; number++)
 	{
-		for (const BucketRun *run = partition->buckets[number].newest; run; run = run->older)
+		for (BucketRun *run = partition->buckets[number].newest; run; run = run->older)
 		{
-			int other = hash_probe_match(
-				probe, hash_store_read(partition->owner->store, run->hashes), number);
-
-			check_interrupts();
-			if (other != NO_BUCKET)
-				fail_with(FAIL_UNSUPPORTED,
-						  string_format("The indexes of buckets %d and %d both have its hash, as "
-										"happens when two jobs assign buckets at once.",
-										other, number),
-						  COPY_HINT,
-						  "cannot change Paimon table \"%s\", which has a key in two buckets",
-						  version_label(partition->owner->layout->version));
+			if (!reads_groups)
+				match_hashes(partition, probe, hash_store_read(store, run->hashes), number);
+			for (int i = 0; reads_groups && i < count; i++)
+				match_hashes(partition, probe,
+							 hash_store_read_group(store, &run->hashes, hashes[i] >> 24), number);
 		}
 	}
 	return probe;
@@ -158,7 +173,7 @@ look_up(const PartitionIndex *partition, const uint32_t *hashes, int count)
 
 /* A writer that kept no index, or overwrote another's, leaves whole files out of it. */
 static void
-require_keys_indexed(const PartitionIndex *partition, const PartitionContents *contents)
+require_keys_indexed(PartitionIndex *partition, const PartitionContents *contents)
 {
 	const DataType *key_type = contents->version->schema->key_type;
 	DataFileList sample = {0};
@@ -265,6 +280,8 @@ partition_index_assign(PartitionIndex *partition, int level, const uint32_t *has
 		int32_t *bucket = hash_probe_bucket(probe, i);
 
 		check_interrupts_at(i);
+		if (i + PROBE_LOOKAHEAD < count)
+			__builtin_prefetch(hash_probe_bucket(probe, i + PROBE_LOOKAHEAD));
 		if (*bucket == NO_BUCKET)
 		{
 			*bucket = buckets[i] != NO_BUCKET ? buckets[i]

@@ -19,7 +19,6 @@
 #define SLOTS_PER_WORD 4
 
 #define CANDIDATES_AT_ONCE 1024
-#define PREFETCH_DISTANCE 16
 
 typedef struct Slot
 {
@@ -84,8 +83,8 @@ hash_probe_create(const uint32_t *hashes, int count)
 	for (int i = 0; i < count; i++)
 	{
 		check_interrupts_at(i);
-		if (i + PREFETCH_DISTANCE < count)
-			__builtin_prefetch(first_slot(&probe, hashes[i + PREFETCH_DISTANCE]));
+		if (i + PROBE_LOOKAHEAD < count)
+			__builtin_prefetch(first_slot(&probe, hashes[i + PROBE_LOOKAHEAD]));
 
 		Slot *slot = find_slot(&probe, hashes[i]);
 

@@ -15,6 +15,9 @@
 /* A probe for so many takes 44 MB. */
 #define MAX_PROBED_HASHES (2 * 1024 * 1024)
 
+/* How many hashes ahead a loop should prefetch. */
+#define PROBE_LOOKAHEAD 16
+
 typedef struct HashProbe HashProbe;
 
 /* The hashes may repeat.  Each starts with NO_BUCKET. */

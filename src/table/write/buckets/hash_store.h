@@ -17,8 +17,9 @@ typedef struct HashStore HashStore;
 typedef struct HashRun
 {
 	int count;
-	const uint8_t *bytes; /* NULL if they are in the file */
+	uint8_t *bytes; /* NULL if they are in the file */
 	int64_t offset;
+	const int32_t *group_starts; /* NULL until they are grouped by their first byte */
 } HashRun;
 
 /* It lives in the arena that is current now. */
@@ -29,5 +30,8 @@ extern HashRun hash_store_add(HashStore *store, Bytes hashes);
 
 /* Valid until the next call. */
 extern Bytes hash_store_read(HashStore *store, HashRun run);
+
+/* Those that start with that byte, and perhaps others.  The first call reorders the whole run. */
+extern Bytes hash_store_read_group(HashStore *store, HashRun *run, uint8_t first_byte);
 
 #endif /* PAIMON_HASH_STORE_H */

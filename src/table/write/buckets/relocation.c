@@ -4,6 +4,8 @@
  */
 #include "table/write/buckets/relocation.h"
 
+#include <xxhash.h>
+
 #include "base/error.h"
 #include "table/write/data_file.h"
 #include "table/write/rolling_writer.h"
@@ -127,15 +129,19 @@ copy_records(const WriteLayout *layout, const DataFile *file, const int32_t *buc
 	arena_delete(arena_switch(caller));
 }
 
-DataFileList
+void
 relocate_records(const WriteLayout *layout, const DataFile *file, bool is_changelog,
-				 const int32_t *buckets, Leftovers *leftovers)
+				 const int32_t *buckets, Leftovers *leftovers, Relocation *relocation)
 {
+	uint64_t digest = XXH64(buckets, file->row_count * sizeof(int32_t), 0);
 	int bucket = next_bucket(buckets, file->row_count, -1);
 	DataFileList copies = {0};
 
+	if (relocation->copies.count > 0 && relocation->digest == digest)
+		return;
+	*relocation = (Relocation){0};
 	if (bucket == file->bucket && next_bucket(buckets, file->row_count, bucket) < 0)
-		return copies;
+		return;
 
 	Arena *caller = arena_switch(leftovers->arena);
 	RollingTarget where = {.layout = layout,
@@ -166,5 +172,5 @@ relocate_records(const WriteLayout *layout, const DataFile *file, bool is_change
 		}
 	}
 	arena_switch(caller);
-	return copies;
+	*relocation = (Relocation){copies, digest};
 }

@@ -13,12 +13,17 @@ extern void file_key_hashes(const WriteLayout *layout, const DataFile *file, uin
 extern void file_key_buckets(const WriteLayout *layout, const DataFile *file, int total_buckets,
 							 int32_t *buckets);
 
+typedef struct Relocation
+{
+	DataFileList copies; /* none if every record is where it belongs */
+	uint64_t digest;	 /* of the buckets for which they were made */
+} Relocation;
+
 /*
- * Copies each record to the bucket that the array has for it, and returns the
- * copies, in the leftovers' arena.  There are none if every record is there already.
+ * Copies each record to the bucket that the array has for it.  The relocation is zeroed, or
+ * is the file's last, which stays if it fits.  New copies are in the leftovers' arena.
  */
-extern DataFileList relocate_records(const WriteLayout *layout, const DataFile *file,
-									 bool is_changelog, const int32_t *buckets,
-									 Leftovers *leftovers);
+extern void relocate_records(const WriteLayout *layout, const DataFile *file, bool is_changelog,
+							 const int32_t *buckets, Leftovers *leftovers, Relocation *relocation);
 
 #endif /* PAIMON_RELOCATION_H */

@@ -67,12 +67,6 @@ note_own_buckets(void *arg, const KeyMatches *matches)
 		search->own_bucket[matches->numbers[i]] = matches->bucket;
 }
 
-static bool
-is_same_bucket(const DataFile *a, const DataFile *b)
-{
-	return a->bucket == b->bucket && bytes_equal(a->partition, b->partition);
-}
-
 static void
 write_file(const Search *search, DataFile *file, const BucketRows *rows, DataFileList *list)
 {
@@ -96,15 +90,13 @@ flush_deletions(const Search *search)
 	RivalDeletions *deletions = search->deletions;
 	const DataFile *bucket = search->buffered_bucket;
 	Arena *arena = deletions->leftovers->arena;
-	BucketRows rows = {0};
 
 	if (search->buffer->nrows == 0)
 		return;
 
 	Arena *caller = arena_switch(search->buffer->arena);
+	BucketRows rows = all_buffered_rows(search->buffer);
 
-	for (int i = 0; i < search->buffer->nrows; i++)
-		*array_push(rows.rows, rows.nrows) = i;
 	row_buffer_order(search->buffer, &rows);
 	write_file(search, data_file_create(search->layout, bucket->partition, bucket->bucket, arena),
 			   &rows, &deletions->files);
@@ -124,15 +116,16 @@ delete_rivals(void *arg, const KeyMatches *matches)
 	Arena *caller = arena_switch(reader->batch_arena);
 	Value *values = mem_new_array(Value, reader->row_type->nfields);
 
-	if (search->buffer->nrows > 0 && (!is_same_bucket(search->buffered_bucket, matches->bucket) ||
-									  arena_size(search->buffer->arena) > MAX_BUFFERED_BYTES))
+	if (search->buffer->nrows > 0 &&
+		(compare_file_buckets(search->buffered_bucket, matches->bucket) != 0 ||
+		 arena_size(search->buffer->arena) > MAX_BUFFERED_BYTES))
 		flush_deletions(search);
 	search->buffered_bucket = matches->bucket;
 	for (int i = 0; i < reader->selection.count; i++)
 	{
 		const DataFile *own = search->own_bucket[matches->numbers[i]];
 
-		if (!own || is_same_bucket(own, matches->bucket))
+		if (!own || compare_file_buckets(own, matches->bucket) == 0)
 			continue;
 		for (int column = 0; column < reader->row_type->nfields; column++)
 			values[column] =

@@ -26,14 +26,14 @@ struct Settlement
 typedef struct Verdict
 {
 	ReadPoint version;
-	DataFileList copies;
+	Relocation relocation;
 } Verdict;
 
 typedef struct OwnFile
 {
 	const DataFile *file;
 	bool is_changelog;
-	DataFileList copies; /* none if it stays */
+	Relocation relocation;
 } OwnFile;
 
 typedef struct OwnPartition
@@ -100,8 +100,8 @@ move_by_index(const WriteLayout *layout, PartitionIndex *index, const OwnPartiti
 		}
 		partition_index_assign(index, 0, hashes, (int) count, buckets);
 		for (int i = first, at = 0; i < end; at += (int) own->files[i++]->file->row_count)
-			own->files[i]->copies = relocate_records(
-				layout, own->files[i]->file, own->files[i]->is_changelog, buckets + at, copies);
+			relocate_records(layout, own->files[i]->file, own->files[i]->is_changelog, buckets + at,
+							 copies, &own->files[i]->relocation);
 		mem_free(hashes);
 		mem_free(buckets);
 	}
@@ -117,7 +117,8 @@ move_by_function(const WriteLayout *layout, int total_buckets, const OwnPartitio
 		int32_t *buckets = mem_new_array(int32_t, moved->file->row_count);
 
 		file_key_buckets(layout, moved->file, total_buckets, buckets);
-		moved->copies = relocate_records(layout, moved->file, moved->is_changelog, buckets, copies);
+		relocate_records(layout, moved->file, moved->is_changelog, buckets, copies,
+						 &moved->relocation);
 		mem_free(buckets);
 	}
 }
@@ -142,50 +143,47 @@ move_for_query(const BucketAssigner *assigner, const OwnPartition *own,
 {
 	const WriteLayout *layout = assigner->layout;
 	Arena *caller = arena_switch(arena_create("paimon settlement"));
+	int count = assigner->bucket_counts ? stored_bucket_count(contents) : 0;
 
-	if (assigner->bucket_counts)
-	{
-		int count = stored_bucket_count(contents);
-
-		if (count > 0 && count != *(int *) hash_map_get(assigner->bucket_counts, own->partition))
-			move_by_function(layout, count, own, copies);
-	}
-	else if (!is_one_bucket(own, contents) &&
+	if (count > 0 && count != *(int *) hash_map_get(assigner->bucket_counts, own->partition))
+		move_by_function(layout, count, own, copies);
+	else if (assigner->index && !is_one_bucket(own, contents) &&
 			 !partition_index_is_current(hash_index_find(assigner->index, own->partition),
 										 contents))
 		move_by_index(layout, hash_index_load(hash_index_create(layout), contents), own, copies);
+	else
+	{
+		for (int i = 0; i < own->nfiles; i++)
+			own->files[i]->relocation = (Relocation){0};
+	}
 	arena_delete(arena_switch(caller));
 }
 
-static const Verdict *
-find_verdict(const Settlement *settlement, const DataFile *file, ReadPoint version)
+static Verdict *
+verdict_on(const Settlement *settlement, const DataFile *file)
 {
-	const Verdict *verdict = hash_map_get(settlement->verdicts, bytes_of_string(file->name));
+	Arena *caller = arena_switch(settlement->assigner->arena);
+	void **slot = hash_map_slot(settlement->verdicts, bytes_of_string(file->name));
 
-	return verdict && verdict->version.snapshot == version.snapshot &&
-				   verdict->version.millis == version.millis
-			   ? verdict
-			   : NULL;
+	if (!*slot)
+		*slot = mem_copy(&(Verdict){.version = NOTHING_READ}, sizeof(Verdict));
+	arena_switch(caller);
+	return *slot;
 }
 
 static void
-keep_verdicts(Settlement *settlement, const OwnPartition *own, ReadPoint version)
+keep_verdicts(const Settlement *settlement, const OwnPartition *own, ReadPoint version)
 {
-	Arena *caller = arena_switch(settlement->assigner->arena);
-
 	for (int i = 0; i < own->nfiles; i++)
 	{
-		DataFileList copies = own->files[i]->copies;
-		void **slot =
-			hash_map_slot(settlement->verdicts, bytes_of_string(own->files[i]->file->name));
+		Verdict *verdict = verdict_on(settlement, own->files[i]->file);
+		Relocation relocation = own->files[i]->relocation;
+		bool are_new = relocation.copies.items != verdict->relocation.copies.items;
 
-		for (int j = 0; j < copies.count; j++)
-			pending_files_add_copy(settlement->files, copies.items[j]);
-		if (!*slot)
-			*slot = mem_new(Verdict);
-		*(Verdict *) *slot = (Verdict){version, copies};
+		for (int j = 0; are_new && j < relocation.copies.count; j++)
+			pending_files_add_copy(settlement->files, relocation.copies.items[j]);
+		*verdict = (Verdict){version, relocation};
 	}
-	arena_switch(caller);
 }
 
 /* The copies rank as their originals do. */
@@ -197,7 +195,7 @@ apply_verdicts(const Settlement *settlement, const TableVersion *version)
 	for (int i = 0; i < version->pending.count; i++)
 	{
 		const DataFile *file = version->pending.items[i];
-		DataFileList copies = find_verdict(settlement, file, read_point_of(version))->copies;
+		DataFileList copies = verdict_on(settlement, file)->relocation.copies;
 
 		if (copies.count == 0)
 			*array_push(files.items, files.count) = file;
@@ -229,11 +227,13 @@ settle_for_query(Settlement *settlement, const TableVersion *version)
 	for (int i = 0; i < version->pending.count; i++)
 	{
 		const DataFile *file = version->pending.items[i];
+		const Verdict *verdict = verdict_on(settlement, file);
 
-		if (find_verdict(settlement, file, read_point_of(version)))
+		if (is_same_read_point(verdict->version, read_point_of(version)))
 			continue;
 		*array_push(unsettled.items, unsettled.count) = file;
-		add_own_file(&partitions, mem_copy(&(OwnFile){.file = file}, sizeof(OwnFile)));
+		add_own_file(&partitions,
+					 mem_copy(&(OwnFile){file, false, verdict->relocation}, sizeof(OwnFile)));
 	}
 	if (keys_move)
 		delete_rival_rows(assigner->layout, unsettled, version, &deletions);
@@ -315,11 +315,7 @@ date_postponed_files(const OwnPartition *own, const PartitionContents *contents)
 static int
 compare_buckets(const void *a, const void *b, void *arg)
 {
-	const DataFile *x = *(const DataFile *const *) a;
-	const DataFile *y = *(const DataFile *const *) b;
-	int order = bytes_compare(x->partition, y->partition);
-
-	return order != 0 ? order : THREE_WAY(x->bucket, y->bucket);
+	return compare_file_buckets(*(const DataFile *const *) a, *(const DataFile *const *) b);
 }
 
 static DataFileList
@@ -331,15 +327,15 @@ replace_moved(Settlement *settlement, const OwnFile *own, int count, SettledFile
 
 	for (int i = 0; i < count; i++)
 	{
-		if (own[i].copies.count == 0)
+		if (own[i].relocation.copies.count == 0)
 			*array_push(files.items, files.count) = own[i].file;
 		else
 		{
 			settlement->has_moved_records = true;
 			data_file_add_uris(assigner->layout, own[i].file, &written->replaced);
 		}
-		for (int j = 0; j < own[i].copies.count; j++)
-			*array_push(files.items, files.count) = own[i].copies.items[j];
+		for (int j = 0; j < own[i].relocation.copies.count; j++)
+			*array_push(files.items, files.count) = own[i].relocation.copies.items[j];
 	}
 	arena_switch(caller);
 	for (int i = 0; assigner->bucket_counts && i < files.count; i++)
