@@ -316,12 +316,13 @@ pending_has_table(const TableDir *dir)
 
 /* Merging moves rows, whose addresses a running statement may yet use. */
 static bool
-may_merge(const void *arg, const DataFile *file)
+may_merge(const void *arg, const PendingFile *pending)
 {
 	const PendingTable *table = arg;
-	const AddressedFile *known = removals_find_file(table->removals, file);
+	const AddressedFile *known = removals_find_file(table->removals, pending->file);
 
-	return !table->changes.newest && !(known && known->newest);
+	return !positional_changes_may_see(&table->changes, pending->stamp.command) &&
+		   !(known && known->newest);
 }
 
 static void

@@ -182,12 +182,14 @@ begin_modify(ModifyTableState *node, ResultRelInfo *result, List *fdw_private, i
 		return;
 
 	ModifyState *modify = create_modify_state(node, result, node->operation);
-	PartitionDrop *drop =
-		modify->methods == &table_modify_methods ? partition_drop_offer(node, result) : NULL;
+	const DeleteScan *scan =
+		modify->methods == &table_modify_methods ? delete_scan_prepare(node, result) : NULL;
+	PartitionDrop *drop = scan ? partition_drop_offer(node, scan) : NULL;
 	Failure refusal;
 
-	/* Partitions can be dropped even from a table whose rows cannot be deleted. */
 	modify->target.tests_ctid = boolVal(linitial(fdw_private));
+
+	/* Partitions can be dropped even from a table whose rows cannot be deleted. */
 	if (!drop)
 		begin_rows(modify);
 	else if (!failure_catch(begin_rows, modify, &refusal))

@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "access/sysattr.h"
 #include "access/xact.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
@@ -141,6 +140,15 @@ passes_conditions(void *arg, TupleTableSlot *row)
 	return ExecQual(scan->fdw_recheck_quals, econtext) && ExecQual(scan->ss.ps.qual, econtext);
 }
 
+/* Streaming readers pass over a dropped partition, but would see its rows retracted. */
+static bool
+is_streamed(const TableVersion *version)
+{
+	return schema_has_primary_key(version->schema) &&
+		   (write_layout_of(version)->changelog_producer != PRODUCER_NONE ||
+			table_dir_list(&version->table->dir, "consumer").count > 0);
+}
+
 static bool
 drop_partitions(PartitionDrop *drop)
 {
@@ -148,8 +156,11 @@ drop_partitions(PartitionDrop *drop)
 	const Source *source = drop->binding->source;
 	ConditionContext context = {scan->node.binding, 0, drop->scan->ss.ps.ps_ExprContext};
 	CommandId command = GetActiveSnapshot()->curcid;
+	bool has_readers = is_streamed(source->version);
 	List *residual;
 
+	if (has_readers && !drop->refusal)
+		return false;
 	pending_statements(source, scan->userid,
 					   table_allows_shared_writes(RelationGetRelid(scan->relation)));
 
@@ -165,6 +176,11 @@ drop_partitions(PartitionDrop *drop)
 	if (drop->statement->canSetTag)
 		drop->statement->ps.state->es_processed += count_rows(source->version, buckets);
 	pending_drop_partitions(source, buckets, command);
+	if (has_readers && buckets.count > 0)
+		notice_with(NULL,
+					"streaming readers will not see this DELETE, because the rows of Paimon table "
+					"\"%s\" cannot be retracted",
+					source_label(&source->name));
 	return true;
 }
 
@@ -182,61 +198,7 @@ take_scan(void *arg)
 	return drop->is_done;
 }
 
-/* The scan of that table, if every row that it returns is the plan's. */
-static ForeignScanState *
-find_scan(PlanState *state, Index rtindex)
-{
-	check_stack_depth();
-	if (state && IsA(state, ForeignScanState))
-		return ((const Scan *) state->plan)->scanrelid == rtindex ? (ForeignScanState *) state
-																  : NULL;
-	if (state && IsA(state, ResultState) && !state->qual)
-		return find_scan(outerPlanState(state), rtindex);
-	for (int i = 0; state && IsA(state, AppendState) && i < ((AppendState *) state)->as_nplans; i++)
-	{
-		ForeignScanState *found = find_scan(((AppendState *) state)->appendplans[i], rtindex);
-
-		if (found)
-			return found;
-	}
-	return NULL;
-}
-
-static bool
-needs_old_rows(const ModifyTableState *node, const ResultRelInfo *result)
-{
-	const TriggerDesc *triggers = result->ri_TrigDesc;
-
-	return ((const ModifyTable *) node->ps.plan)->returningLists != NIL ||
-		   node->mt_transition_capture || node->ps.state->es_plannedstmt->hasModifyingCTE ||
-		   (triggers && (triggers->trig_delete_before_row || triggers->trig_delete_after_row));
-}
-
-/* NULL unless all rows of a partition fare alike under the scan's conditions. */
-static Binding *
-bind_conditions(const ForeignScanState *state)
-{
-	const ForeignScan *plan = (const ForeignScan *) state->ss.ps.plan;
-	const BatchScan *scan = state->fdw_state;
-	Node *conditions = (Node *) list_concat_copy(plan->fdw_recheck_quals, plan->scan.plan.qual);
-	Bitmapset *used = NULL;
-	Bitmapset *attnums = NULL;
-
-	if (contain_volatile_functions(conditions) || contain_subplans(conditions))
-		return NULL;
-	pull_varattnos(conditions, plan->scan.scanrelid, &used);
-	for (int member = -1; (member = bms_next_member(used, member)) >= 0;)
-	{
-		if (member + FirstLowInvalidHeapAttributeNumber <= 0)
-			return NULL;
-		attnums = bms_add_member(attnums, member + FirstLowInvalidHeapAttributeNumber);
-	}
-
-	Binding *binding = binding_create(scan->node.binding->source, scan->relation, attnums);
-
-	return has_only_partition_columns(binding) ? binding : NULL;
-}
-
+/* Paimon's own DELETE retracts rows only under this option. */
 static bool
 must_retract_rows(const TableSchema *schema)
 {
@@ -245,22 +207,19 @@ must_retract_rows(const TableSchema *schema)
 }
 
 PartitionDrop *
-partition_drop_offer(ModifyTableState *node, ResultRelInfo *result)
+partition_drop_offer(const ModifyTableState *node, const DeleteScan *scan)
 {
-	if (node->operation != CMD_DELETE || needs_old_rows(node, result))
-		return NULL;
+	const TableVersion *version = scan->binding->source->version;
 
-	ForeignScanState *state = find_scan(outerPlanState(node), result->ri_RangeTableIndex);
-	Binding *binding = state ? bind_conditions(state) : NULL;
-
-	if (!binding || binding->source->version->other_branch ||
-		must_retract_rows(binding->source->version->schema))
+	if (contain_volatile_functions(scan->conditions) || contain_subplans(scan->conditions) ||
+		!has_only_partition_columns(scan->binding) || version->other_branch ||
+		must_retract_rows(version->schema))
 		return NULL;
 
 	PartitionDrop *drop = mem_new(PartitionDrop);
 
-	*drop = (PartitionDrop){.statement = node, .scan = state, .binding = binding};
-	((BatchScan *) state->fdw_state)->bypass = (ScanBypass){take_scan, drop};
+	*drop = (PartitionDrop){.statement = node, .scan = scan->state, .binding = scan->binding};
+	((BatchScan *) scan->state->fdw_state)->bypass = (ScanBypass){take_scan, drop};
 	return drop;
 }
 

@@ -5,20 +5,19 @@
 #ifndef PAIMON_PARTITION_DROP_H
 #define PAIMON_PARTITION_DROP_H
 
-#include "nodes/execnodes.h"
-
 #include "base/error.h"
+#include "fdw/modify/delete_scan.h"
 
 typedef struct PartitionDrop PartitionDrop;
 
 /*
- * If the statement deletes whole partitions and nobody needs their rows, has the
- * table's scan drop them and return nothing.  Otherwise returns NULL.  The scan may
- * yet find that it must return its rows, because of what other statements do.
+ * If the statement deletes whole partitions, has the scan drop them and return
+ * nothing.  Otherwise returns NULL.  The scan may yet find that it must return its
+ * rows, for the sake of other statements or of streaming readers.
  */
-extern PartitionDrop *partition_drop_offer(ModifyTableState *node, ResultRelInfo *result);
+extern PartitionDrop *partition_drop_offer(const ModifyTableState *node, const DeleteScan *scan);
 
-/* It is then to raise that failure instead. */
+/* Says why the rows cannot be deleted one by one.  That is raised if they must be. */
 extern void partition_drop_insist(PartitionDrop *drop, const Failure *failure);
 
 extern void truncate_table(Relation relation);

@@ -107,6 +107,13 @@ require_no_other_writer(const TableVersion *version, bool allows_shared_writes)
 			"another engine has committed to Paimon table \"%s\"", version_label(version));
 }
 
+bool
+snapshot_is_ours(const TableSnapshot *snapshot)
+{
+	return string_after(snapshot->commit_user, SOLE_USER_PREFIX) ||
+		   string_after(snapshot->commit_user, SHARING_USER_PREFIX);
+}
+
 const char *
 commit_user_after(const TableVersion *version, const char *id)
 {

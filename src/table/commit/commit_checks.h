@@ -18,6 +18,9 @@ extern bool has_only_our_commits(const TableVersion *version);
 /* Raises if engines whose commits are not atomic write the table, unless that is allowed. */
 extern void require_no_other_writer(const TableVersion *version, bool allows_shared_writes);
 
+/* Whether this extension committed it. */
+extern bool snapshot_is_ours(const TableSnapshot *snapshot);
+
 /* The commitUser for a snapshot that follows that version, with a transaction's unique id. */
 extern const char *commit_user_after(const TableVersion *version, const char *id);
 

@@ -3,9 +3,21 @@
  *	  The records that commits added to a table, as Paimon's incremental reads give them.
  *
  * Like Java, this skips overwrites, so replaying the records does not always give
- * the table.  To keep a copy equal, use catch_up.c.
+ * the table.  To keep a copy equal, use catch_up.c.  The exception is our own DELETE
+ * of a keyed table's partitions, which gives what deleting row by row would have.
  */
 #include "table/follow/changes.h"
+
+#include "scan/system_fields.h"
+#include "table/commit/commit_checks.h"
+
+/* The rows of dropped partitions, as deletions, and then the records that were added. */
+typedef struct ReplacementReader
+{
+	BatchReader reader;
+	BatchReader *dropped; /* NULL once it has ended */
+	BatchReader *added;
+} ReplacementReader;
 
 void
 changes_plan_bucket(const TableScan *scan, const BucketFiles *bucket, SplitList *splits)
@@ -61,15 +73,12 @@ list_of_changes(const TableSchema *schema, const TableSnapshot *snapshot)
 	return &snapshot->changelog_list;
 }
 
-BatchReader *
-changes_open(const TableVersion *version, int64_t snapshot_id, const DataType *row_type)
+static BatchReader *
+open_records(const TableVersion *version, BucketList buckets, const DataType *row_type)
 {
-	const TableSnapshot *snapshot = find_snapshot(version, snapshot_id);
-	const ManifestRef *list = list_of_changes(version->schema, snapshot);
-	BucketList buckets = list ? version_added_files(version, list, 1) : (BucketList){0};
 	SplitList *splits = mem_new(SplitList);
 	TableScan *scan = table_scan_create(&(ScanRequest){
-		.version = version_at(version, snapshot),
+		.version = version,
 		.view = VIEW_AUDIT_LOG,
 		.row_type = row_type,
 		.counters = mem_new(ScanCounters),
@@ -78,4 +87,92 @@ changes_open(const TableVersion *version, int64_t snapshot_id, const DataType *r
 	for (int i = 0; i < buckets.count; i++)
 		changes_plan_bucket(scan, buckets.items[i], splits);
 	return table_scan_open(scan, split_list_next, splits);
+}
+
+/* Those of the files that the version's snapshot removed.  The field "rowkind" is NULL. */
+static BatchReader *
+open_dropped_rows(const TableVersion *version, const DataType *row_type)
+{
+	BucketList buckets = version_deleted_files(version, version->snapshot->delta_list);
+	TableVersion *before =
+		version_at(version, snapshot_require(version->table, version->snapshot->id - 1));
+	Field *fields = mem_copy(row_type->fields, row_type->nfields * sizeof(Field));
+	SplitList *splits = mem_new(SplitList);
+
+	for (int i = 0; i < row_type->nfields; i++)
+		fields[i].id = fields[i].id == FIELD_ID_ROW_KIND ? NO_FIELD_ID : fields[i].id;
+
+	/* Records at level 0 were given as changes when they were committed. */
+	before->shows_level_0 = true;
+
+	TableScan *scan = table_scan_create(&(ScanRequest){
+		.version = before,
+		.row_type = type_row(fields, row_type->nfields),
+		.counters = mem_new(ScanCounters),
+	});
+	const IndexManifest *index = version_index_manifest(before);
+
+	for (int i = 0; i < buckets.count; i++)
+		table_scan_plan_bucket(scan, buckets.items[i], index, splits);
+	return table_scan_open(scan, split_list_next, splits);
+}
+
+static bool
+advance_replacement(BatchReader *reader)
+{
+	ReplacementReader *self = (ReplacementReader *) reader;
+
+	if (self->dropped && batch_follow(reader, self->dropped))
+		return true;
+	self->dropped = NULL;
+	return batch_follow(reader, self->added);
+}
+
+static const Vector *
+replacement_column(BatchReader *reader, int column)
+{
+	const ReplacementReader *self = (ReplacementReader *) reader;
+	const Field *field = &reader->row_type->fields[column];
+
+	if (self->dropped && field->id == FIELD_ID_ROW_KIND)
+		return vector_constant(field->type, value_of_string(row_kind_name(ROW_DELETE)));
+	return batch_source_column(reader, self->dropped ? self->dropped : self->added, column);
+}
+
+static bool
+may_drop_keyed_partitions(const TableSchema *schema, const TableSnapshot *snapshot)
+{
+	return schema_has_primary_key(schema) && !has_changelog(schema) &&
+		   string_equal(snapshot->commit_kind, "OVERWRITE") && snapshot_is_ours(snapshot);
+}
+
+static BatchReader *
+open_replacement(const TableVersion *version, const DataType *row_type)
+{
+	static const BatchReaderOps ops = {advance_replacement, replacement_column};
+	BucketList added = version_added_files(version, &version->snapshot->delta_list, 1);
+
+	/* A rescale changes no row. */
+	if (added.count > 0 && added.items[0]->files[0]->source == FILE_FROM_COMPACTION)
+		return open_records(version, (BucketList){0}, row_type);
+
+	ReplacementReader *self = mem_new(ReplacementReader);
+
+	batch_reader_init(&self->reader, &ops, row_type);
+	self->dropped = open_dropped_rows(version, row_type);
+	self->added = open_records(version, added, row_type);
+	return &self->reader;
+}
+
+BatchReader *
+changes_open(const TableVersion *version, int64_t snapshot_id, const DataType *row_type)
+{
+	const TableSnapshot *snapshot = find_snapshot(version, snapshot_id);
+	const ManifestRef *list = list_of_changes(version->schema, snapshot);
+
+	version = version_at(version, snapshot);
+	if (may_drop_keyed_partitions(version->schema, snapshot))
+		return open_replacement(version, row_type);
+	return open_records(version, list ? version_added_files(version, list, 1) : (BucketList){0},
+						row_type);
 }

@@ -46,7 +46,7 @@ typedef struct PendingBucket
 /* Says whether a file's rows may move to a merged file.  If it is zeroed, any may. */
 typedef struct MergeGuard
 {
-	bool (*allows)(const void *arg, const DataFile *file);
+	bool (*allows)(const void *arg, const PendingFile *pending);
 	const void *arg;
 } MergeGuard;
 

@@ -42,7 +42,7 @@ count_parts(const PendingFile *pending, int level, MergeGuard guard)
 		/* The second may be a little larger than the first, or equal files would never merge. */
 		if (total + weight > MAX_MERGED_WEIGHT || (count > 0 && weight > total + total / 4))
 			break;
-		if (guard.allows && !guard.allows(guard.arg, pending->file))
+		if (guard.allows && !guard.allows(guard.arg, pending))
 			break;
 		total += weight;
 		count++;

@@ -1,6 +1,7 @@
 """UPDATE and DELETE on append tables, TRUNCATE, and the DELETE of whole partitions."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 import psycopg
@@ -284,15 +285,92 @@ def test_a_partition_is_replaced_in_one_snapshot_without_reading_it(lake, create
     assert lake.column(IDS) == []
 
 
-def test_merged_keys_are_counted_and_retracted_on_request(lake, create):
-    create(key=["id", "p"])
-    changes = "SELECT count(*) FROM paimon.changes(NULL::t, paimon.current_snapshot('t') - 1)"
+def last_changes(db):
+    return db.rows(
+        "SELECT row_kind, (data).id, (data).v"
+        " FROM paimon.changes(NULL::t, paimon.current_snapshot('t') - 1)"
+    )
+
+
+@both_ways
+def test_dropped_keys_are_counted_and_given_as_changes(lake, create, options):
+    create(options, key=["id", "p"])
     lake.run("UPDATE t SET v = 0; DELETE FROM t WHERE id = 1")
-    assert lake.run("DELETE FROM t WHERE p = 'b'").rowcount == 2
-    assert lake.value(changes) == 0
-    lake.run("""SELECT paimon.set_table_options('t', '{"delete.force-produce-changelog": true}')""")
-    assert lake.run("DELETE FROM t").rowcount == 3
-    assert lake.value(changes) == 3
+    with lake.transaction():
+        assert lake.run("DELETE FROM t WHERE p = 'b'").rowcount == 2
+        assert lake.run("INSERT INTO t VALUES (3, 9, NULL, 'b') ON CONFLICT DO NOTHING").rowcount
+    overwrite = kinds(lake).index("OVERWRITE")
+    changes = lake.rows(
+        "SELECT row_kind, (data).id, (data).v FROM paimon.changes(NULL::t, %s)", overwrite
+    )
+    assert sorted(changes[:2]) + changes[2:] == [("-D", 3, 0), ("-D", 5, 0), ("+I", 3, 9)]
+    lake.run("SELECT paimon.rescale('t', 3)")
+    assert last_changes(lake) == []
+
+
+@pytest.mark.parametrize(
+    "options", [{"changelog-producer": "input"}, {"delete.force-produce-changelog": "true"}, {}]
+)
+def test_rows_are_retracted_for_streaming_readers(lake, create, options):
+    create(options, key=["id", "p"])
+    if not options:
+        lake.run("SELECT paimon.reset_consumer('t', 'flink', 1)")
+    assert lake.run("DELETE FROM t WHERE p = 'b'").rowcount == 3
+    assert kinds(lake) == ["APPEND", "APPEND"]
+    assert sorted(last_changes(lake)) == [("-D", i, i) for i in (1, 3, 5)]
+
+
+def test_partitions_go_even_where_rows_cannot(lake, create):
+    create({"merge-engine": "first-row", "changelog-producer": "lookup"}, key=["id", "p"])
+    lake.fails("0A000", "first-row", "DELETE FROM t WHERE id = 1")
+    assert lake.run("DELETE FROM t WHERE p = 'b'").rowcount == 3
+    assert "streaming readers will not see" in lake.notices[-1]
+    lake.run("INSERT INTO t VALUES (1, 0, NULL, 'b'), (2, 0, NULL, 'a')")
+    assert lake.rows("SELECT id, v FROM t ORDER BY 1") == [(1, 0), (2, 2), (4, 4), (6, 6)]
+
+
+def test_a_row_that_cannot_be_shown_can_be_deleted(any_lake, warehouse):
+    warehouse.create_table("db.t", [("id", pa.int32()), ("v", pa.string())])
+    any_lake.import_schema("db")
+    any_lake.run("INSERT INTO t VALUES (1, '1'), (2, 'two'); ALTER TABLE t ALTER v TYPE uuid")
+    any_lake.fails("22P02", "uuid", "DELETE FROM t WHERE id = 2 RETURNING 1")
+    assert any_lake.run("DELETE FROM t WHERE id = 2").rowcount == 1
+    assert warehouse.read("db.t").to_pylist() == [{"id": 1, "v": "1"}]
+
+
+def test_a_trigger_that_reads_does_not_pile_up_files(lake, create, warehouse):
+    create(rows=200)
+    lake.run(FUNCTIONS.format(t="t"))
+    lake.run("UPDATE t SET v = next_t() WHERE p = 'a'")
+    assert lake.column("SELECT v FROM t WHERE p = 'a' ORDER BY 1") == list(range(201, 301))
+    assert len(data_files(warehouse)) == 3
+
+
+@both_ways
+def test_writers_beside_a_compaction(lake, create, connect, warehouse, options):
+    """Each moves amounts between rows, retrying after a conflict, and deletes rows of its own."""
+    create(options, rows=40)
+    rounds = int(os.environ.get("PAIMON_ROUNDS", "1")) * 8
+
+    def work(number):
+        db, random = connect(), Random(number)
+        for turn in range(rounds):
+            a, b = random.sample(range(1, 41), 2)
+            own = 1000 * (number + 1) + turn
+            text = (
+                f"UPDATE t SET v = v + 1 WHERE id = {a}; UPDATE t SET v = v - 1 WHERE id = {b};"
+                f"INSERT INTO t VALUES ({own}, 0); DELETE FROM t WHERE id = {own - 1}"
+            )
+            while (result := outcome(db, text if number else "SELECT paimon.compact('t')")) == "40001":
+                pass
+            assert not isinstance(result, str), result
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(work, range(4)))
+    assert lake.column(IDS) == [*range(1, 41), *(n * 1000 + rounds - 1 for n in (2, 3, 4))]
+    assert lake.value("SELECT sum(v) FROM t") == sum(range(41))
+    orphans = lake.column("SELECT uri FROM paimon.remove_orphan_files('t', now(), true)")
+    assert [uri for uri in orphans if "/manifest/" not in uri] == []
 
 
 @keyed_or_not

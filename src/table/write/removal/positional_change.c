@@ -41,7 +41,8 @@ struct PositionalChange
 	Arena *reader_arena;
 	BatchReader *reader; /* has those columns; may be NULL */
 	const AddressedFile *reader_file;
-	uint64_t next_address; /* the least that it can still give */
+	uint64_t batch_start; /* the addresses of its current batch */
+	uint64_t batch_end;
 };
 
 PositionalChange *
@@ -128,56 +129,45 @@ open_reader(PositionalChange *change, const AddressedFile *file)
 	rewrite_input_add(&input, file->file, NULL, NULL);
 	change->reader = rewrite_input_open(&input, type_row(fields, count));
 	change->reader_file = file;
-	change->next_address = file->first_address;
+	change->batch_start = change->batch_end = file->first_address;
 	arena_switch(caller);
 }
 
-/* Makes the reader's current batch the one with that row, and returns the address of its first. */
-static uint64_t
+/* Makes the reader's current batch the one with that row. */
+static void
 seek(PositionalChange *change, uint64_t address)
 {
 	const AddressedFile *file = removals_file_at(change->running->removals, address);
 
-	if (!change->reader || file != change->reader_file || address < change->next_address)
+	if (!change->reader || file != change->reader_file || address < change->batch_start)
 		open_reader(change, file);
-	while (change->next_address <= address)
+	while (change->batch_end <= address)
 	{
 		require_intact(batch_next(change->reader),
 					   "data file \"%s\" has fewer rows than when it was last read",
 					   file->file->name);
-		change->next_address =
-			file->first_address + change->reader->position + change->reader->nrows;
+		change->batch_start = file->first_address + change->reader->position;
+		change->batch_end = change->batch_start + change->reader->nrows;
 	}
-	return file->first_address + change->reader->position;
 }
 
-/* Completes and inserts the held rows that share a batch with that one.  Returns the next. */
-static int
-write_batch(PositionalChange *change, int start)
+static void
+complete_and_insert(PositionalChange *change, IncompleteRow *row)
 {
 	int ncolumns = change->layout->version->schema->row_type->nfields;
-	uint64_t base = seek(change, change->held[start].address);
-	BatchReader *reader = change->reader;
-	Arena *caller = arena_switch(reader->batch_arena);
-	uint16_t *rows = mem_new_array(uint16_t, reader->nrows);
-	int count = 0;
 
-	for (int i = start; i < change->nheld && change->held[i].address < change->next_address; i++)
-		rows[count++] = (uint16_t) (change->held[i].address - base);
-	reader->selection = (Selection){rows, count};
-	for (int i = 0; i < count; i++)
+	seek(change, row->address);
+
+	Arena *caller = arena_switch(change->reader->batch_arena);
+
+	for (int column = 0, read = 0; column < ncolumns; read += change->is_read[column++])
 	{
-		IncompleteRow *row = &change->held[start + i];
-
-		for (int column = 0, read = 0; column < ncolumns; read += change->is_read[column++])
-		{
-			if (row->is_missing[column])
-				row->values[column] = vector_get(batch_column(reader, read), rows[i]);
-		}
-		statement_write(change->inserts, row->values, NULL);
+		if (row->is_missing[column])
+			row->values[column] = vector_get(batch_column(change->reader, read),
+											 (int) (row->address - change->batch_start));
 	}
+	statement_write(change->inserts, row->values, NULL);
 	arena_switch(caller);
-	return start + count;
 }
 
 static int
@@ -207,8 +197,8 @@ flush(PositionalChange *change)
 
 	change->is_flushing = true;
 	sort_stably(change->held, change->nheld, sizeof(IncompleteRow), compare_addresses, NULL);
-	for (int next = 0; next < change->nheld;)
-		next = write_batch(change, next);
+	for (int i = 0; i < change->nheld; i++)
+		complete_and_insert(change, &change->held[i]);
 	change->is_flushing = false;
 	change->held = NULL;
 	change->nheld = 0;
@@ -263,6 +253,12 @@ positional_change_end(PositionalChange *change)
 	flush(change);
 	statement_end(change->inserts);
 	forget(change);
+}
+
+bool
+positional_changes_may_see(const PositionalChanges *running, uint32_t command)
+{
+	return running->newest && running->newest->stamp.command > command;
 }
 
 void

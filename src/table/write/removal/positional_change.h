@@ -32,6 +32,9 @@ extern RowFate positional_change_row(PositionalChange *change, uint64_t address,
 
 extern void positional_change_end(PositionalChange *change);
 
+/* Whether the scan of one of them may come to rows that the command wrote. */
+extern bool positional_changes_may_see(const PositionalChanges *running, uint32_t command);
+
 /* Inserts the rows that they hold back.  It must precede any other use of the table. */
 extern void positional_changes_flush(PositionalChanges *running);
 
