@@ -68,8 +68,9 @@ cutoff_of(const PartitionExpiry *request, const TableVersion *version)
 
 /* NULL if a partition is as old as its newest file. */
 static const PartitionClock *
-clock_of(const TableSchema *schema)
+clock_of(const TableVersion *version)
 {
+	const TableSchema *schema = version->schema;
 	const char *strategy =
 		string_trim(properties_get(&schema->options, STRATEGY_OPTION, "values-time"));
 
@@ -78,7 +79,7 @@ clock_of(const TableSchema *schema)
 	if (!string_equal_any_case(strategy, "values-time"))
 		fail(FAIL_UNSUPPORTED, "table option \"%s\" = \"%s\" is not supported", STRATEGY_OPTION,
 			 strategy);
-	return partition_clock_of(schema);
+	return partition_clock_of(schema, version->context.writer_zone);
 }
 
 static bool
@@ -159,7 +160,7 @@ static PartitionList
 choose_partitions(Expiry *expiry, const TableVersion *version)
 {
 	const TableSchema *schema = version->schema;
-	const PartitionClock *clock = clock_of(schema);
+	const PartitionClock *clock = clock_of(version);
 	int64_t cutoff = cutoff_of(expiry->request, version);
 	int64_t limit = properties_get_integer(&schema->options, "partition.expiration-max-num",
 										   DEFAULT_MAX_PARTITIONS);
@@ -187,8 +188,8 @@ choose_partitions(Expiry *expiry, const TableVersion *version)
 		}
 	}
 	sort_stably(expired.items, expired.count, sizeof(Partition *), compare_partitions, NULL);
-	result->npostponed = (int) GREATER(expired.count - GREATER(limit, 0), 0);
-	expired.count -= result->npostponed;
+	for (; expired.count > 0 && expired.count > limit; expired.count--)
+		result->npostponed++;
 	return expired;
 }
 

@@ -3,7 +3,8 @@
  *	  The time that a partition's values stand for.
  *
  * The values are put into a pattern, and the text is parsed.  Of the formats of
- * java.time, those with numeric fields are understood.
+ * java.time, those with numeric fields are understood.  Java finds no time in a
+ * DATE, which it spells as a number, and seldom in a timestamp.  We do.
  */
 #include "table/maintain/partition_time.h"
 
@@ -50,13 +51,20 @@ typedef struct TimeFormat
 	int count;
 } TimeFormat;
 
-struct PartitionClock
+typedef struct TimeParser
 {
-	const DataType *partition_type;
-	const char *pattern;   /* NULL for the first value alone */
 	TimeFormat formats[3]; /* the first that fits is taken */
 	int nformats;
 	bool is_lenient; /* the 13th month is next year's first, and so on */
+} TimeParser;
+
+struct PartitionClock
+{
+	const DataType *partition_type;
+	const char *pattern;
+	TimeZone zone;
+	TimeParser standard;
+	TimeParser given; /* by the table's formatter, or else the same */
 };
 
 static NORETURN void
@@ -115,27 +123,31 @@ compile_format(const char *text, int max_digits)
 	return format;
 }
 
+static TimeParser
+standard_parser(void)
+{
+	TimeFormat with_fraction = compile_format(DEFAULT_DATE_FORMAT " H:m:s.S", 2);
+
+	with_fraction.items[with_fraction.count - 1].max_digits = MAX_DIGITS;
+	return (TimeParser){{compile_format(DEFAULT_DATE_FORMAT, 2),
+						 compile_format(DEFAULT_DATE_FORMAT " H:m:s", 2), with_fraction},
+						.nformats = 3,
+						.is_lenient = true};
+}
+
 const PartitionClock *
-partition_clock_of(const TableSchema *schema)
+partition_clock_of(const TableSchema *schema, TimeZone zone)
 {
 	const char *formatter = properties_get(&schema->options, FORMATTER_OPTION, NULL);
 	PartitionClock *clock = mem_new(PartitionClock);
 
 	clock->partition_type = schema->partition_type;
-	clock->pattern = properties_get(&schema->options, "partition.timestamp-pattern", NULL);
-	clock->is_lenient = !formatter;
+	clock->pattern = properties_get(&schema->options, "partition.timestamp-pattern",
+									string_format("$%s", schema->partition_type->fields[0].name));
+	clock->zone = zone;
+	clock->given = clock->standard = standard_parser();
 	if (formatter)
-	{
-		clock->formats[clock->nformats++] = compile_format(formatter, MAX_DIGITS);
-		return clock;
-	}
-
-	TimeFormat with_fraction = compile_format(DEFAULT_DATE_FORMAT " H:m:s.S", 2);
-
-	with_fraction.items[with_fraction.count - 1].max_digits = MAX_DIGITS;
-	clock->formats[clock->nformats++] = compile_format(DEFAULT_DATE_FORMAT, 2);
-	clock->formats[clock->nformats++] = compile_format(DEFAULT_DATE_FORMAT " H:m:s", 2);
-	clock->formats[clock->nformats++] = with_fraction;
+		clock->given = (TimeParser){{compile_format(formatter, MAX_DIGITS)}, .nformats = 1};
 	return clock;
 }
 
@@ -154,16 +166,21 @@ column_named_at(const DataType *type, const char *text)
 	return found;
 }
 
-/* NULL if it needs a value that has no text. */
+typedef enum Spelling
+{
+	SPELL_AS_JAVA,
+	SPELL_TIMES, /* dates and timestamps as SQL does */
+} Spelling;
+
+/* NULL if it needs a value that has no text, or if it is to spell times and meets none. */
 static const char *
-fill_pattern(const PartitionClock *clock, Bytes partition)
+fill_pattern(const PartitionClock *clock, Bytes partition, Spelling spelling)
 {
 	const DataType *type = clock->partition_type;
-	const char *pattern =
-		clock->pattern ? clock->pattern : string_format("$%s", type->fields[0].name);
+	bool has_time = false;
 	ByteBuffer text = {0};
 
-	for (const char *at = pattern; *at; at++)
+	for (const char *at = clock->pattern; *at; at++)
 	{
 		int column = *at == '$' ? column_named_at(type, at + 1) : -1;
 
@@ -175,12 +192,18 @@ fill_pattern(const PartitionClock *clock, Bytes partition)
 
 		const Field *field = &type->fields[column];
 		Value value = binary_row_get(partition, column, field->type);
+		bool is_time = field->type->kind == TYPE_DATE ||
+					   (spelling == SPELL_TIMES && type_is_timestamp(field->type));
 
 		if (value.is_null || type_is_binary(field->type))
 			return NULL;
-		buffer_append(&text, value_legacy_text(field->type, value));
+		buffer_append(&text, is_time ? value_text(field->type, value, clock->zone)
+									 : value_legacy_text(field->type, value));
+		has_time |= is_time;
 		at += strlen(field->name);
 	}
+	if (spelling == SPELL_TIMES && !has_time)
+		return NULL;
 	return strlen(buffer_string(&text)) == text.length ? buffer_string(&text) : NULL;
 }
 
@@ -264,27 +287,34 @@ first_of_month(int64_t year, int64_t month)
 	return civil_to_days((CivilDate){floor_div(months, 12), (int) ((months + 12) % 12) + 1, 1});
 }
 
-bool
-partition_time(const PartitionClock *clock, Bytes partition, int64_t *millis)
+/* The text may be NULL. */
+static bool
+parse_time(const TimeParser *parser, const char *text, int64_t *millis)
 {
-	const char *text = fill_pattern(clock, partition);
 	int64_t fields[FIELD_LITERAL];
 	bool fits = false;
 
-	for (int i = 0; text && !fits && i < clock->nformats; i++)
-		fits = parse_fields(clock->formats[i], text, fields);
+	for (int i = 0; text && !fits && i < parser->nformats; i++)
+		fits = parse_fields(parser->formats[i], text, fields);
 	if (!fits || fields[FIELD_YEAR] > MAX_YEAR ||
-		!(clock->is_lenient || fields_are_in_range(fields)))
+		!(parser->is_lenient || fields_are_in_range(fields)))
 		return false;
 
 	int64_t day = first_of_month(fields[FIELD_YEAR], fields[FIELD_MONTH]) + fields[FIELD_DAY] - 1;
 
 	/* There, the 31st of a shorter month is its last day. */
-	if (!clock->is_lenient)
+	if (!parser->is_lenient)
 		day = LESSER(day, first_of_month(fields[FIELD_YEAR], fields[FIELD_MONTH] + 1) - 1);
 
 	/* A fraction is rounded up, so that nothing expires early. */
 	*millis = day * MILLIS_PER_DAY +
 			  (seconds_of_day(fields) + (fields[FIELD_FRACTION] > 0)) * MILLIS_PER_SECOND;
 	return true;
+}
+
+bool
+partition_time(const PartitionClock *clock, Bytes partition, int64_t *millis)
+{
+	return parse_time(&clock->given, fill_pattern(clock, partition, SPELL_AS_JAVA), millis) ||
+		   parse_time(&clock->standard, fill_pattern(clock, partition, SPELL_TIMES), millis);
 }

@@ -13,8 +13,8 @@ COMPACT = "SELECT files_before, files_after FROM paimon.compact('t', strategy =>
 
 @pytest.fixture
 def create(lake):
-    def create(options=None, key=None, partitioned_by=("p",)):
-        lake.run("CREATE TABLE model (id int NOT NULL, p text NOT NULL, v text, a int[], j jsonb)")
+    def create(options=None, key=None, partitioned_by=("p",), type_="text"):
+        lake.run(f"CREATE TABLE model (id int NOT NULL, p {type_}, v text, a int[], j jsonb)")
         lake.run("SELECT paimon.create_database('lake', 'db')")
         lake.run(
             "SELECT paimon.create_table('lake', 'db', 't', 'model', primary_key => %s,"
@@ -135,6 +135,23 @@ def test_partitions_expire_by_their_values(lake, create):
     options = Jsonb({"partition.timestamp-formatter": "yyyy-MMM"})
     lake.run("SELECT paimon.set_table_options('t', %s)", options)
     lake.fails("0A000", "yyyy-MMM", expire, None, False)
+
+
+@pytest.mark.parametrize(
+    ("type_", "value", "options"),
+    [
+        ("date", "{}", {"partition.timestamp-formatter": "yyyyMMdd"}),
+        ("date", "{}", {"partition.timestamp-pattern": "$p 01:00:00"}),
+        ("timestamptz", "{}", {}),
+        ("int", "to_char({}, 'YYYYMMDD')::int", {"partition.timestamp-formatter": "yyyyMMdd"}),
+    ],
+)
+def test_other_types_name_a_day_too(lake, create, type_, value, options):
+    create(options, type_=type_)
+    day = value.format("current_date - g")
+    lake.run(f"INSERT INTO t SELECT g, {day} FROM generate_series(1, 7, 6) g")
+    assert len(lake.column("SELECT paimon.expire_partitions('t', '4 days')")) == 1
+    assert lake.column(IDS) == [1]
 
 
 def test_partitions_expire_by_their_last_update(lake, create):
