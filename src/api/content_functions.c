@@ -66,7 +66,7 @@ paimon_put_resource(PG_FUNCTION_ARGS)
 	const bytea *content = PG_GETARG_BYTEA_PP(4);
 	Bytes rest = bytes_of(VARDATA_ANY(content), VARSIZE_ANY_EXHDR(content));
 
-	return store_content(fcinfo, target, (ByteSource){next_of_bytes, &rest});
+	return store_content(fcinfo, target, (ByteSource){next_of_bytes, &rest, NULL});
 }
 
 typedef struct LargeObjectReader
@@ -107,7 +107,7 @@ paimon_upload_resource(PG_FUNCTION_ARGS)
 	arg_require(fcinfo, 4);
 
 	LargeObjectReader reader = {open_large_object(PG_GETARG_OID(4), INV_READ), palloc(PIECE_BYTES)};
-	Datum result = store_content(fcinfo, target, (ByteSource){next_of_large_object, &reader});
+	Datum result = store_content(fcinfo, target, (ByteSource){next_of_large_object, &reader, NULL});
 
 	DirectFunctionCall1(be_lo_close, Int32GetDatum(reader.descriptor));
 	return result;

@@ -126,6 +126,7 @@ copy_contents(InputFile *source, OutputFile *target)
 {
 	FileStream *stream = file_stream_open(source, STREAM_BLOCK_BYTES, NULL);
 
+	file_set_source(target, source);
 	for (Bytes chunk; (chunk = file_stream_next(stream)).length > 0;)
 		file_write(target, chunk);
 	return file_finish(target);

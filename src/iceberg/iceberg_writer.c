@@ -120,7 +120,7 @@ open_avro(const IcebergWriteContext *context, const char *uri, const DataType *t
 {
 	properties_set(&header, "avro.schema", json_format(iceberg_avro_schema(type, name)));
 	properties_set(&header, "format-version", string_format("%d", context->format_version));
-	return avro_writer_open_plain(file_create(context->io, uri, WRITE_NEW), type, &header);
+	return avro_writer_open_plain(file_create(context->io, uri, WRITE_UNIQUE), type, &header);
 }
 
 IcebergManifestWriter *

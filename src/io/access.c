@@ -101,8 +101,10 @@ token_is_due(int64_t fetched_millis, int64_t expires_millis)
 {
 	if (expires_millis == 0)
 		return false;
+
+	/* It came expired, so its issuer is behind or a clock is wrong.  It may well work. */
 	if (expires_millis <= fetched_millis)
-		return true;
+		return clock_millis() >= fetched_millis + RENEWAL_MARGIN_MILLIS;
 
 	int64_t margin = LESSER((expires_millis - fetched_millis) / 2, RENEWAL_MARGIN_MILLIS);
 

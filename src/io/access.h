@@ -56,7 +56,10 @@ extern FileIO *file_io_with_token(FileIO *base, TokenSource source, void *arg);
 /* Like base, which must outlive it, but gives each request only so long, retries included. */
 extern FileIO *file_io_with_time_limit(FileIO *base, int64_t millis);
 
-/* Whether to renew: five minutes before the end, or half way through a short life. */
+/*
+ * Whether to renew: five minutes before the end, or half way through a short life.
+ * One that had expired when it came is kept for five minutes, unless it is rejected.
+ */
 extern bool token_is_due(int64_t fetched_millis, int64_t expires_millis);
 
 extern const HttpSettings *file_io_http_settings(const FileIO *io);

@@ -98,6 +98,12 @@ file_create(FileIO *io, const char *uri, WriteMode mode)
 }
 
 void
+file_set_source(OutputFile *file, InputFile *source)
+{
+	file->source = source;
+}
+
+void
 file_write(OutputFile *file, Bytes bytes)
 {
 	if (bytes.length > 0)
@@ -117,6 +123,7 @@ file_store(FileIO *io, const char *uri, Bytes contents, WriteMode mode)
 	Arena *outer = arena_switch(arena);
 	OutputFile *file = file_create(io, uri, mode);
 
+	file_set_source(file, file_of_bytes(uri, contents));
 	file_write(file, contents);
 
 	bool stored = file_finish(file);

@@ -92,6 +92,7 @@ extern FileList file_list(FileIO *io, const char *directory);
 typedef enum WriteMode
 {
 	WRITE_NEW,	   /* atomic create: of several writers, exactly one succeeds */
+	WRITE_UNIQUE,  /* the name is random, so a store need not check that it is free */
 	WRITE_REPLACE, /* readers see the old contents or the new */
 } WriteMode;
 
@@ -105,7 +106,13 @@ extern OutputFile *file_create(FileIO *io, const char *uri, WriteMode mode);
 extern void file_write(OutputFile *file, Bytes bytes);
 extern bool file_finish(OutputFile *file);
 
-/* Those three in one. */
+/*
+ * Says, before the first write, that the file is to be a copy of the source, if that
+ * is not NULL.  An object store then sizes its parts to suit, and can begin anew.
+ */
+extern void file_set_source(OutputFile *file, InputFile *source);
+
+/* Creates, writes and finishes a file. */
 extern bool file_store(FileIO *io, const char *uri, Bytes contents, WriteMode mode);
 
 /* False if the store knows that there was no such file. */

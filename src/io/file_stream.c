@@ -98,7 +98,7 @@ next_chunk(void *stream)
 ByteSource
 file_stream_source(FileStream *stream)
 {
-	return (ByteSource){next_chunk, stream};
+	return (ByteSource){next_chunk, stream, stream->file};
 }
 
 int64_t

@@ -27,6 +27,7 @@ typedef struct ByteSource
 {
 	Bytes (*next)(void *arg);
 	void *arg;
+	InputFile *file; /* if they are those of a file; else NULL */
 } ByteSource;
 
 extern ByteSource file_stream_source(FileStream *stream);

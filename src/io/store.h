@@ -57,6 +57,7 @@ typedef struct OutputFileOps
 struct OutputFile
 {
 	const OutputFileOps *ops;
+	InputFile *source; /* may be NULL */
 };
 
 /* As in file_io.h, but that the caller sorts a listing and fills in what follows from names. */

@@ -91,7 +91,7 @@ manifest_records_write(FileIO *io, const char *uri, const DataType *record_type,
 	Arena *caller = arena_switch(scratch);
 	Arena *record_arena = arena_create("paimon manifest record");
 	FileWriter *writer =
-		avro_writer_open(file_create(io, uri, WRITE_NEW), record_type, (WriteOptions){0});
+		avro_writer_open(file_create(io, uri, WRITE_UNIQUE), record_type, (WriteOptions){0});
 
 	arena_switch(record_arena);
 	for (int i = 0; i < count; i++)

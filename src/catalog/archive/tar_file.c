@@ -120,11 +120,11 @@ decompressed(TarFile *tar, Bytes head)
 		arena_on_release(release_gzip, &tar->gzip);
 		if (inflateInit2(&tar->gzip, GZIP_WINDOW_BITS) != Z_OK)
 			fail(FAIL_LIMIT, "out of memory for reading archive \"%s\"", tar->uri);
-		return (ByteSource){next_inflated, tar};
+		return (ByteSource){next_inflated, tar, NULL};
 	}
 	tar->codec = unpacker_open(PACKED_BY_CODEC, tar->stored, tar->uri);
 	require_intact(unpacker_next(tar->codec, &whole), "archive \"%s\" is empty", tar->uri);
-	return (ByteSource){next_decoded, tar};
+	return (ByteSource){next_decoded, tar, NULL};
 }
 
 static void

@@ -187,7 +187,7 @@ zip_read(Archive *archive, const ArchiveMember *member, uint8_t *target)
 		return;
 	zip->block = mem_alloc(STREAM_BLOCK_BYTES);
 
-	Unpacker *unpacker = unpacker_open(PACKED_AS_ZIP, (ByteSource){next_block, zip}, uri);
+	Unpacker *unpacker = unpacker_open(PACKED_AS_ZIP, (ByteSource){next_block, zip, NULL}, uri);
 
 	require_intact(unpacker_next(unpacker, &local), "zip file \"%s\" lacks member \"%s\"", uri,
 				   member->name);

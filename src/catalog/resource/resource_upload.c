@@ -56,9 +56,10 @@ store_file(void *arg)
 	Resource *resource = upload->resource;
 	Arena *arena = arena_create("paimon_fdw stored resource");
 	Arena *caller = arena_switch(arena);
-	OutputFile *file = file_create(catalog_file_io(upload->catalog), resource->uri, WRITE_NEW);
+	OutputFile *file = file_create(catalog_file_io(upload->catalog), resource->uri, WRITE_UNIQUE);
 	Sha256 *sha = sha256_begin();
 
+	file_set_source(file, upload->source.file);
 	resource->size = 0;
 	for (Bytes piece; (piece = next_piece(upload)).length > 0;)
 	{

@@ -304,10 +304,10 @@ finish_output(OutputFile *file)
 		local_fail("synchronize file", location);
 
 	/* Unlike rename(), link() never replaces its target. */
-	bool is_placed = (output->mode == WRITE_NEW ? link : rename)(output->temporary_path,
-																 location->uri.path) == 0;
+	bool is_placed = (output->mode == WRITE_REPLACE ? rename : link)(output->temporary_path,
+																	 location->uri.path) == 0;
 
-	if (!is_placed && (output->mode != WRITE_NEW || errno != EEXIST))
+	if (!is_placed && (output->mode == WRITE_REPLACE || errno != EEXIST))
 		local_fail("create file", location);
 	remove_temporary(output);
 	if (is_placed)
@@ -324,7 +324,7 @@ local_create(const Location *location, WriteMode mode)
 	mode_t permissions = ensure_directory(location, directory) & 0666;
 
 	*output = (LocalOutput){
-		.file = {&ops},
+		.file = {.ops = &ops},
 		.location = location,
 		.mode = mode,
 		.directory = directory,

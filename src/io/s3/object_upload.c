@@ -297,7 +297,7 @@ object_create(const Location *location, WriteMode mode)
 	Upload *upload = mem_new(Upload);
 
 	*upload = (Upload){
-		.file = {&ops},
+		.file = {.ops = &ops},
 		.location = location,
 		.mode = mode,
 		.is_oss = location->uri.scheme == SCHEME_OSS,

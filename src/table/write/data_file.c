@@ -134,7 +134,7 @@ data_file_open(const WriteLayout *layout, const DataFile *file, int64_t nrows)
 {
 	WriteOptions options = layout->options;
 	OutputFile *output =
-		file_create(layout->version->table->dir.io, data_file_uri(layout, file), WRITE_NEW);
+		file_create(layout->version->table->dir.io, data_file_uri(layout, file), WRITE_UNIQUE);
 
 	/* A lookup decompresses a page of every file, and here that counts for more than size. */
 	if (layout->is_keyed && nrows <= SMALL_FILE_ROWS)
@@ -285,7 +285,7 @@ add_index(const WriteLayout *layout, DataFile *file, Arena *arena)
 	arena_switch(caller);
 	if (!is_embedded)
 		file_store(layout->version->table->dir.io,
-				   string_format("%s.index", data_file_uri(layout, file)), index, WRITE_NEW);
+				   string_format("%s.index", data_file_uri(layout, file)), index, WRITE_UNIQUE);
 }
 
 void

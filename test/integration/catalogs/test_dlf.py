@@ -3,6 +3,7 @@
 import hashlib
 import json
 import subprocess
+import time
 from base64 import b64encode
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
@@ -176,8 +177,16 @@ def test_ecs_keys_are_kept_until_rejected(db, dlf, ecs):
 
 def test_ecs_keys_are_renewed_when_they_expire(db, dlf, ecs):
     db.run("ALTER SERVER lake OPTIONS (dlf_token_ecs_role_name 'the-role')")
-    ecs.life = timedelta(0)
+    ecs.life = timedelta(seconds=2)
     db.run(LIST)
-    assert len(ecs.requests) == len(ecs.seen("the-role")) == len(dlf.requests) > 1
+    ecs.requests.clear()
+    time.sleep(1)
+
+    # Keys that come expired are still used, and are not asked for at each request.
+    ecs.life = timedelta(hours=-1)
+    db.run(LIST)
+    db.run(LIST)
+    assert len(ecs.requests) == len(ecs.seen("the-role")) == 1
+    dlf.authenticate.rotate()
     ecs.inject(answer(404))
     db.fails("28000", "ECS metadata service", LIST)

@@ -314,7 +314,7 @@ write_file(const PartitionIndex *partition, const PartitionContents *contents, i
 
 	leftovers_add(leftovers, uri);
 
-	OutputFile *output = file_create(version->table->dir.io, uri, WRITE_NEW);
+	OutputFile *output = file_create(version->table->dir.io, uri, WRITE_UNIQUE);
 
 	for (const BucketRun *run = partition->buckets[number].newest; run; run = run->older)
 	{

@@ -117,7 +117,7 @@ start_file(IndexWriter *writer)
 	const char *uri = index_file_uri(writer->version, writer->record);
 
 	leftovers_add(writer->leftovers, uri);
-	writer->output = file_create(writer->version->table->dir.io, uri, WRITE_NEW);
+	writer->output = file_create(writer->version->table->dir.io, uri, WRITE_UNIQUE);
 	file_write(writer->output, bytes_of(header, sizeof(header)));
 	arena_switch(caller);
 }
