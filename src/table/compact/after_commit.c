@@ -24,8 +24,8 @@
 #define APPEND_CHECK_INTERVAL 25
 
 #define REMEDY \
-	"Run paimon.compact(), or set the option \"auto_maintenance\" to 'true' on the foreign " \
-	"table or its server."
+	"Run paimon.compact(). A background worker does that if the foreign table or its server " \
+	"has the option \"auto_maintenance\"."
 
 typedef struct FinishedCommit
 {
