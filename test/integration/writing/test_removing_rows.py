@@ -361,7 +361,9 @@ def test_writers_beside_a_compaction(lake, create, connect, warehouse, options):
                 f"UPDATE t SET v = v + 1 WHERE id = {a}; UPDATE t SET v = v - 1 WHERE id = {b};"
                 f"INSERT INTO t VALUES ({own}, 0); DELETE FROM t WHERE id = {own - 1}"
             )
-            while (result := outcome(db, text if number else "SELECT paimon.compact('t')")) == "40001":
+            while (
+                result := outcome(db, text if number else "SELECT paimon.compact('t')")
+            ) == "40001":
                 pass
             assert not isinstance(result, str), result
 
