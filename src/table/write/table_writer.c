@@ -4,8 +4,8 @@
  *
  * Rows gather in a buffer, across statements, until it is full, a scan needs
  * them or the transaction commits.  Draining it gives each bucket of a keyed
- * table one sorted run.  An append table's files stay open from one drain to
- * the next, so that a large statement fills them to the target size.
+ * table a sorted run, or a few.  An append table's files stay open from one drain
+ * to the next, so that a large statement fills them to the target size.
  *
  * Levels never fall along the buffer or the list of files, so whatever a
  * subtransaction wrote is at their end.
@@ -19,26 +19,18 @@
 #include "table/write/buffered_file.h"
 #include "table/write/data_file.h"
 #include "table/write/folding.h"
+#include "table/write/open_files.h"
 #include "table/write/small_files.h"
 
-#define MAX_OPEN_FILES 32
 #define MIN_BUDGET ((size_t) MIB)
 #define MAX_BUDGET ((size_t) (512 * MIB))
 
 /* The rows of consecutive spans that may share files. */
 typedef struct Run
 {
-	WriteStamp stamp; /* but each bucket says what its rows depend on */
-	uint32_t last_command;
+	RowSource source;
 	BucketRowsList buckets;
 } Run;
-
-typedef struct OpenFile
-{
-	PendingFile *pending;
-	Arena *arena;
-	FileWriter *encoder;
-} OpenFile;
 
 struct TableWriter
 {
@@ -56,8 +48,7 @@ struct TableWriter
 	RowSpan *spans; /* in the buffer's arena; rows that were rolled back are in none */
 	int nspans;
 
-	OpenFile open[MAX_OPEN_FILES + 1];
-	int nopen;
+	OpenFiles open;
 	PendingFiles *files;  /* the open ones too */
 	Sequences *sequences; /* NULL until the first file */
 
@@ -77,6 +68,7 @@ table_writer_create(const WriteLayout *layout)
 	writer->start_millis = clock_millis();
 	writer->buffer = row_buffer_create(layout);
 	writer->files = pending_files_create();
+	writer->open = (OpenFiles){layout, .pending = writer->files};
 	writer->assigner = assigner_create(layout, writer->files);
 	writer->settlement = settlement_create(writer->assigner, writer->files);
 	writer->max_rows = assigner_max_rows(writer->assigner);
@@ -158,114 +150,6 @@ sequences_of(TableWriter *writer)
 	return writer->sequences;
 }
 
-/* For the bucket's rows from that one on. */
-static OpenFile *
-open_file(TableWriter *writer, const Run *run, const BucketRows *bucket, int first_row)
-{
-	DataFile *file =
-		data_file_create(writer->layout, bucket->partition, bucket->bucket, writer->arena);
-	PendingFile *pending = pending_files_add(writer->files, file, run->stamp);
-
-	pending_file_link(pending, 0);
-
-	Arena *caller = arena_switch(writer->arena);
-
-	writer->open[writer->nopen] = (OpenFile){pending, arena_create("paimon data file"), NULL};
-
-	OpenFile *open = &writer->open[writer->nopen++];
-
-	arena_switch(open->arena);
-	data_file_set_keys(file, writer->buffer, first_row, bucket->rows[bucket->nrows - 1],
-					   writer->arena);
-	file->min_sequence =
-		sequences_next(sequences_of(writer), file, pending_chain_records(pending->previous));
-	open->encoder = data_file_open(writer->layout, file, bucket->nrows);
-	arena_switch(caller);
-	return open;
-}
-
-static void
-forget_file(TableWriter *writer, OpenFile *open)
-{
-	arena_delete(open->arena);
-	*open = writer->open[--writer->nopen];
-}
-
-static void
-close_file(TableWriter *writer, OpenFile *open)
-{
-	open->pending->plain_size = open->encoder->plain_size;
-	data_file_finish(writer->layout, open->pending->file, open->encoder, writer->arena);
-	forget_file(writer, open);
-}
-
-static OpenFile *
-file_for(TableWriter *writer, const Run *run, const BucketRows *bucket, int first_row)
-{
-	for (int i = 0; i < writer->nopen; i++)
-	{
-		const DataFile *file = writer->open[i].pending->file;
-
-		if (file->bucket == bucket->bucket && bytes_equal(file->partition, bucket->partition))
-			return &writer->open[i];
-	}
-	return open_file(writer, run, bucket, first_row);
-}
-
-/* Ends row groups early, the largest first, while the open files hold too much. */
-static void
-relieve_memory(TableWriter *writer)
-{
-	for (int round = 0; round < writer->nopen; round++)
-	{
-		FileWriter *largest = writer->open[0].encoder;
-		size_t total = 0;
-
-		for (int i = 0; i < writer->nopen; i++)
-		{
-			total += writer_memory(writer->open[i].encoder);
-			if (writer_memory(writer->open[i].encoder) > writer_memory(largest))
-				largest = writer->open[i].encoder;
-		}
-		if (total <= writer->budget)
-			return;
-		writer_flush(largest);
-	}
-}
-
-static void
-write_rows(TableWriter *writer, const Run *run, const BucketRows *bucket, bool may_stay_open)
-{
-	const WriteLayout *layout = writer->layout;
-
-	for (int done = 0; done < bucket->nrows;)
-	{
-		int first_row = bucket->rows[done];
-		OpenFile *open = file_for(writer, run, bucket, first_row);
-		PendingFile *pending = open->pending;
-		bool is_full = false;
-
-		pending->stamp.command = LESSER(pending->stamp.command, run->stamp.command);
-		pending->last_command = GREATER(pending->last_command, run->last_command);
-		pending->stamp.read = bucket->read;
-		while (done < bucket->nrows && !is_full)
-		{
-			int count = LESSER(bucket->nrows - done, BATCH_ROWS);
-
-			data_file_append(pending->file, open->encoder, writer->buffer, bucket->rows + done,
-							 count);
-			done += count;
-			is_full = writer_size(open->encoder) >= layout->target_file_size;
-		}
-		if (is_full)
-			data_file_set_keys(pending->file, writer->buffer, first_row, bucket->rows[done - 1],
-							   writer->arena);
-		if (is_full || !may_stay_open || writer->nopen > MAX_OPEN_FILES)
-			close_file(writer, open);
-	}
-	relieve_memory(writer);
-}
-
 /* Every record, in the order in which they apply, for readers of the table's changes. */
 static void
 write_changelog(TableWriter *writer, const Run *run, const BucketRows *ordered)
@@ -273,10 +157,10 @@ write_changelog(TableWriter *writer, const Run *run, const BucketRows *ordered)
 	const WriteLayout *layout = writer->layout;
 	DataFile *file =
 		changelog_file_create(layout, ordered->partition, ordered->bucket, writer->arena);
-	PendingFile *pending = pending_files_add(writer->files, file, run->stamp);
+	PendingFile *pending = pending_files_add(writer->files, file, run->source.stamp);
 
 	pending->plain_size =
-		write_buffered_file(file, writer->buffer, ordered, sequences_of(writer),
+		write_buffered_file(file, writer->buffer, ordered, run->source.sequences,
 							pending_chain_records(pending->bucket->newest), writer->arena);
 	pending->is_changelog = true;
 	pending->is_superseded = false;
@@ -294,7 +178,7 @@ write_keyed_rows(TableWriter *writer, const Run *run, BucketRows *bucket)
 	BucketRowsList folded = fold_rows(writer->buffer, bucket);
 
 	for (int i = 0; i < folded.count; i++)
-		write_rows(writer, run, folded.items[i], false);
+		open_files_write(&writer->open, &run->source, folded.items[i], false);
 }
 
 static bool
@@ -309,31 +193,33 @@ take_run(TableWriter *writer, int start, uint32_t command, Run *run)
 {
 	int end = start;
 
-	*run = (Run){.stamp = writer->spans[start].stamp};
-	for (; end < writer->nspans && may_share_file(run->stamp, writer->spans[end].stamp, command);
+	*run = (Run){.source = {.buffer = writer->buffer, .stamp = writer->spans[start].stamp}};
+	for (; end < writer->nspans &&
+		   may_share_file(run->source.stamp, writer->spans[end].stamp, command);
 		 end++)
 	{
 		const RowSpan *span = &writer->spans[end];
 
-		run->stamp.command = LESSER(run->stamp.command, span->stamp.command);
-		run->last_command = GREATER(run->last_command, span->stamp.command);
+		run->source.stamp.command = LESSER(run->source.stamp.command, span->stamp.command);
+		run->source.last_command = GREATER(run->source.last_command, span->stamp.command);
 	}
 	run->buckets = assigner_distribute(writer->assigner, writer->buffer,
 									   (RowSpans){writer->spans + start, end - start});
+	run->source.sequences = sequences_of(writer);
 	return end;
 }
 
 static void
 close_files_not_continued(TableWriter *writer, const Run *run, uint32_t command)
 {
-	for (int i = writer->nopen - 1; i >= 0; i--)
+	for (int i = writer->open.count - 1; i >= 0; i--)
 	{
-		const PendingFile *pending = writer->open[i].pending;
+		const PendingFile *pending = writer->open.items[i].pending;
 		Bytes identity = bucket_identity(pending->file->partition, pending->file->bucket);
 
-		if (!may_share_file(pending->stamp, run->stamp, command) ||
+		if (!may_share_file(pending->stamp, run->source.stamp, command) ||
 			!hash_map_get(run->buckets.by_identity, identity))
-			close_file(writer, &writer->open[i]);
+			open_files_close(&writer->open, &writer->open.items[i]);
 	}
 }
 
@@ -356,11 +242,12 @@ drain(TableWriter *writer, uint32_t command, bool more_will_come)
 			if (writer->layout->is_keyed)
 				write_keyed_rows(writer, &run, run.buckets.items[i]);
 			else
-				write_rows(writer, &run, run.buckets.items[i], more_will_come);
+				open_files_write(&writer->open, &run.source, run.buckets.items[i], more_will_come);
+			open_files_relieve(&writer->open, writer->budget);
 		}
 	}
-	while (!more_will_come && writer->nopen > 0)
-		close_file(writer, &writer->open[0]);
+	while (!more_will_come && writer->open.count > 0)
+		open_files_close(&writer->open, &writer->open.items[0]);
 	arena_switch(caller);
 	arena_reset(writer->scratch);
 	clear_buffer(writer);
@@ -393,7 +280,7 @@ span_for(TableWriter *writer, WriteStamp stamp)
 static bool
 is_streaming(const TableWriter *writer)
 {
-	return writer->nopen > 0 && writer->layout->bucket_mode == BUCKETS_UNAWARE &&
+	return writer->open.count > 0 && writer->layout->bucket_mode == BUCKETS_UNAWARE &&
 		   writer->layout->version->schema->partition_keys.count == 0;
 }
 
@@ -425,7 +312,7 @@ table_writer_add(TableWriter *writer, WriteStamp stamp, RowKind kind, const Valu
 void
 table_writer_end_statement(TableWriter *writer, uint32_t command)
 {
-	if (writer->nopen > 0)
+	if (writer->open.count > 0)
 		drain(writer, command, false);
 }
 
@@ -438,8 +325,8 @@ files_before(TableWriter *writer, uint32_t limit, uint32_t command)
 
 	for (int i = 0; i < writer->nspans; i++)
 		needs_drain |= writer->spans[i].stamp.command < limit;
-	for (int i = 0; i < writer->nopen; i++)
-		needs_drain |= writer->open[i].pending->stamp.command < limit;
+	for (int i = 0; i < writer->open.count; i++)
+		needs_drain |= writer->open.items[i].pending->stamp.command < limit;
 	if (needs_drain)
 	{
 		drain(writer, command, false);
@@ -498,16 +385,16 @@ table_writer_release(TableWriter *writer, int level)
 PendingFileList
 table_writer_roll_back(TableWriter *writer, int level)
 {
-	for (int i = writer->nopen - 1; i >= 0; i--)
+	for (int i = writer->open.count - 1; i >= 0; i--)
 	{
-		if (writer->open[i].pending->stamp.level >= level)
-			forget_file(writer, &writer->open[i]);
+		if (writer->open.items[i].pending->stamp.level >= level)
+			open_files_forget(&writer->open, &writer->open.items[i]);
 	}
 	while (writer->nspans > 0 && writer->spans[writer->nspans - 1].stamp.level >= level)
 		writer->nspans--;
 	if (writer->nspans == 0)
 		clear_buffer(writer);
-	if (writer->nspans == 0 && writer->nopen == 0)
+	if (writer->nspans == 0 && writer->open.count == 0)
 		writer->is_torn = false;
 	assigner_end_level(writer->assigner, level, false);
 	return pending_files_roll_back(writer->files, level);

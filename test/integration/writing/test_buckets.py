@@ -273,18 +273,31 @@ def test_an_index_that_lacks_keys_is_refused(lake, create):
     assert lake.rows(ROWS) == rows(range(12))
 
 
-def test_a_hash_in_two_buckets_is_refused(lake, create):
+def test_an_index_that_is_wrong_about_one_key_is_refused(lake, create):
     table = create("dynamic")
     insert(lake, range(8))
-    (path,) = (
-        p for p in table.path.glob("index/*") if struct.pack(">i", hash_of(5)) in p.read_bytes()
-    )
-    damaged = path.read_bytes().replace(
-        struct.pack(">i", hash_of(5)), struct.pack(">i", hash_of(1))
-    )
+    old, new = (struct.pack(">i", hash_of(k)) for k in (5, 1))
+    (path,) = (path for path in table.path.glob("index/*") if old in path.read_bytes())
+    damaged = path.read_bytes().replace(old, new)
     path.unlink()
     path.write_bytes(damaged)
     lake.fails("0A000", "a key in two buckets", "INSERT INTO t VALUES (1, 0, 1)")
+    lake.fails("0A000", "lacks the key of a row", "DELETE FROM t WHERE k = 5")
+    lake.fails("0A000", "lacks the key of a row", "UPDATE t SET v = 1 WHERE k = 5")
+    path.write_bytes(damaged[:-4])
+    lake.fails("XX001", path.name, "INSERT INTO t VALUES (9, 0, 0)")
+    assert lake.rows(ROWS) == rows(range(8))
+
+
+def test_in_an_object_store(db, connect, bucket, warehouse):
+    bucket.create_server(db)
+    db.run("SELECT paimon.create_database('lake', 'db')")
+    Table(db, warehouse, *MODES["dynamic"])
+    db.run("BEGIN; INSERT INTO t SELECT g, 0, 1 FROM generate_series(0, 9) g; TABLE t")
+    insert(connect(), range(12, 0, -1))
+    db.run("COMMIT")
+    assert db.rows(ROWS) == rows(range(10), v=1) + rows(range(10, 13))
+    assert "".join(bucket.keys()).count("/index/") == 3 + 1
 
 
 @pytest.mark.parametrize("mode", ["dynamic", "moving"])
@@ -344,6 +357,16 @@ def test_the_last_to_commit_decides_a_keys_partition(lake, connect, create, read
     deleted = [(r["k"], r["p"]) for *_, r in table.stored(["changelog"]) if r["_VALUE_KIND"] == 3]
     assert sorted(deleted) == [(1, 2), (2, 0), (2, 2), (3, 3)]
     table.check_no_orphans()
+
+
+def test_a_rivals_row_stays_hidden_when_its_deletion_is_rolled_back(lake, connect, create):
+    create("moving")
+    lake.run("BEGIN; INSERT INTO t VALUES (1, 0, 1); TABLE t")
+    insert(connect(), [1], p=1)
+    lake.run("SAVEPOINT s; INSERT INTO t VALUES (1, 2, 2)")
+    assert lake.rows(ROWS) == [(1, 2, 2)]
+    lake.run("ROLLBACK TO s")
+    assert lake.rows(ROWS) == [(1, 0, 1)]
 
 
 def test_repeatable_read_shows_a_moved_key_once(lake, connect, create):

@@ -4,6 +4,7 @@
  */
 #include "table/write/buckets/assigner.h"
 
+#include "table/commit/commit_checks.h"
 #include "table/write/buckets/key_moves.h"
 #include "table/write/buckets/key_set.h"
 #include "table/write/buckets/postponed.h"
@@ -61,6 +62,44 @@ latest_contents(BucketAssigner *assigner, TableContents *table, Bytes partition)
 	return partition_contents(table, partition);
 }
 
+/* For stored keys that the transaction's index lacks.  Others must have added them since. */
+static void
+assign_newer_keys(const BucketAssigner *assigner, PartitionIndex *index, Bytes partition, int level,
+				  const uint32_t *hashes, int count, int32_t *buckets)
+{
+	const TableVersion *start = assigner->layout->version;
+	Arena *caller = arena_switch(arena_create("paimon newer index"));
+	TableContents latest = {.version = version_at_latest(start)};
+	PartitionIndex *newer = hash_index_load(hash_index_create(assigner->layout),
+											partition_contents(&latest, partition));
+	int32_t *found = mem_alloc(count * sizeof(int32_t));
+
+	for (int i = 0; i < count; i++)
+		found[i] = KNOWN_BUCKET;
+	partition_index_assign(newer, level, hashes, count, found);
+	for (int i = 0; i < count; i++)
+	{
+		if (buckets[i] != KNOWN_BUCKET)
+			continue;
+		if (found[i] == KNOWN_BUCKET &&
+			is_same_read_point(read_point_of(start), read_point_of(latest.version)))
+			fail_incomplete_index(start, "It lacks the key of a row to be changed.");
+		if (found[i] == KNOWN_BUCKET)
+			report_conflict(start,
+							"The key of a row to be changed is no longer in the hash index.");
+		buckets[i] = found[i];
+	}
+	partition_index_assign(index, level, hashes, count, buckets);
+	arena_delete(arena_switch(caller));
+}
+
+/* Whether the row is from an UPDATE or DELETE, which only "rowkind.field" leaves in doubt. */
+static bool
+changes_stored_row(const RowBuffer *buffer, int row)
+{
+	return buffer->rules->kind_column < 0 && row_buffer_kind(buffer, row) != ROW_INSERT;
+}
+
 static void
 assign_by_index(BucketAssigner *assigner, TableContents *table, const RowBuffer *buffer,
 				const PartitionRows *rows, int level, int32_t *buckets)
@@ -74,8 +113,14 @@ assign_by_index(BucketAssigner *assigner, TableContents *table, const RowBuffer 
 		index = hash_index_load(assigner->index, latest_contents(assigner, table, rows->partition));
 	hashes_of_keys(&keys, hashes);
 	for (int i = 0; i < rows->count; i++)
-		buckets[i] = NO_BUCKET;
+		buckets[i] = changes_stored_row(buffer, rows->rows[i]) ? KNOWN_BUCKET : NO_BUCKET;
 	partition_index_assign(index, level, hashes, rows->count, buckets);
+	for (int i = 0; i < rows->count; i++)
+	{
+		if (buckets[i] == KNOWN_BUCKET)
+			assign_newer_keys(assigner, index, rows->partition, level, hashes, rows->count,
+							  buckets);
+	}
 	mem_free(hashes);
 }
 
@@ -166,6 +211,7 @@ assigner_distribute(BucketAssigner *assigner, RowBuffer *buffer, RowSpans spans)
 void
 assigner_end_level(BucketAssigner *assigner, int level, bool committed)
 {
+	assigner->rollbacks += !committed;
 	if (assigner->index)
 		hash_index_end_level(assigner->index, level, committed);
 }

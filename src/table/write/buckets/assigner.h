@@ -31,6 +31,7 @@ typedef struct BucketAssigner
 
 	ReadPoint basis; /* the snapshot that was last consulted, or NOTHING_READ */
 	bool has_older_basis;
+	int64_t rollbacks; /* of subtransactions, so far */
 } BucketAssigner;
 
 static inline bool

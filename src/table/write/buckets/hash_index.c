@@ -171,6 +171,17 @@ look_up(PartitionIndex *partition, const uint32_t *hashes, int count)
 	return probe;
 }
 
+void
+fail_incomplete_index(const TableVersion *version, const char *detail)
+{
+	fail_with(FAIL_UNSUPPORTED,
+			  string_format("%s A writer kept no index, or two jobs assigned buckets at once, so a "
+							"change might not replace its row.",
+							detail),
+			  COPY_HINT, "cannot change Paimon table \"%s\", whose hash index is incomplete",
+			  version_label(version));
+}
+
 /* A writer that kept no index, or overwrote another's, leaves whole files out of it. */
 static void
 require_keys_indexed(PartitionIndex *partition, const PartitionContents *contents)
@@ -203,14 +214,10 @@ require_keys_indexed(PartitionIndex *partition, const PartitionContents *content
 		const DataFile *file = sample.items[i / 2];
 
 		if (*hash_probe_bucket(probe, i) != file->bucket)
-			fail_with(
-				FAIL_UNSUPPORTED,
-				string_format("The index of bucket %d lacks a key of file \"%s\", so a change "
-							  "might not replace its row. A writer kept no index, or two "
-							  "jobs assigned buckets at once.",
-							  file->bucket, file->name),
-				COPY_HINT, "cannot change Paimon table \"%s\", whose hash index is incomplete",
-				version_label(contents->version));
+			fail_incomplete_index(
+				contents->version,
+				string_format("The index of bucket %d lacks a key of file \"%s\".", file->bucket,
+							  file->name));
 	}
 }
 
@@ -282,6 +289,8 @@ partition_index_assign(PartitionIndex *partition, int level, const uint32_t *has
 		check_interrupts_at(i);
 		if (i + PROBE_LOOKAHEAD < count)
 			__builtin_prefetch(hash_probe_bucket(probe, i + PROBE_LOOKAHEAD));
+		if (*bucket == NO_BUCKET && buckets[i] == KNOWN_BUCKET)
+			continue;
 		if (*bucket == NO_BUCKET)
 		{
 			*bucket = buckets[i] != NO_BUCKET ? buckets[i]

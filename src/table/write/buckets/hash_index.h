@@ -14,6 +14,9 @@
 #include "table/write/buckets/partition_contents.h"
 #include "table/write/write_layout.h"
 
+/* In the place of a bucket, for a hash that must not be added. */
+#define KNOWN_BUCKET (-3)
+
 typedef struct HashIndex HashIndex;
 typedef struct PartitionIndex PartitionIndex;
 
@@ -33,7 +36,7 @@ extern bool partition_index_is_current(const PartitionIndex *partition,
 /*
  * Sets the bucket of each hash.  One that is new gets the bucket that the array
  * has for it, or if that is NO_BUCKET, one with room.  It keeps that until the
- * subtransaction of that level is rolled back.
+ * subtransaction of that level is rolled back.  KNOWN_BUCKET stays in the array.
  */
 extern void partition_index_assign(PartitionIndex *partition, int level, const uint32_t *hashes,
 								   int count, int32_t *buckets);
@@ -42,6 +45,8 @@ extern void partition_index_assign(PartitionIndex *partition, int level, const u
 extern void partition_index_write(const PartitionIndex *partition,
 								  const PartitionContents *contents, ChangeSet *changes,
 								  Leftovers *leftovers);
+
+extern NORETURN void fail_incomplete_index(const TableVersion *version, const char *detail);
 
 /* A subtransaction has ended.  This does not fail. */
 extern void hash_index_end_level(HashIndex *index, int level, bool committed);

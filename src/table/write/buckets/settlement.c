@@ -27,6 +27,7 @@ typedef struct Verdict
 {
 	ReadPoint version;
 	Relocation relocation;
+	int64_t rollbacks; /* until then */
 } Verdict;
 
 typedef struct OwnFile
@@ -182,7 +183,7 @@ keep_verdicts(const Settlement *settlement, const OwnPartition *own, ReadPoint v
 
 		for (int j = 0; are_new && j < relocation.copies.count; j++)
 			pending_files_add_copy(settlement->files, relocation.copies.items[j]);
-		*verdict = (Verdict){version, relocation};
+		*verdict = (Verdict){.version = version, .relocation = relocation};
 	}
 }
 
@@ -211,44 +212,70 @@ apply_verdicts(const Settlement *settlement, const TableVersion *version)
 	return files;
 }
 
+static bool
+shows_all_changes(const Settlement *settlement, const TableVersion *version)
+{
+	DataFileList all;
+
+	pending_files_visible(settlement->files, UINT32_MAX, &all);
+	return !version->removed && version->pending.count == all.count;
+}
+
+/*
+ * That a file's keys have no rival rows may be the work of a later change of ours.
+ * So it is known only until a rollback, and only to queries that see every change.
+ */
+static DataFileList
+hide_rival_rows(const Settlement *settlement, const TableVersion *version)
+{
+	const BucketAssigner *assigner = settlement->assigner;
+	bool uses_verdicts = shows_all_changes(settlement, version);
+	Verdict clear = {read_point_of(version), .rollbacks = assigner->rollbacks};
+	RivalDeletions deletions = {.leftovers = &(Leftovers){.arena = assigner->arena}};
+	DataFileList unchecked = {0};
+
+	for (int i = 0; i < version->pending.count; i++)
+	{
+		const Verdict *verdict = verdict_on(settlement, version->pending.items[i]);
+
+		if (!uses_verdicts || verdict->rollbacks != clear.rollbacks ||
+			!is_same_read_point(verdict->version, clear.version))
+			*array_push(unchecked.items, unchecked.count) = version->pending.items[i];
+	}
+	delete_rival_rows(assigner->layout, unchecked, version, &deletions);
+	for (int i = 0; i < deletions.files.count; i++)
+		pending_files_add_copy(settlement->files, deletions.files.items[i]);
+	for (int i = 0; uses_verdicts && deletions.files.count == 0 && i < unchecked.count; i++)
+		*verdict_on(settlement, unchecked.items[i]) = clear;
+	return pending_records_with(version->pending, deletions.files);
+}
+
 DataFileList
 settle_for_query(Settlement *settlement, const TableVersion *version)
 {
 	const BucketAssigner *assigner = settlement->assigner;
 	TableContents table = {.version = version};
 	OwnPartitions partitions = {0};
-	DataFileList unsettled = {0};
-	Leftovers copies = {.arena = assigner->arena};
-	RivalDeletions deletions = {.leftovers = &copies};
-	bool keys_move = assigner->layout->bucket_mode == BUCKETS_CROSS_PARTITION;
 
 	if (assigner_agrees_with(assigner, version))
 		return version->pending;
+	if (assigner->layout->bucket_mode == BUCKETS_CROSS_PARTITION)
+		return hide_rival_rows(settlement, version);
 	for (int i = 0; i < version->pending.count; i++)
 	{
 		const DataFile *file = version->pending.items[i];
 		const Verdict *verdict = verdict_on(settlement, file);
 
-		if (is_same_read_point(verdict->version, read_point_of(version)))
-			continue;
-		*array_push(unsettled.items, unsettled.count) = file;
-		add_own_file(&partitions,
-					 mem_copy(&(OwnFile){file, false, verdict->relocation}, sizeof(OwnFile)));
+		if (!is_same_read_point(verdict->version, read_point_of(version)))
+			add_own_file(&partitions,
+						 mem_copy(&(OwnFile){file, false, verdict->relocation}, sizeof(OwnFile)));
 	}
-	if (keys_move)
-		delete_rival_rows(assigner->layout, unsettled, version, &deletions);
-
-	/* These follow from all the files together, so they are no file's verdict. */
-	for (int i = 0; i < deletions.files.count; i++)
-		pending_files_add_copy(settlement->files, deletions.files.items[i]);
-	if (deletions.files.count > 0)
-		return pending_records_with(version->pending, deletions.files);
 	for (int i = 0; i < partitions.count; i++)
 	{
 		const OwnPartition *own = partitions.items[i];
 
-		if (!keys_move)
-			move_for_query(assigner, own, partition_contents(&table, own->partition), &copies);
+		move_for_query(assigner, own, partition_contents(&table, own->partition),
+					   &(Leftovers){.arena = assigner->arena});
 		keep_verdicts(settlement, own, read_point_of(version));
 	}
 	return apply_verdicts(settlement, version);
