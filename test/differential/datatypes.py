@@ -97,6 +97,9 @@ class Generator:
     def __init__(self, random, max_precision=9, first_year=1, multisets=True):
         self.random = random
         self.multisets = multisets
+        # Java's lookup passes a key's only record through the merge engine for the changelog, but
+        # for the table only if it rewrites the file. This leaves out what would show that.
+        self.avoids_lone_changes = False
         self.max_precision = max_precision
         self._days = [day for day in self.DAYS if day >= epoch_day(first_year, 1, 1)]
         self._usual_days = range(epoch_day(max(first_year, 1950), 1, 1), epoch_day(2050, 1, 1))

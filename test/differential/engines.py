@@ -30,6 +30,7 @@ class Definition:
         """A column with few distinct values, so that ties and NULLs are common."""
         type_ = generator.scalar_type(without=NOT_ORDERED_ALIKE)
         values = [None, *(generator.value(type_, 0) for _ in range(5))]
+        values = values[1:] if generator.avoids_lone_changes else values
         self.add(name, type_, lambda: generator.random.choice(values))
 
     def add_aggregate(self, name, aggregate, retracting):
@@ -51,8 +52,17 @@ class Aggregate:
     retracts: bool = False
     unordered: bool = False
 
+    def changes_lone_value(self):
+        tidying = {"distinct", "nested-key", "count-limit"} & self.parameters.keys()
+        return bool(tidying) or self.function in ("listagg", "merge_map_with_keytime")
+
 
 def aggregates(generator, java):
+    avoids = generator.avoids_lone_changes
+    return [a for a in all_aggregates(generator, java) if not (avoids and a.changes_lone_value())]
+
+
+def all_aggregates(generator, java):
     """Every built-in function but the two sketches, with each type and parameter that matters."""
     random = generator.random
 

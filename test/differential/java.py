@@ -75,27 +75,26 @@ def program():
     return compiled(sorted(SOURCES.glob("src/*.java")), libraries(NEWEST))
 
 
-class Jvm:
-    """One process serves many tables. Paimon caches the time zone, so each zone needs its own.
+class JavaProcess:
+    """A program that answers each line of JSON with another.
 
     It is set up to start cheaply, unless it is `optimizing`, as a benchmark's must be.
     """
 
-    def __init__(self, release, zone, temporary_directory, optimizing=False):
+    def __init__(self, arguments, temporary_directory, optimizing=False, **environment):
         command = [
             "java",
             "-XX:+UseSerialGC",
             *(["-Xms4g", "-Xmx4g"] if optimizing else [*CHEAP_START, "-Xmx2g"]),
-            f"-Duser.timezone={zone}",
             f"-Djava.io.tmpdir={temporary_directory}",
-            *("-cp", f"{program()}:{libraries(release)}", "Reference"),
+            *arguments,
         ]
         self._process = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             # Without a UTF-8 locale Java cannot name a partition directory outside ASCII.
-            env={**os.environ, "LC_ALL": "C.UTF-8"},
+            env={**os.environ, "LC_ALL": "C.UTF-8", **environment},
         )
 
     def ask(self, request):
@@ -108,6 +107,15 @@ class Jvm:
     def close(self):
         self._process.kill()
         self._process.communicate()
+
+
+class Jvm(JavaProcess):
+    """One process serves many tables. Paimon caches the time zone, so each zone needs its own."""
+
+    def __init__(self, release, zone, temporary_directory, optimizing=False):
+        class_path = f"{program()}:{libraries(release)}"
+        arguments = [f"-Duser.timezone={zone}", "-cp", class_path, "Reference"]
+        super().__init__(arguments, temporary_directory, optimizing)
 
 
 class JavaWarehouse:

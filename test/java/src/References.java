@@ -94,8 +94,10 @@ final class References {
 
     private Set<String> changelog(Snapshot snapshot) {
         Set<String> files = new TreeSet<>();
-        if (snapshot.changelogManifestList() != null) {
-            entriesOf(snapshot.changelogManifestList(), files).forEach(e -> addDataFile(e, files));
+        // A tag keeps no changelog, so a snapshot that was restored from one may have lost it.
+        String list = snapshot.changelogManifestList();
+        if (list != null && lists.exists(list)) {
+            entriesOf(list, files).forEach(entry -> addDataFile(entry, files));
         }
         return files;
     }
