@@ -307,6 +307,15 @@ options_of_table(Oid relid)
 	return read_options(GetForeignTable(relid)->options, ON_TABLE);
 }
 
+bool
+table_option_is_on(Oid relid, const char *name)
+{
+	Properties table = options_of_table(relid);
+	Properties server = options_of_server(GetForeignTable(relid)->serverid);
+
+	return properties_get_boolean(&table, name, properties_get_boolean(&server, name, false));
+}
+
 Properties
 options_of_column(Oid relid, AttrNumber attnum)
 {

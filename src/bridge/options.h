@@ -22,6 +22,9 @@ extern Properties options_of_table(Oid relid);
 extern Properties options_of_column(Oid relid, AttrNumber attnum);
 extern Properties options_of_import(List *definitions);
 
+/* A boolean option of the foreign table, or else of its server; false by default. */
+extern bool table_option_is_on(Oid relid, const char *name);
+
 /* How the column spells that option, in the database's encoding; NULL if it is not set. */
 extern const char *table_option_spelling(Oid relid, const char *name);
 extern const char *column_option_spelling(Oid relid, AttrNumber attnum, const char *name);

@@ -82,15 +82,5 @@ owned_table_open(Oid relid)
 		fail_with(FAIL_WRONG_STATE, NULL, "Commit first.",
 				  "cannot maintain Paimon table \"%s\" in a transaction that has written to it",
 				  source_label(&source->name));
-	return (OwnedTable){relid, source, table_allows_shared_writes(relid)};
-}
-
-bool
-table_allows_shared_writes(Oid relid)
-{
-	Properties table = options_of_table(relid);
-	Properties server = options_of_server(source_name_of(relid).serverid);
-
-	return properties_get_boolean(&table, "shared_writes",
-								  properties_get_boolean(&server, "shared_writes", false));
+	return (OwnedTable){relid, source, table_option_is_on(relid, "shared_writes")};
 }

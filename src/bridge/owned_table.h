@@ -30,7 +30,4 @@ extern void require_table_owner(Oid relid, LOCKMODE lock, const char *action);
 /* For maintenance.  It also raises if the transaction has written to the table. */
 extern OwnedTable owned_table_open(Oid relid);
 
-/* Option "shared_writes", of the foreign table or else of its server. */
-extern bool table_allows_shared_writes(Oid relid);
-
 #endif /* PAIMON_OWNED_TABLE_H */

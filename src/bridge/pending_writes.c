@@ -19,6 +19,7 @@
 #include "base/pg_encoding.h"
 #include "bridge/lake_lock.h"
 #include "bridge/locked_rows.h"
+#include "bridge/options.h"
 #include "bridge/pending_writes.h"
 #include "bridge/transaction.h"
 #include "catalog/publish.h"
@@ -40,6 +41,7 @@ typedef struct PendingTable
 	Oid serverid;
 	Oid userid;
 	bool allows_shared_writes;
+	bool is_maintained;
 	const WriteLayout *layout;
 	TableWriter *writer;
 	Statements *statements;
@@ -178,7 +180,9 @@ publish_tables(void)
 static void
 follow_up_table(void *arg)
 {
-	table_commit_follow_up(((const PendingTable *) arg)->commit);
+	const PendingTable *table = arg;
+
+	table_commit_follow_up(table->commit, table->is_maintained);
 }
 
 static void
@@ -389,8 +393,9 @@ active_command(void)
 }
 
 Statements *
-pending_statements(const Source *source, Oid userid, bool allows_shared_writes)
+pending_statements(const Source *source, Oid userid, Oid relid)
 {
+	bool allows_shared_writes = table_option_is_on(relid, "shared_writes");
 	const TableVersion *version = source->version;
 	PendingTable *table = find_table(&version->table->dir);
 
@@ -409,6 +414,7 @@ pending_statements(const Source *source, Oid userid, bool allows_shared_writes)
 				  source_label(&source->name));
 	require_no_other_writer(version, allows_shared_writes);
 	table->allows_shared_writes |= allows_shared_writes;
+	table->is_maintained |= table_option_is_on(relid, "auto_maintenance");
 	table_writer_set_budget(table->writer,
 							(size_t) maintenance_work_mem * 1024 / Max(list_length(tables), 1));
 	if (!has_writes)

@@ -16,7 +16,7 @@ extern void pending_define_settings(void);
  * For a statement that is about to write to a table that it has opened as that
  * user.  Raises if the table cannot be written, or not with these options.
  */
-extern Statements *pending_statements(const Source *source, Oid userid, bool allows_shared_writes);
+extern Statements *pending_statements(const Source *source, Oid userid, Oid relid);
 
 /* These three are for a statement that has called that. */
 extern PositionalChanges *pending_positional_changes(const Source *source);

@@ -15,7 +15,6 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "bridge/owned_table.h"
 #include "bridge/partition_bounds.h"
 #include "bridge/pending_writes.h"
 #include "bridge/pin_scope.h"
@@ -161,8 +160,7 @@ drop_partitions(PartitionDrop *drop)
 
 	if (has_readers && !drop->refusal)
 		return false;
-	pending_statements(source, scan->userid,
-					   table_allows_shared_writes(RelationGetRelid(scan->relation)));
+	pending_statements(source, scan->userid, RelationGetRelid(scan->relation));
 
 	BucketList candidates =
 		version_live_files(source->version, scan->node.binding->row_type,
@@ -273,7 +271,7 @@ truncate_table(Relation relation)
 		fail(FAIL_UNSUPPORTED, "cannot truncate Paimon table \"%s\", which has option \"%s\"",
 			 source_label(&source->name),
 			 source->version->other_branch_first ? "scan.primary-branch" : "scan.fallback-branch");
-	pending_statements(source, GetUserId(), table_allows_shared_writes(relid));
+	pending_statements(source, GetUserId(), relid);
 	if (!pending_is_undisturbed(source, command))
 		fail(FAIL_WRONG_STATE,
 			 "cannot truncate Paimon table \"%s\" while a statement in this session is changing it",

@@ -22,7 +22,6 @@
 #include "bridge/convert/from_datum.h"
 #include "bridge/locked_rows.h"
 #include "bridge/options.h"
-#include "bridge/owned_table.h"
 #include "bridge/pending_writes.h"
 #include "bridge/pin_scope.h"
 #include "fdw/modify/insert_defaults.h"
@@ -216,8 +215,7 @@ begin_table_modify(const ModifyTarget *target)
 												   : ROW_DELETE;
 
 	Statements *statements =
-		pending_statements(modify->source, target->userid,
-						   table_allows_shared_writes(RelationGetRelid(target->relation)));
+		pending_statements(modify->source, target->userid, RelationGetRelid(target->relation));
 	StatementRequest request = {
 		.version = modify->source->version,
 		.stamp = {GetActiveSnapshot()->curcid, GetCurrentTransactionNestLevel(), NOTHING_READ},

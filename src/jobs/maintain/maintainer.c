@@ -13,6 +13,7 @@
 
 #include "base/calendar.h"
 #include "base/memory.h"
+#include "bridge/options.h"
 #include "jobs/maintain/maintainer.h"
 #include "jobs/maintain/maintenance_pass.h"
 #include "jobs/worker/coordinator.h"
@@ -136,7 +137,7 @@ maintenance_resume(Oid relid)
 	static int64 next_check = 0;
 
 	if (coordinator_is_preloaded() || monotonic_millis() < next_check ||
-		!table_has_auto_maintenance(relid))
+		!table_option_is_on(relid, "auto_maintenance"))
 		return;
 	next_check = monotonic_millis() + RESUME_MILLIS;
 	coordinator_require();

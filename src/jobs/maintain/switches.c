@@ -32,15 +32,6 @@ maintenance_is_installed(void)
 	return state_has_table("maintenance_switches");
 }
 
-bool
-table_has_auto_maintenance(Oid relid)
-{
-	Properties table = options_of_table(relid);
-	Properties server = options_of_server(GetForeignTable(relid)->serverid);
-
-	return properties_get_boolean(&table, OPTION, properties_get_boolean(&server, OPTION, false));
-}
-
 static TransactionId
 row_version(int cache, Oid object)
 {
@@ -94,7 +85,7 @@ maintained_table_of(Oid relid)
 	Properties server = options_of_server(name.serverid);
 	MaintainedTable table = {relid, MAINTENANCE_OFF, commit_counter_of(name.table), definition};
 
-	if (table_has_auto_maintenance(relid) && can_be_maintained(&name, &options, &server))
+	if (table_option_is_on(relid, OPTION) && can_be_maintained(&name, &options, &server))
 	{
 		bool is_on = properties_get(&options, OPTION, NULL)
 						 ? has_switch(RelationRelationId, relid)

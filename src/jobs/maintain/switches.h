@@ -43,9 +43,6 @@ extern MaintainedTables maintained_tables_on(void);
 /* Raises if it is not a Paimon table of ours. */
 extern MaintainedTable maintained_table_of(Oid relid);
 
-/* What the options of the table, or else of its server, say. */
-extern bool table_has_auto_maintenance(Oid relid);
-
 /* Changes whenever the foreign table's options or its server are altered; 0 once it is dropped. */
 extern int64 table_definition_stamp(Oid relid);
 

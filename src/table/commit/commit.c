@@ -257,10 +257,10 @@ table_commit_publish(TableCommit *commit, bool may_time_out)
 }
 
 void
-table_commit_follow_up(const TableCommit *commit)
+table_commit_follow_up(const TableCommit *commit, bool is_maintained)
 {
 	compact_after_commit(snapshot_commit_result(commit->snapshot), commit->files,
-						 commit->allows_shared_writes);
+						 commit->allows_shared_writes, is_maintained);
 }
 
 CommitState

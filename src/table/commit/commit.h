@@ -32,7 +32,7 @@ extern CommitState table_commit_state(const TableCommit *commit);
 extern bool table_commit_has_failed(const TableCommit *commit);
 
 /* Once it is published: see compact_after_commit().  It does not fail. */
-extern void table_commit_follow_up(const TableCommit *commit);
+extern void table_commit_follow_up(const TableCommit *commit, bool is_maintained);
 
 /* The URIs of what it wrote besides the files that it was given. */
 extern StringList table_commit_leftovers(const TableCommit *commit);

@@ -32,6 +32,7 @@ typedef struct FinishedCommit
 	const TableVersion *version;
 	DataFileList added;
 	bool allows_shared_writes;
+	bool is_maintained;
 	bool is_compacting;
 } FinishedCommit;
 
@@ -50,7 +51,8 @@ written_buckets(const FinishedCommit *commit)
 	}
 	for (int i = 0; i < live.count; i++)
 	{
-		if (hash_map_get(identities, bucket_identity(live.items[i]->partition, live.items[i]->bucket)))
+		if (hash_map_get(identities,
+						 bucket_identity(live.items[i]->partition, live.items[i]->bucket)))
 			*array_push(written.items, written.count) = live.items[i];
 	}
 	return written;
@@ -103,33 +105,35 @@ static void
 follow_up(FinishedCommit *commit)
 {
 	const WriteLayout *layout = write_layout_of(commit->version);
+	bool is_left_to_user = !commit->is_maintained || layout->is_write_only;
 
-	if (!layout->is_keyed)
-		notice_small_files(commit, layout);
-	else if (commits_owe_compaction(layout) && !layout->is_write_only)
+	if (layout->is_keyed && commits_owe_compaction(layout) && !layout->is_write_only)
 	{
 		commit->is_compacting = true;
 		table_compact(&(CompactionRequest){.version = commit->version,
 										   .strategy = COMPACT_OWED,
 										   .allows_shared_writes = commit->allows_shared_writes});
 	}
-	else if (layout->rules.hides_level_0)
+	else if (layout->is_keyed && layout->rules.hides_level_0)
 		notice_with("Run paimon.compact(), unless another job compacts the table.",
 					"the changes to Paimon table \"%s\" are hidden until it is compacted, because "
 					"it has option \"write-only\"",
 					version_label(commit->version));
-	else
+	else if (is_left_to_user && layout->is_keyed)
 		notice_sorted_runs(commit);
+	else if (is_left_to_user)
+		notice_small_files(commit, layout);
 }
 
 static void
 warn_of_error(const FinishedCommit *commit, const ErrorData *error)
 {
-	ereport(WARNING,
-			errmsg("the changes to Paimon table \"%s\" were committed, but their compaction failed: %s",
-				   string_to_server(version_label(commit->version)), error->message),
-			errdetail("Readers may not see them until the table is compacted."),
-			errhint("The next commit to the table does that, and so does paimon.compact()."));
+	ereport(
+		WARNING,
+		errmsg("the changes to Paimon table \"%s\" were committed, but their compaction failed: %s",
+			   string_to_server(version_label(commit->version)), error->message),
+		errdetail("Readers may not see them until the table is compacted."),
+		errhint("The next commit to the table does that, and so does paimon.compact()."));
 }
 
 static void
@@ -151,7 +155,8 @@ postpone_cancel(void)
 
 /* An error or a cancel would abort the local transaction, although its rows are published. */
 void
-compact_after_commit(const TableVersion *version, DataFileList added, bool allows_shared_writes)
+compact_after_commit(const TableVersion *version, DataFileList added, bool allows_shared_writes,
+					 bool is_maintained)
 {
 	if (added.count == 0)
 		return;
@@ -162,7 +167,7 @@ compact_after_commit(const TableVersion *version, DataFileList added, bool allow
 	uint32 holdoff = InterruptHoldoffCount;
 	uint32 cancel_holdoff = QueryCancelHoldoffCount;
 
-	*commit = (FinishedCommit){version, added, allows_shared_writes, false};
+	*commit = (FinishedCommit){version, added, allows_shared_writes, is_maintained, false};
 	PG_TRY();
 	{
 		follow_up(commit);

@@ -10,9 +10,10 @@
 /*
  * For a published commit that added those files, and made that version.  It commits the
  * compaction that the table's options make part of a write, and says so if a
- * bucket needs any other.  An error or a cancel is only a warning.
+ * bucket needs any other, unless automatic maintenance will see to that.  An error
+ * or a cancel is only a warning.
  */
 extern void compact_after_commit(const TableVersion *version, DataFileList added,
-								 bool allows_shared_writes);
+								 bool allows_shared_writes, bool is_maintained);
 
 #endif /* PAIMON_AFTER_COMMIT_H */

@@ -94,7 +94,8 @@ def test_maintain(lake, warehouse):
     create(lake, "dedicated", 6, options=KEEP_FEW | {"write-only": "true"})
     create(lake, "foreign_written", 5, auto_maintenance="true")
     warehouse.write("db.foreign_written", [(5, 0)])
-    create(lake, "automatic", 6, auto_maintenance="true")
+    create(lake, "automatic", 30, auto_maintenance="true")
+    assert not lake.notices, "a commit recommended the option that is already set"
 
     lake.fails("0A000", "another engine has committed", "CALL paimon.maintain()")
     assert "shared_writes" in status(lake, "last_error", "foreign_written")
