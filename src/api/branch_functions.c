@@ -53,9 +53,9 @@ lock_history_and_commits(const OwnedTable *table)
 }
 
 static const TableVersion *
-open_for_rewind(FunctionCallInfo fcinfo)
+open_for_rewind(Oid relid)
 {
-	OwnedTable table = owned_table_open(arg_relation(fcinfo, 0));
+	OwnedTable table = owned_table_open(relid);
 	const TableVersion *latest = lock_history_and_commits(&table);
 
 	progress_begin(table.relid, NULL);
@@ -81,8 +81,9 @@ paimon_rollback_to(PG_FUNCTION_ARGS)
 {
 	refuse_transaction_block("paimon.rollback_to()");
 
+	Oid relid = arg_relation(fcinfo, 0);
 	VersionRequest request = arg_version(fcinfo);
-	const TableVersion *before = open_for_rewind(fcinfo);
+	const TableVersion *before = open_for_rewind(relid);
 	int64 id = table_roll_back(before, request);
 
 	iceberg_export_update(before);
@@ -94,8 +95,9 @@ paimon_fast_forward(PG_FUNCTION_ARGS)
 {
 	refuse_transaction_block("paimon.fast_forward()");
 
+	Oid relid = arg_relation(fcinfo, 0);
 	const char *branch = arg_string(fcinfo, 1);
-	const TableVersion *before = open_for_rewind(fcinfo);
+	const TableVersion *before = open_for_rewind(relid);
 
 	table_fast_forward(before, branch);
 	iceberg_export_update(before);
