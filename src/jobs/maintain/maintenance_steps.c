@@ -149,13 +149,22 @@ snapshots_are_due(const OwnedTable *table, const Survey *survey)
 		   expiry_is_due(latest_of(table), expiry_limits());
 }
 
+/* Up to that version.  What was committed during the expiry is not what made it slow. */
+static int64
+count_kept_snapshots(const TableVersion *version)
+{
+	const TableSnapshot *earliest = table_dir_earliest_snapshot(&version->table->dir);
+
+	return earliest && version->snapshot ? version->snapshot->id - earliest->id + 1 : 0;
+}
+
 static StepResult
 run_expiry(const OwnedTable *table)
 {
 	int64 start = clock_millis();
 	ExpiryResult result = expiry_run(latest_of(table), expiry_limits(), false);
 	int64 took = clock_millis() - start;
-	int64 kept = table_dir_list_ids(&latest_of(table)->table->dir, "snapshot").count;
+	int64 kept = count_kept_snapshots(latest_of(table));
 	StepResult step = {NULL, kept < MANY_SNAPSHOTS ? 0 : took * kept / (kept + result.snapshots)};
 
 	if (result.snapshots > 0 || result.files > 0)
