@@ -9,11 +9,11 @@ from bench.growth import processor_seconds
 from bench.scans import SETTINGS, report
 from support.cluster import Cluster, wait_until
 from support.table_builder import TableBuilder
+from support.table_files import files_under, unneeded
 
 COLUMNS = {"id": "INT NOT NULL", "v": "INT"}
 COMMITS_PER_COMPACTION = 49
 RETAINED = 20
-MOST_FILES_PER_SNAPSHOT = 20
 
 
 def create(db, path, name, key=("id",), options=None):
@@ -27,10 +27,6 @@ def commit_rows(db, name, first, last):
         f"DO $$BEGIN FOR i IN {first}..{last} LOOP"
         f" INSERT INTO {name} VALUES (i, i); COMMIT; END LOOP; END$$"
     )
-
-
-def count_files(directory):
-    return sum(path.is_file() for path in directory.rglob("*"))
 
 
 def expiry_seconds(db, history, goal):
@@ -89,10 +85,11 @@ def maintained_table(db, path, commits, name, key):
 
     pairs = [[scan_seconds(db, table) for table in (name, f"{name}_loaded")] for _ in range(10)]
     maintained, loaded = map(min, zip(*pairs, strict=True))
-    files = count_files(directory)
-    print(f"    a scan {maintained * 1000:.2f} ms, against {loaded * 1000:.2f} ms; {files} files")
+    files = files_under(directory)
+    print(f"    a scan {maintained * 1000:.2f} ms, against {loaded * 1000:.2f} ms")
     report("a scan over that of the rows loaded at once", maintained / loaded, at_most=1.5)
-    report("files for each retained snapshot", files / RETAINED, at_most=MOST_FILES_PER_SNAPSHOT)
+    needed = len(files) - len(unneeded(files))
+    report(f"{len(files)} files over those that {RETAINED} snapshots need", len(files) / needed, 1)
 
 
 def main(commits=10_000):
