@@ -561,6 +561,32 @@ def test_random_transactions_beside_a_rival(lake, connect, create, mode, seed):
     table.check_no_orphans()
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("has_vectors", [False, True], ids=["merging", "deletion vectors"])
+@pytest.mark.parametrize("mode", MODES)
+def test_open_transactions_insert_the_same_keys(lake, connect, create, mode, has_vectors, seed):
+    """Each sees its own rows over the committed ones, and the last to commit wins."""
+    create(mode, **{"deletion-vectors.enabled": has_vectors})
+    random, committed = Random(seed), {}
+    writers = [(connect(), Model(random, mode, range(40))) for _ in range(3)]
+    for v in range(40):
+        db, own = random.choice(writers)
+        choice = random.random()
+        if choice < 0.5:
+            new = [(random.randrange(40), random.randrange(2), v) for _ in range(6)]
+            db.run(f"{'' if own.rows else 'BEGIN;'} INSERT INTO t VALUES {str(new)[1:-1]}")
+            for row in new:
+                own.put(*row)
+        elif choice < 0.7 and own.rows:
+            db.run("COMMIT")
+            committed, own.rows = committed | own.rows, {}
+        elif choice < 0.75:
+            lake.run("SELECT paimon.compact('t')")
+        elif choice < 0.8 and mode == "postponed":
+            lake.run("SELECT paimon.rescale('t', %s)", random.randint(1, 5))
+        assert db.rows(ROWS) == sorted((committed | own.rows).values())
+
+
 def write_until_done(connect, mode, number, pids):
     """Commits transactions on keys of its own, each with a key that all the others insert too.
 
