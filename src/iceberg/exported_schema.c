@@ -142,3 +142,75 @@ exported_spec_fields(const DataType *partition_type)
 	}
 	return fields;
 }
+
+static bool
+has_name(const Json *entry, const char *name)
+{
+	const Json *names = json_member(entry, "names");
+
+	for (int i = 0; i < json_length(names); i++)
+	{
+		if (string_equal(json_as_string(json_item(names, i)), name))
+			return true;
+	}
+	return false;
+}
+
+static bool map_field(Json *mapping, const Field *field, int32_t owner_id, int depth);
+
+/* Elements, keys and values take their ids from the nearest field above, which is so deep. */
+static bool
+map_members(Json *mapping, const DataType *type, int32_t owner_id, int depth)
+{
+	const Field element = {.name = "element", .type = type->element};
+	const DataType *row = type_is_map(type) ? type->element : type;
+	bool is_list = type->storage == STORAGE_LIST;
+
+	for (int i = 0; i < (row->element ? 1 : row->nfields); i++)
+	{
+		Field field = row->element ? element : row->fields[i];
+
+		if (is_list)
+			field.id = derived_field_id(owner_id, depth + 1, string_equal(field.name, "key"));
+		if (!map_field(mapping, &field, is_list ? owner_id : field.id, is_list ? depth + 1 : 0))
+			return false;
+	}
+	return true;
+}
+
+static bool
+map_field(Json *mapping, const Field *field, int32_t owner_id, int depth)
+{
+	Json *entry = NULL;
+
+	check_interrupts();
+	for (int i = 0; i < json_length(mapping); i++)
+	{
+		Json *other = json_item(mapping, i);
+
+		if (json_require_integer(other, "field-id") == field->id)
+			entry = other;
+		else if (has_name(other, field->name))
+			return false;
+	}
+	if (!entry)
+	{
+		entry = json_new_object();
+		json_put(entry, "field-id", json_new_integer(field->id));
+		json_put(entry, "names", json_new_array());
+		json_append(mapping, entry);
+	}
+	if (!has_name(entry, field->name))
+		json_append(json_member(entry, "names"), json_new_string(field->name));
+	if (!type_is_nested(field->type))
+		return true;
+	if (!json_member(entry, "fields"))
+		json_put(entry, "fields", json_new_array());
+	return map_members(json_member(entry, "fields"), field->type, owner_id, depth);
+}
+
+bool
+name_mapping_extend(Json *mapping, const DataType *row_type)
+{
+	return map_members(mapping, row_type, NO_FIELD_ID, 0);
+}

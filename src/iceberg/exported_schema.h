@@ -16,4 +16,10 @@ extern Json *exported_schema(const DataType *row_type, int64_t id);
 /* The fields of the only partition spec. */
 extern Json *exported_spec_fields(const DataType *partition_type);
 
+/*
+ * Adds a schema's names to a name mapping, which starts as an empty array.  False if
+ * one of them has stood for another field, so that no mapping is right for every file.
+ */
+extern bool name_mapping_extend(Json *mapping, const DataType *row_type);
+
 #endif /* PAIMON_EXPORTED_SCHEMA_H */

@@ -20,6 +20,9 @@
 /* A writer may remove a file between our finding and reading it. */
 #define MAX_ATTEMPTS 3
 
+/* While others keep committing, they write the hint too. */
+#define MAX_HINT_WRITES 10
+
 static const char *const suffixes[] = {".gz.metadata.json", ".metadata.json", ".metadata.json.gz"};
 
 bool
@@ -258,4 +261,21 @@ iceberg_load(FileIO *io, const char *location)
 		FAIL_NOT_FOUND, NULL,
 		"Name a table's directory, which has a subdirectory \"metadata\", or a metadata file.",
 		"there is no Iceberg-style metadata at \"%s\"", uri_redact(location));
+}
+
+/* Ours may land after a later writer's, and some readers look no further than the hint. */
+void
+iceberg_write_hint(FileIO *io, const char *directory, int64_t version)
+{
+	for (int attempt = 0; attempt < MAX_HINT_WRITES; attempt++)
+	{
+		int64_t written = version;
+
+		file_store(io, uri_join(directory, HADOOP_HINT),
+				   bytes_of_string(string_format("%" PRId64, written)), WRITE_REPLACE);
+		while (find_version(io, directory, version + 1))
+			version++;
+		if (version == written)
+			return;
+	}
 }

@@ -38,4 +38,7 @@ typedef struct IcebergFile
 extern IcebergFile iceberg_load(FileIO *io, const char *location);
 extern bool iceberg_try_load(FileIO *io, const char *location, IcebergFile *file);
 
+/* Points the Hadoop layout's hint at that version, or at a successor that it has by then. */
+extern void iceberg_write_hint(FileIO *io, const char *directory, int64_t version);
+
 #endif /* PAIMON_ICEBERG_DIR_H */

@@ -8,6 +8,9 @@
 #include "base/json.h"
 #include "vector/type.h"
 
+/* The table property that gives ids to the columns of files that have none. */
+#define NAME_MAPPING_PROPERTY "schema.name-mapping.default"
+
 typedef enum Dialect
 {
 	DIALECT_ICEBERG,

@@ -312,27 +312,35 @@ metadata_uri(const MetadataCommit *commit, const char *name)
 }
 
 static void
+write_hint(void *arg)
+{
+	const MetadataCommit *commit = arg;
+
+	iceberg_write_hint(commit->io, uri_join(commit->directory, METADATA_DIRECTORY),
+					   commit->version);
+}
+
+static void
 publish_hadoop(MetadataCommit *commit, Bytes document)
 {
-	const char *number = string_format("%" PRId64, commit->version);
-	const char *codec = property_of(commit->current ? commit->current : &commit->next,
-									"write.metadata.compression-codec");
-	bool is_gzip = string_equal_any_case(codec, "gzip");
-	FileWrite hint = {commit->io, metadata_uri(commit, HADOOP_HINT), bytes_of_string(number),
-					  WRITE_REPLACE, false};
+	const IcebergMetadata *rivals = commit->current ? commit->current : &commit->next;
+	bool is_gzip =
+		string_equal_any_case(property_of(rivals, "write.metadata.compression-codec"), "gzip");
 	Failure failure;
 
 	/* Creation excludes only writers of the same name, which depends on the codec. */
-	const char *name = string_format("v%s%s.metadata.json", number, is_gzip ? ".gz" : "");
+	const char *name =
+		string_format("v%" PRId64 "%s.metadata.json", commit->version, is_gzip ? ".gz" : "");
 
 	if (!write_commit_point(commit,
 							(FileWrite){commit->io, metadata_uri(commit, name),
 										is_gzip ? codec_deflate(CODEC_GZIP, document) : document,
 										WRITE_NEW, false}))
 		fail_changed(commit);
-	if (!failure_catch(write_file, &hint, &failure))
+	if (!failure_catch(write_hint, commit, &failure))
 		warn_with(failure.message,
-				  "version %s was committed, but the version hint could not be written", number);
+				  "version %" PRId64 " was committed, but the version hint could not be written",
+				  commit->version);
 }
 
 static void

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "iceberg/exported_schema.h"
+#include "iceberg/iceberg_types.h"
 
 #define DEFAULT_RETAINED_MIN 10
 #define DEFAULT_RETAINED_MILLIS (3600 * MILLIS_PER_SECOND)
@@ -59,15 +60,20 @@ include_schema(Json *schemas, const TableVersion *latest, int64_t id)
 	json_append(schemas, exported_schema(version_schema(latest, id)->row_type, id));
 }
 
-/* Those that a snapshot in the base has stay as they are.  Later ids may have been used again. */
+/* The base has it right up to this one.  A rollback may have let later ids be used again. */
+static int64_t
+settled_schema_id(const ExportDocument *document)
+{
+	int count = document->nsnapshots;
+
+	return count > 1 ? json_require_integer(document->snapshots[count - 2], "schema-id") : -1;
+}
+
 static Json *
 schemas_of(const ExportDocument *document, const TableVersion *latest)
 {
 	const Json *known = json_member(document->base, "schemas");
-	int64_t settled =
-		document->nsnapshots > 1
-			? json_require_integer(document->snapshots[document->nsnapshots - 2], "schema-id")
-			: -1;
+	int64_t settled = settled_schema_id(document);
 	Json *schemas = json_new_array();
 
 	for (int i = 0; i < json_length(known); i++)
@@ -79,6 +85,31 @@ schemas_of(const ExportDocument *document, const TableVersion *latest)
 		include_schema(schemas, latest, json_require_integer(document->snapshots[i], "schema-id"));
 	include_schema(schemas, latest, latest->schema->id);
 	return schemas;
+}
+
+/* pypaimon writes files without field ids, which Iceberg's readers refuse unless there is a
+ * mapping. */
+static const Json *
+properties_of(const ExportDocument *document, const TableVersion *latest)
+{
+	const Json *before = json_member(document->base, "properties");
+	Json *properties = json_new_object();
+	Json *mapping = json_new_array();
+
+	if (json_member(before, NAME_MAPPING_PROPERTY) &&
+		settled_schema_id(document) == latest->schema->id)
+		return before;
+
+	IdList ids = table_dir_list_ids(&latest->table->dir, "schema");
+
+	for (int i = 0; i < ids.count; i++)
+	{
+		if (!name_mapping_extend(mapping, version_schema(latest, ids.items[i])->row_type))
+			return properties;
+	}
+	if (ids.count > 0)
+		json_put(properties, NAME_MAPPING_PROPERTY, json_new_string(json_format(mapping)));
+	return properties;
 }
 
 static bool
@@ -164,7 +195,7 @@ export_document_json(const ExportDocument *document, const ExportRules *rules,
 	json_put(json, "current-snapshot-id", current);
 	if (rules->format_version >= 3)
 		json_put(json, "next-row-id", json_new_integer(document->next_row_id));
-	json_put(json, "properties", json_new_object());
+	json_put(json, "properties", properties_of(document, latest));
 	json_put(json, "refs", tags_of(document, &latest->table->dir));
 	return json;
 }

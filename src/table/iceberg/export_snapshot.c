@@ -9,51 +9,22 @@
  */
 #include "table/iceberg/export_snapshot.h"
 
-#include "base/bounds.h"
 #include "base/error.h"
-#include "base/random.h"
-#include "iceberg/iceberg_values.h"
-#include "iceberg/iceberg_writer.h"
+#include "table/iceberg/manifest_builder.h"
 #include "table/metadata_cache.h"
-#include "table/read/prune.h"
 #include "vector/decimal.h"
 
 #define IDENTITY_KEY "paimon-commit-identity"
 #define ENGINE_KEY "engine-name"
 #define ENGINE_NAME "paimon_fdw"
 
-#define DEFAULT_MANIFEST_BYTES (8 * MIB)
 #define DEFAULT_MOST_SMALL_MANIFESTS 50
-
-typedef struct FileTotals
-{
-	Int128 files;
-	Int128 rows;
-	Int128 bytes;
-} FileTotals;
 
 typedef struct LiveFile
 {
 	const DataFile *file;
 	const char *exported_path; /* NULL until the snapshot has it */
 } LiveFile;
-
-typedef struct Builder
-{
-	SnapshotExport *export;
-	IcebergWriteContext context;
-	const BranchScan *scan; /* of all columns, for their statistics */
-	const char *uuid;
-	int64_t manifest_bytes;
-	Arena *entry_arena;
-
-	IcebergManifestList list;
-	IcebergManifestWriter *writer; /* NULL between manifests */
-	FileTotals added;
-	FileTotals removed;
-	FileTotals total;
-	FileTotals vectors;
-} Builder;
 
 static const char *
 identity_of(const TableSnapshot *snapshot)
@@ -81,143 +52,14 @@ exported_manifests(const ExportRules *rules, FileIO *io, const Json *exported)
 	return *iceberg_list_read(file_open(io, uri, UNKNOWN_SIZE), DIALECT_ICEBERG);
 }
 
-/* Java finds the files that it removes by their paths, so ours must be spelled like its own. */
-static const char *
-respelled(const Builder *builder, const char *uri)
-{
-	const char *root = builder->export->version->table->dir.root;
-	const char *rest = string_after(uri, root);
-
-	return rest && rest[0] == '/' ? uri_join(builder->export->location, rest + 1) : uri;
-}
-
-static const char *
-new_file(Builder *builder, const char *name)
-{
-	const char *uri = uri_join(builder->export->rules->directory, name);
-
-	string_list_add(&builder->export->written, uri);
-	return uri;
-}
-
-static void
-count_file(FileTotals *totals, const IcebergEntry *entry)
-{
-	totals->files++;
-	totals->rows += entry->row_count;
-	totals->bytes += entry->size;
-}
-
-static void
-end_manifest(Builder *builder)
-{
-	if (!builder->writer)
-		return;
-
-	IcebergManifestRef ref = iceberg_manifest_finish(builder->writer);
-
-	ref.path = respelled(builder, ref.path);
-	*array_push(builder->list.items, builder->list.count) = ref;
-	builder->writer = NULL;
-}
-
-static Bytes
-bound_of(const DataType *type, Value value)
-{
-	if (value.is_null || type_is_nested(type) || (type_is_floating(type) && isnan(value.real)) ||
-		(type_is_string(type) && utf8_valid_length(value.bytes) < value.bytes.length))
-		return (Bytes){0};
-	if (type->kind == TYPE_TIME)
-		return iceberg_value_encode_wide(type, value_of_integer(value.integer * 1000));
-	return iceberg_value_encode(type, value);
-}
-
-static void
-add_metrics(const Builder *builder, const DataFile *file, IcebergEntry *entry)
-{
-	const DataType *row_type = builder->scan->request.row_type;
-	ColumnMetrics *metrics = mem_new_array(ColumnMetrics, row_type->nfields);
-
-	for (int i = 0; i < row_type->nfields; i++)
-	{
-		const Field *field = &row_type->fields[i];
-		ColumnStats stats = file_column_stats(builder->scan, file, i);
-
-		metrics[i] = (ColumnMetrics){field->id, stats.null_count, bound_of(field->type, stats.min),
-									 bound_of(field->type, stats.max)};
-		if (!metrics[i].lower.data || !metrics[i].upper.data)
-			metrics[i].lower = metrics[i].upper = (Bytes){0};
-	}
-	entry->metrics = metrics;
-	entry->nmetrics = row_type->nfields;
-}
-
-/* The entry gets the partition of the data file, and if it is that file's, its statistics. */
-static void
-write_entry(Builder *builder, IcebergEntry entry, const DataFile *file)
-{
-	check_interrupts();
-	if (!builder->writer)
-		builder->writer = iceberg_manifest_open(
-			&builder->context,
-			new_file(builder, string_format("%s-m%d.avro", builder->uuid,
-											builder->export->written.count + 1)),
-			entry.content != CONTENT_DATA);
-
-	Arena *caller = arena_switch(builder->entry_arena);
-
-	entry.partition = file->partition;
-	if (entry.content == CONTENT_DATA)
-		add_metrics(builder, file, &entry);
-	iceberg_manifest_add(builder->writer, &entry);
-	arena_switch(caller);
-	arena_reset(builder->entry_arena);
-	if (iceberg_manifest_size(builder->writer) >= builder->manifest_bytes)
-		end_manifest(builder);
-}
-
-/* Of several spellings of its partition, only the store knows which one its writer chose. */
-static const char *
-find_data_file(const TableVersion *version, const DataFile *file)
-{
-	StringList locations = data_file_locations(version, file, file->name);
-	FileStatus status;
-
-	for (int i = 0; i < locations.count - 1; i++)
-	{
-		if (file_stat(version->table->dir.io, locations.items[i], &status))
-			return locations.items[i];
-	}
-	return locations.items[locations.count - 1];
-}
-
-/* Returns its path. */
-static const char *
-add_data_file(Builder *builder, const DataFile *file)
-{
-	IcebergEntry entry = {
-		.path = respelled(builder, find_data_file(builder->export->version, file)),
-		.format = format_for_name(file->name)->name,
-		.row_count = file->row_count,
-		.size = file->size,
-		.sequence = builder->context.snapshot_id,
-		.first_row_id = NO_ROW_ID,
-	};
-
-	write_entry(builder, entry, file);
-	count_file(&builder->added, &entry);
-	count_file(&builder->total, &entry);
-	return entry.path;
-}
-
 static bool
-is_small(const Builder *builder, const IcebergManifestRef *ref)
+is_small(const ManifestBuilder *builder, const IcebergManifestRef *ref)
 {
 	return !ref->holds_deletes && ref->size < builder->manifest_bytes / 3 * 2;
 }
 
 static bool
-has_many_small(const Builder *builder, IcebergManifestList manifests)
+has_many_small(const ManifestBuilder *builder, IcebergManifestList manifests)
 {
 	int64_t count = 0;
 
@@ -237,15 +79,14 @@ totals_in(const Json *summary, const char *files, const char *rows, const char *
 
 /* False, with nothing done, unless the snapshot only adds files to a parent that we exported. */
 static bool
-try_append(Builder *builder, IcebergManifestList inherited)
+try_append(ManifestBuilder *builder, const Json *parent, IcebergManifestList inherited)
 {
-	const SnapshotExport *export = builder->export;
-	const TableVersion *version = export->version;
+	const TableVersion *version = builder->version;
 	const TableSnapshot *snapshot = version->snapshot;
-	const Json *summary = json_member(export->parent, "summary");
+	const Json *summary = json_member(parent, "summary");
 
 	if (!string_equal(json_get_string(summary, ENGINE_KEY, NULL), ENGINE_NAME) ||
-		export->rules->has_vectors ||
+		builder->rules->has_vectors ||
 		version_deleted_files(version, snapshot->delta_list).count > 0)
 		return false;
 
@@ -258,11 +99,11 @@ try_append(Builder *builder, IcebergManifestList inherited)
 	{
 		for (int j = 0; j < buckets.items[i]->nfiles; j++)
 		{
-			if (export_rules_show(export->rules, buckets.items[i]->files[j]))
-				add_data_file(builder, buckets.items[i]->files[j]);
+			if (export_rules_show(builder->rules, buckets.items[i]->files[j]))
+				manifest_builder_add_file(builder, buckets.items[i]->files[j]);
 		}
 	}
-	end_manifest(builder);
+	manifest_builder_flush(builder);
 	return true;
 }
 
@@ -284,7 +125,7 @@ find_unexported(const HashMap *by_name, const IcebergEntry *entry)
 
 /* Keeps the manifest as it is, or writes those of its entries again that are still live. */
 static void
-inherit_manifest(Builder *builder, const HashMap *by_name, const IcebergManifestRef *ref,
+inherit_manifest(ManifestBuilder *builder, const HashMap *by_name, const IcebergManifestRef *ref,
 				 const IcebergManifest *manifest, bool must_rewrite)
 {
 	int64_t next_row_id = ref->first_row_id;
@@ -306,19 +147,19 @@ inherit_manifest(Builder *builder, const HashMap *by_name, const IcebergManifest
 			require_intact(!__builtin_add_overflow(next_row_id, entry.row_count, &next_row_id),
 						   "the export's row ids overflow");
 		}
-		count_file(live ? &builder->total : &builder->removed, &entry);
+		file_totals_add(live ? &builder->total : &builder->removed, &entry);
 		if (live)
 			live->exported_path = entry.path;
 		if (live && must_rewrite)
-			write_entry(builder, entry, live->file);
+			manifest_builder_write(builder, entry, live->file);
 	}
 }
 
 static void
-inherit_manifests(Builder *builder, const HashMap *by_name, IcebergManifestList inherited,
+inherit_manifests(ManifestBuilder *builder, const HashMap *by_name, IcebergManifestList inherited,
 				  bool merges_small)
 {
-	const TableVersion *version = builder->export->version;
+	const TableVersion *version = builder->version;
 	CachedFile *files = mem_new_array(CachedFile, inherited.count);
 	int count = 0;
 
@@ -327,9 +168,8 @@ inherit_manifests(Builder *builder, const HashMap *by_name, IcebergManifestList 
 		if (inherited.items[i].holds_deletes)
 			continue;
 		inherited.items[count] = inherited.items[i];
-		files[count++] =
-			(CachedFile){export_file_uri(builder->export->rules, inherited.items[i].path),
-						 inherited.items[i].size};
+		files[count++] = (CachedFile){export_file_uri(builder->rules, inherited.items[i].path),
+									  inherited.items[i].size};
 	}
 
 	const void **manifests = metadata_cache_load(
@@ -342,48 +182,21 @@ inherit_manifests(Builder *builder, const HashMap *by_name, IcebergManifestList 
 
 /* Like Java, a new export also starts with a bucket's only file, which needs no merge. */
 static bool
-stands_alone(const Builder *builder, const BucketFiles *bucket, const IndexManifest *index)
+stands_alone(const ManifestBuilder *builder, const BucketFiles *bucket, const IndexManifest *index)
 {
 	const DataFile *file = bucket->files[0];
 
-	return !builder->export->parent && bucket->nfiles == 1 && file->retraction_count == 0 &&
-		   !read_rules_hide(&builder->export->rules->reading, file->bucket, file->level) &&
+	return bucket->nfiles == 1 && file->retraction_count == 0 &&
+		   !read_rules_hide(&builder->rules->reading, file->bucket, file->level) &&
 		   !(index && index_manifest_find(index, file));
 }
 
 static void
-add_vector(Builder *builder, const LiveFile *live, const DeletionRef *deletions)
+reconcile(ManifestBuilder *builder, IcebergManifestList inherited, bool is_first, bool merges_small)
 {
-	const DataFile *file = live->file;
-	IndexFile index = {.partition = file->partition,
-					   .bucket = file->bucket,
-					   .name = deletions->index_name,
-					   .external_path = deletions->external_path};
-	IcebergEntry entry = {
-		.content = CONTENT_POSITION_DELETES,
-		.path = respelled(builder, index_file_uri(builder->export->version, &index)),
-		.format = "puffin",
-		.row_count = deletions->cardinality,
-		.size = deletions->index_size,
-		.sequence = builder->context.snapshot_id,
-		.first_row_id = NO_ROW_ID,
-		.referenced_path = live->exported_path,
-		.vector = deletions->range,
-	};
-
-	if (deletions->cardinality == NOT_RECORDED)
-		fail(FAIL_UNSUPPORTED, "the deletion vector of file \"%s\" has no recorded cardinality",
-			 file->name);
-	write_entry(builder, entry, file);
-	count_file(&builder->vectors, &entry);
-}
-
-static void
-reconcile(Builder *builder, IcebergManifestList inherited, bool merges_small)
-{
-	const ExportRules *rules = builder->export->rules;
-	BucketList buckets = version_committed_files(builder->export->version);
-	const IndexManifest *index = version_index_manifest(builder->export->version);
+	const ExportRules *rules = builder->rules;
+	BucketList buckets = version_committed_files(builder->version);
+	const IndexManifest *index = version_index_manifest(builder->version);
 	HashMap *by_name = hash_map_create();
 	LiveFile **all = NULL;
 	int count = 0;
@@ -406,20 +219,21 @@ reconcile(Builder *builder, IcebergManifestList inherited, bool merges_small)
 		{
 			LiveFile *live = all[next++];
 
-			if (!live->exported_path && (export_rules_show(rules, live->file) ||
-										 stands_alone(builder, buckets.items[i], index)))
-				live->exported_path = add_data_file(builder, live->file);
+			if (!live->exported_path &&
+				(export_rules_show(rules, live->file) ||
+				 (is_first && stands_alone(builder, buckets.items[i], index))))
+				live->exported_path = manifest_builder_add_file(builder, live->file);
 		}
 	}
-	end_manifest(builder);
+	manifest_builder_flush(builder);
 	for (int i = 0; rules->has_vectors && index && i < count; i++)
 	{
 		const DeletionRef *deletions = index_manifest_find(index, all[i]->file);
 
 		if (deletions && all[i]->exported_path)
-			add_vector(builder, all[i], deletions);
+			manifest_builder_add_vector(builder, all[i]->file, all[i]->exported_path, deletions);
 	}
-	end_manifest(builder);
+	manifest_builder_flush(builder);
 }
 
 static void
@@ -432,18 +246,17 @@ put_totals(Json *summary, FileTotals totals, const char *files, const char *rows
 }
 
 static Json *
-summary_of(const Builder *builder)
+summary_of(const ManifestBuilder *builder, const Json *parent)
 {
-	const TableSnapshot *snapshot = builder->export->version->snapshot;
+	const TableSnapshot *snapshot = builder->version->snapshot;
 	bool is_compaction = string_equal(snapshot->commit_kind, "COMPACT");
 	const char *operation = "append";
 	Json *summary = json_new_object();
 
 	/* To Iceberg's readers, compacting a keyed table brings new rows. */
-	if (builder->removed.files > 0 || (builder->vectors.files > 0 && builder->export->parent))
-		operation = is_compaction && builder->export->rules->reading.engine == ENGINE_NONE
-						? "replace"
-						: "overwrite";
+	if (builder->removed.files > 0 || (builder->vectors.files > 0 && parent))
+		operation = is_compaction && builder->rules->reading.engine == ENGINE_NONE ? "replace"
+																				   : "overwrite";
 	json_put(summary, "operation", json_new_string(operation));
 	put_totals(summary, builder->added, "added-data-files", "added-records", "added-files-size");
 	put_totals(summary, builder->removed, "deleted-data-files", "deleted-records",
@@ -457,9 +270,8 @@ summary_of(const Builder *builder)
 }
 
 static void
-assign_row_ids(const Builder *builder, Json *entry)
+assign_row_ids(const ManifestBuilder *builder, int64_t *next, Json *entry)
 {
-	int64_t *next = &builder->export->next_row_id;
 	int64_t first = *next;
 
 	for (int i = 0; i < builder->list.count; i++)
@@ -483,49 +295,33 @@ export_snapshot(SnapshotExport *export)
 {
 	const TableVersion *version = export->version;
 	const TableSnapshot *snapshot = version->snapshot;
-	const Properties *options = &version->schema->options;
-	ScanRequest request = {.version = version, .row_type = version->schema->row_type};
-	Builder builder = {
-		.export = export,
-		.context = {version->table->dir.io, version->schema, export->rules->format_version,
-					snapshot->id,
-					properties_get_boolean(options, "metadata.iceberg.manifest-legacy-version",
-										   false)},
-		.scan = &(BranchScan){.request = request, .rules = export->rules->reading},
-		.uuid = random_uuid(),
-		.manifest_bytes =
-			properties_get_size(options, "manifest.target-file-size", DEFAULT_MANIFEST_BYTES),
-		.entry_arena = arena_create("paimon export entry"),
-	};
+	ManifestBuilder *builder = manifest_builder_create(export->rules, version, export->location);
 	IcebergManifestList inherited = {0};
 	Json *entry = json_new_object();
 	bool follows_parent = false;
 
 	if (export->parent)
 	{
-		inherited = exported_manifests(export->rules, builder.context.io, export->parent);
+		inherited = exported_manifests(export->rules, builder->context.io, export->parent);
 		follows_parent = json_require_integer(export->parent, "snapshot-id") == snapshot->id - 1;
 		json_put(entry, "parent-snapshot-id", json_member(export->parent, "snapshot-id"));
 	}
 
 	/* Two writers may each skip snapshots from one parent, and must then agree on what they keep of
 	 * it. */
-	bool merges_small = follows_parent && has_many_small(&builder, inherited);
+	bool merges_small = follows_parent && has_many_small(builder, inherited);
 
-	if (!follows_parent || merges_small || !try_append(&builder, inherited))
-		reconcile(&builder, inherited, merges_small);
+	if (!follows_parent || merges_small || !try_append(builder, export->parent, inherited))
+		reconcile(builder, inherited, !export->parent, merges_small);
 	if (export->rules->format_version >= 3)
-		assign_row_ids(&builder, entry);
+		assign_row_ids(builder, &export->next_row_id, entry);
 
-	const char *list =
-		new_file(&builder, string_format("snap-%" PRId64 "-%s.avro", snapshot->id, builder.uuid));
-
-	iceberg_list_write(&builder.context, list, builder.list);
 	json_put(entry, "snapshot-id", json_new_integer(snapshot->id));
 	json_put(entry, "sequence-number", json_new_integer(snapshot->id));
 	json_put(entry, "timestamp-ms", json_new_integer(snapshot->time_millis));
 	json_put(entry, "schema-id", json_new_integer(snapshot->schema_id));
-	json_put(entry, "manifest-list", json_new_string(respelled(&builder, list)));
-	json_put(entry, "summary", summary_of(&builder));
+	json_put(entry, "manifest-list", json_new_string(manifest_builder_finish(builder)));
+	json_put(entry, "summary", summary_of(builder, export->parent));
+	export->written = builder->written;
 	return entry;
 }

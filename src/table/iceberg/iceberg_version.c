@@ -114,7 +114,7 @@ state_of(const Json *json)
 {
 	IcebergVersion *state = mem_new(IcebergVersion);
 	const char *mapping =
-		json_get_string(json_member(json, "properties"), "schema.name-mapping.default", NULL);
+		json_get_string(json_member(json, "properties"), NAME_MAPPING_PROPERTY, NULL);
 
 	state->metadata = iceberg_metadata_of(json);
 	state->name_mapping = mapping ? json_parse(bytes_of_string(mapping)) : NULL;

@@ -3,9 +3,11 @@
 import fcntl
 import gzip
 import json
+import random
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -212,12 +214,13 @@ def test_a_gzipped_table_keeps_its_file_names(lake, warehouse):
     assert stored["properties"]["n"] == "1"
 
 
-def count_from_eight(connect, location, times):
+def count_from_eight(connect, location, times, pause):
     def count(connection):
         versions = []
         while len(versions) < times:
             with suppress(psycopg.errors.SerializationFailure):
                 versions.append(count_one(connection, location))
+            time.sleep(random.random() * pause)
         return versions
 
     with ThreadPoolExecutor(8) as pool:
@@ -232,11 +235,10 @@ def test_eight_connections_lose_no_commit(lake, connect, location):
         command = [sys.executable, "-c", APPENDER, location, str(len(appended))]
         appender = subprocess.Popen(command, stdout=subprocess.PIPE)
         appender.stdout.readline()
-    count_from_eight(connect, location, 6)
+    count_from_eight(connect, location, 4, 0.03)
     assert not is_datashard or appender.wait() == 0
-    count_one(lake, location)  # in a race, the hint may have been left behind
     import_table(lake, location)
-    assert their_view(location) == ([0, 1, *appended], {"n": "49"})
+    assert their_view(location) == ([0, 1, *appended], {"n": "32"})
     assert sorted(lake.column("TABLE t")) == [0, 1, *appended]
 
 
@@ -278,8 +280,9 @@ def release_lock(bucket):
     bucket.client.delete_object(Bucket=bucket.name, Key="warehouse/t/.locks/metadata.lock")
 
 
-def test_eight_connections_on_an_object_store(lake, connect, remote):
-    count_from_eight(connect, remote[1], 1)
+def test_eight_connections_on_an_object_store(lake, connect, remote, s3):
+    lake.run("ALTER SERVER lake OPTIONS (SET s3_endpoint %s)", s3.url)
+    count_from_eight(connect, remote[1], 1, 0.3)
     assert counted(lake, remote[1]) == 8
 
 

@@ -4,8 +4,10 @@ import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import date
 
 import psycopg
+import pyarrow as pa
 import pytest
 from pyiceberg.table import StaticTable
 
@@ -219,6 +221,48 @@ def test_a_table_that_is_made_again_starts_afresh(lake, create):
     create("k bigint", **{STORAGE: "hadoop-catalog"})
     lake.run("INSERT INTO t VALUES (7)")
     assert_in_step(lake, export)
+
+
+def test_files_without_field_ids(any_lake, warehouse):
+    nested = pa.map_(pa.string(), pa.list_(pa.struct([("x", pa.int32())])))
+    columns = [("k", pa.int32()), ("day", pa.date32()), ("m", nested)]
+    warehouse.create_table(
+        "db.t", columns, partitioned_by=["day"], options={STORAGE: "table-location"}
+    )
+    row = (1, date(2024, 1, 2), [("a", [{"x": 5}])])
+    warehouse.write("db.t", [row])
+    any_lake.import_schema("db")
+    any_lake.run("ALTER SERVER lake OPTIONS (ADD shared_writes 'true')")
+    any_lake.run("INSERT INTO t VALUES (2, '2024-01-02')")
+    assert exported_rows(warehouse.table_path("db.t")) == [row, (2, row[1], None)]
+    import_table(any_lake, warehouse.table_path("db.t"), "again")
+    assert any_lake.rows("TABLE again ORDER BY 1") == any_lake.rows("TABLE t ORDER BY 1")
+
+
+def test_a_name_mapping_follows_renames_while_it_can(lake, warehouse):
+    warehouse.create_table("db.t", [("a", pa.int32())], options={STORAGE: "table-location"})
+    warehouse.write("db.t", [(1,)])
+    lake.import_schema("db")
+    lake.run("ALTER SERVER lake OPTIONS (ADD shared_writes 'true')")
+    lake.run("SELECT paimon.rename_column('t', 'a', 'b')")
+    lake.run("INSERT INTO t VALUES (2)")
+    assert exported_rows(warehouse.table_path("db.t")) == [(1,), (2,)]
+    lake.run("SELECT paimon.add_column('t', 'a', 'int')")
+    lake.run("INSERT INTO t VALUES (3, 3)")
+    with pytest.raises(ValueError, match="does not have field-ids"):
+        exported_rows(warehouse.table_path("db.t"))
+
+
+def test_on_an_object_store(lake, create, bucket):
+    lake.run("DROP SERVER lake")
+    bucket.create_server(lake)
+    create(**{STORAGE: "hadoop-catalog"})
+    lake.run("INSERT INTO t VALUES (1, 'a'), (2, 'b')")
+    lake.run("DELETE FROM t WHERE k = 1")
+    lake.run("SELECT paimon.expire_snapshots('t', retain_max => 1, retain_min => 1)")
+    import_table(lake, f"{bucket.uri}/warehouse/iceberg/db/t", "again")
+    assert lake.rows("TABLE again") == [(2, "b")]
+    assert len([key for key in bucket.keys() if "/iceberg/" in key]) == 4  # noqa: SIM118
 
 
 def test_concurrent_writers(lake, connect, create):
