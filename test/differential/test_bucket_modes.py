@@ -118,3 +118,18 @@ def test_postponed_rows_keep_their_order(db, shared_java, seed, is_fixed):
         model |= {(row[0], row[1]): tuple(row) for row in rows}
         visible = sorted(model.values(), key=str)
         assert sorted(db.rows("TABLE t"), key=str) == rows_of(table) == visible
+
+
+def test_a_checkpoint_is_told_from_a_batch(db, shared_java):
+    table = shared_java.create(COLUMNS, ["k"])
+    db.import_schema("db")
+    table.write([[1, "a", 0, 0]])
+    db.run("BEGIN; INSERT INTO t VALUES (2)")
+    table.write([[3, "a", 0, 0]])
+    db.run("COMMIT")
+    assert not any("streaming" in notice for notice in db.notices)
+
+    db.run("BEGIN; INSERT INTO t VALUES (4)")
+    table.ask("checkpoint", rows=[])
+    db.fails("55000", "while a streaming job assigns", "COMMIT")
+    assert [row[0] for row in rows_of(table)] == [1, 2, 3]
