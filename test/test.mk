@@ -28,7 +28,7 @@ demo:
 test: deps
 	@$(MAKE) -s -j$(JOBS) all $(TEST_PROGRAMS)
 	@$(MAKE) -s regress
-	@$(MAKE) -s pytest ARGS='$(IN_PARALLEL)'
+	@$(MAKE) -s pytest ARGS='$(IN_PARALLEL) $(addprefix test/integration/,$(AREAS))'
 
 regress: all
 	@$(WITH_CLUSTER) $(MAKE) -s installcheck || { cat regression.diffs; exit 1; }
@@ -52,6 +52,11 @@ test-iceberg: all
 test-engines: all
 	@test/scripts/deps python java
 	$(PYTEST) test/engines $(ARGS)
+
+.PHONY: test-hadoop
+test-hadoop: all
+	@test/scripts/deps python java
+	$(PYTEST) test/hadoop $(ARGS)
 
 # Every supported version must compile without a warning.  Those that are not tested as well are
 # not optimised, which would take several times as long.

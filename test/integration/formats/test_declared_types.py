@@ -115,7 +115,7 @@ def test_another_spelling_is_read_and_kept_but_is_no_key(lake):
     lake.run("UPDATE t SET v = 2")
     lake.run("INSERT INTO raw VALUES (%s, NULL, 1)", V.upper())
     assert lake.column(f"SELECT v FROM t WHERE k = '{V}' OR u = '{V}' ORDER BY v") == [1, 2]
-    lake.fails("22000", 'key column "k"', "DELETE FROM t")
+    lake.fails("22000", 'key column "k"', "DELETE FROM t WHERE v = 1")
     lake.fails("22000", 'key column "k"', "UPDATE t SET v = 3")
     assert lake.rows("TABLE raw ORDER BY v") == [(V.upper(), None, 1), (U, V.upper(), 2)]
 
