@@ -190,6 +190,23 @@ CREATE EVENT TRIGGER paimon_switch_maintenance ON ddl_command_end
 ALTER EVENT TRIGGER paimon_switch_maintenance ENABLE ALWAYS;
 COMMENT ON EVENT TRIGGER paimon_switch_maintenance IS 'starts maintenance when auto_maintenance is set';
 
+-- The disk cache
+
+CREATE FUNCTION paimon.file_cache_report(OUT size_limit bigint, OUT size bigint, OUT entries bigint,
+        OUT hits bigint, OUT misses bigint, OUT hit_bytes bigint, OUT missed_bytes bigint,
+        OUT evictions bigint, OUT failed_writes bigint)
+    AS 'MODULE_PATHNAME', 'paimon_file_cache_report' LANGUAGE C;
+COMMENT ON FUNCTION paimon.file_cache_report IS 'internal: see file_cache_status';
+
+CREATE VIEW paimon.file_cache_status AS SELECT * FROM paimon.file_cache_report();
+COMMENT ON VIEW paimon.file_cache_status IS 'the size of the disk cache, and its use since the server started';
+GRANT SELECT ON paimon.file_cache_status TO PUBLIC;
+
+CREATE FUNCTION paimon.clear_file_cache() RETURNS bigint
+    AS 'MODULE_PATHNAME', 'paimon_clear_file_cache' LANGUAGE C;
+COMMENT ON FUNCTION paimon.clear_file_cache IS 'empties the disk cache, and returns the bytes freed';
+REVOKE EXECUTE ON FUNCTION paimon.clear_file_cache FROM PUBLIC;
+
 -- Iceberg and DataShard
 
 CREATE FUNCTION paimon.import_iceberg(server text, location text, name text)

@@ -12,6 +12,7 @@
 #include "bridge/settings.h"
 #include "bridge/trust.h"
 #include "fdw/hooks.h"
+#include "io/cache/file_cache.h"
 #include "io/http/http.h"
 #include "jobs/maintain/maintainer.h"
 #include "jobs/subscribe/runner.h"
@@ -29,6 +30,7 @@ _PG_init(void)
 	settings_define();
 	hooks_install();
 	http_define_settings();
+	file_cache_define_settings();
 	pending_define_settings();
 	subscriptions_init();
 	maintenance_init();

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "io/store.h"
 
-static const Store *
+const Store *
 store_of(const Location *location)
 {
 	static const Store *const stores[] = {
@@ -18,6 +18,12 @@ store_of(const Location *location)
 	};
 
 	return stores[location->uri.scheme];
+}
+
+bool
+file_is_local(const char *uri)
+{
+	return uri_parse(uri).scheme == SCHEME_FILE;
 }
 
 void

@@ -56,6 +56,9 @@ struct InputFile
 	int64_t size;
 };
 
+/* Whether it is on this machine's disks, where nothing is gained by fetching ahead. */
+extern bool file_is_local(const char *uri);
+
 /*
  * Passing the size, where a manifest gives it, saves a request.  A missing
  * file is FAIL_MISSING_FILE, here or at the first read.
@@ -147,7 +150,13 @@ typedef struct IoCounters
 {
 	int64_t requests;
 	int64_t bytes_read;
+	int64_t cache_hits; /* reads that the disk cache served, which the two above leave out */
+	int64_t cache_misses;
+	int64_t cache_bytes;
 } IoCounters;
+
+/* Adds the growth from one reading of the counters to another. */
+extern void io_counters_add(IoCounters *sum, IoCounters from, IoCounters to);
 
 extern IoCounters io_counters;
 

@@ -15,6 +15,16 @@ typedef struct MemoryFile
 
 IoCounters io_counters;
 
+void
+io_counters_add(IoCounters *sum, IoCounters from, IoCounters to)
+{
+	sum->requests += to.requests - from.requests;
+	sum->bytes_read += to.bytes_read - from.bytes_read;
+	sum->cache_hits += to.cache_hits - from.cache_hits;
+	sum->cache_misses += to.cache_misses - from.cache_misses;
+	sum->cache_bytes += to.cache_bytes - from.cache_bytes;
+}
+
 static void
 check_range(const InputFile *file, int64_t offset, int64_t length)
 {

@@ -78,6 +78,8 @@ extern const Store local_store;
 extern const Store object_store;
 extern const Store web_store; /* cannot create or remove */
 
+extern const Store *store_of(const Location *location);
+
 /* In local_tree.c and object_tree.c. */
 extern void local_remove_group(const Location **locations, int count);
 extern void local_remove_tree(const Location *location, StringList spared);

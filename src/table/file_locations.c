@@ -3,6 +3,7 @@
  *	  Where a table's data files and index files are.
  */
 #include "base/error.h"
+#include "io/cache/file_cache.h"
 #include "spec/partition.h"
 #include "table/live_files.h"
 
@@ -56,6 +57,16 @@ index_file_uri(const TableVersion *version, const IndexFile *file)
 }
 
 InputFile *
+table_file_open(const TableVersion *version, const DataFile *file, const char *uri, int64_t size)
+{
+	const TableDir *dir = &version->table->dir;
+
+	/* A catalog lends credentials table by table, so tables do not share what is cached. */
+	return file_open_cached(dir->io, uri, size,
+							string_format("%" PRId64 " %s", file->creation_millis, dir->root));
+}
+
+InputFile *
 deletion_file_open(const TableVersion *version, const DataFile *file, const DeletionRef *deletions)
 {
 	IndexFile index = {.partition = file->partition,
@@ -63,6 +74,5 @@ deletion_file_open(const TableVersion *version, const DataFile *file, const Dele
 					   .name = deletions->index_name,
 					   .external_path = deletions->external_path};
 
-	return file_open(version->table->dir.io, index_file_uri(version, &index),
-					 deletions->index_size);
+	return table_file_open(version, file, index_file_uri(version, &index), deletions->index_size);
 }

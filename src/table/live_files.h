@@ -84,6 +84,10 @@ extern StringList data_file_locations(const TableVersion *version, const DataFil
 /* Where an index file is, or is to be written.  Only its partition, bucket and names count. */
 extern const char *index_file_uri(const TableVersion *version, const IndexFile *file);
 
+/* Opens a data file, or an index of it, for a read that may use the disk cache. */
+extern InputFile *table_file_open(const TableVersion *version, const DataFile *file,
+								  const char *uri, int64_t size);
+
 /* The index file with a data file's stored deletion vector. */
 extern InputFile *deletion_file_open(const TableVersion *version, const DataFile *file,
 									 const DeletionRef *deletions);

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/hash_map.h"
 #include "base/text.h"
+#include "io/cache/file_cache.h"
 
 /* Manifests that are fetched together. */
 #define FETCH_WINDOW 64
@@ -144,7 +145,7 @@ load_window(FileIO *io, const char *scope, const CachedFile *wanted, int count, 
 		if (objects[i])
 			continue;
 		arena_switch(scratch);
-		files[i] = file_open(io, wanted[i].uri, wanted[i].size);
+		files[i] = file_open_cached(io, wanted[i].uri, wanted[i].size, "");
 		if (files[i]->size <= MAX_PREFETCHED_MANIFEST)
 			file_prefetch(files[i], &(ByteRange){0, files[i]->size}, 1);
 	}

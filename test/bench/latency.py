@@ -2,13 +2,19 @@
 
 A proxy adds 30 ms to every request. The ratio is the time of a cold two-column scan divided by what
 its requests would take one after another; the target is at most 0.25.
+
+Then the disk cache is turned on. A repeated scan in a new connection must fetch no cached file.
+Its ratio is its time divided by that of the same scan of local files plus the latency of the
+requests that remain, which find the snapshot; the target is at most 1.2.
 """
 
 import os
 import statistics
 import time
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from support.cluster import Cluster
 from support.loopback import Proxy
@@ -19,9 +25,11 @@ LATENCY = 0.030
 MANIFESTS = 50
 FILES_PER_MANIFEST = 4
 RUNS = 3
+CACHED_RUNS = 9
 
 # A small file takes one request. One of over 1 MB takes more: its footer, then its columns.
 ROWS_PER_FILE = {"small": 100, "large": 11000}
+LONG_FILES, LONG_ROWS = 10, 1_000_000
 COLUMNS = [("part", pa.int32()), ("id", pa.int64()), ("filler", pa.binary()), ("n", pa.int64())]
 
 
@@ -49,15 +57,46 @@ def count_files(proxy, pattern):
     return len({request.path for request in proxy.seen(pattern)})
 
 
+def write_long_table(warehouse):
+    """One whose scan takes longer than finding its snapshot. Returns the sum of either column."""
+    warehouse.create_table("db.long", [("id", pa.int64()), ("n", pa.int64())])
+    ids = pa.array(np.random.default_rng(1).integers(2**36, size=LONG_ROWS))
+    for _ in range(LONG_FILES):
+        warehouse.write("db.long", pa.table({"id": ids, "n": ids}))
+    return pc.sum(ids).as_py() * LONG_FILES
+
+
+def compare_cached_scans(cluster, database, proxy, totals):
+    with cluster.connect() as db:
+        db.run(f"ALTER DATABASE {database} SET paimon_fdw.file_cache_size = '2GB'")
+    print("\ntable  filling   cached    local  requests  ratio")
+    for name, total in totals.items():
+        filling = time_cold_scan(cluster, database, proxy, name, total)
+        runs = {f"local.{name}": [], name: []}
+        for _ in range(CACHED_RUNS):
+            for table, seconds in runs.items():
+                seconds.append(time_cold_scan(cluster, database, proxy, table, total))
+            assert not proxy.seen("/data-|/manifest-")
+        local, cached = map(statistics.median, runs.values())
+        requests = len(proxy.requests)
+        print(
+            f"{name:5}  {filling:5.2f} s  {cached:5.3f} s  {local:5.3f} s  {requests:8}"
+            f"  {cached / (local + requests * LATENCY):5.2f}"
+        )
+
+
 def main():
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     with Cluster() as cluster, S3Server() as s3, Proxy(s3.url) as proxy:
         warehouse, bucket = Warehouse(cluster.new_directory()), s3.new_bucket()
         totals = {name: write_table(warehouse, name, n) for name, n in ROWS_PER_FILE.items()}
+        long_total = write_long_table(warehouse)
         bucket.upload_tree(warehouse.path)
         with cluster.new_database() as db:
             bucket.create_server(db, s3_endpoint=proxy.url)
             db.import_schema("db")
+            db.create_server("local", warehouse=warehouse.path)
+            db.import_schema("db", "local", into="local")
             database = db.info.dbname
 
         print("table  files  manifests  requests  no latency    30 ms  ratio")
@@ -73,6 +112,7 @@ def main():
                 f"  {seconds[0]:8.2f} s  {seconds[LATENCY]:5.2f} s"
                 f"  {seconds[LATENCY] / (requests * LATENCY):5.2f}"
             )
+        compare_cached_scans(cluster, database, proxy, totals | {"long": long_total})
 
 
 if __name__ == "__main__":

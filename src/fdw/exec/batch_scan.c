@@ -48,8 +48,7 @@ typedef struct ScanPass
 static void
 count_io(BatchScan *scan, IoCounters mark)
 {
-	scan->statistics.io.requests += io_counters.requests - mark.requests;
-	scan->statistics.io.bytes_read += io_counters.bytes_read - mark.bytes_read;
+	io_counters_add(&scan->statistics.io, mark, io_counters);
 }
 
 static ConditionContext

@@ -63,6 +63,12 @@ explain_statistics(const ScanStatistics *statistics, bool has_files, ExplainStat
 	}
 	ExplainPropertyInteger("Bytes Read", NULL, statistics->io.bytes_read, explain);
 	ExplainPropertyInteger("Requests", NULL, statistics->io.requests, explain);
+	if (statistics->io.cache_hits + statistics->io.cache_misses > 0)
+	{
+		ExplainPropertyInteger("File Cache Hits", NULL, statistics->io.cache_hits, explain);
+		ExplainPropertyInteger("File Cache Misses", NULL, statistics->io.cache_misses, explain);
+		ExplainPropertyInteger("Bytes from File Cache", NULL, statistics->io.cache_bytes, explain);
+	}
 }
 
 void

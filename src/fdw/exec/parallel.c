@@ -82,8 +82,7 @@ move_statistics(ScanStatistics *to, ScanStatistics *from)
 	to->files.files_summarized += from->files.files_summarized;
 	to->files.row_groups.read += from->files.row_groups.read;
 	to->files.row_groups.skipped += from->files.row_groups.skipped;
-	to->io.requests += from->io.requests;
-	to->io.bytes_read += from->io.bytes_read;
+	io_counters_add(&to->io, (IoCounters){0}, from->io);
 	*from = (ScanStatistics){0};
 }
 

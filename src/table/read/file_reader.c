@@ -84,15 +84,14 @@ file_handle_prefetch(const BranchScan *scan, FileHandle *handle)
 	const SplitFile *member = handle->member;
 	const DataFile *file = member->file;
 
-	if (uri_parse(file->external_path ? file->external_path : version->table->dir.root).scheme ==
-		SCHEME_FILE)
+	if (file_is_local(file->external_path ? file->external_path : version->table->dir.root))
 		return false;
 
 	StringList locations = data_file_locations(version, file, file->name);
 	const char *uri = locations.items[scan->spelling % locations.count];
 
 	handle->spelling = scan->spelling;
-	handle->input = file_open(version->table->dir.io, uri, file->size);
+	handle->input = table_file_open(version, file, uri, file->size);
 	format_for_name(file->name)->prefetch(handle->input);
 	if (member->deletions && member->deletions->index_name)
 	{
@@ -199,7 +198,7 @@ find_origins(const FileReader *self)
 		return NULL;
 	if (!handle->input)
 		handle->input =
-			file_open(version->table->dir.io, self->file->external_path, self->file->size);
+			table_file_open(version, self->file, self->file->external_path, self->file->size);
 	return version->format->find_columns(self->scan, self->file, handle->input,
 										 self->reader.row_type);
 }
@@ -228,8 +227,7 @@ open_at_uri(void *arg)
 	FileHandle *handle = self->handle;
 
 	if (!handle->input)
-		handle->input =
-			file_open(self->scan->request.version->table->dir.io, self->uri, file->size);
+		handle->input = table_file_open(self->scan->request.version, file, self->uri, file->size);
 	self->stored = format_for_name(file->name)->open(handle->input, &self->stored_request);
 }
 

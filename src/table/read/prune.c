@@ -152,9 +152,9 @@ file_index_allows(const BranchScan *scan, const DataFile *file, const Predicate 
 		/* Only Java writes indexes, so the directory has its spelling. */
 		if (string_ends_with(name, ".index"))
 			return index_allows(scan, file, predicate,
-								file_open(version->table->dir.io,
-										  data_file_locations(version, file, name).items[0],
-										  UNKNOWN_SIZE));
+								table_file_open(version, file,
+												data_file_locations(version, file, name).items[0],
+												UNKNOWN_SIZE));
 	}
 	return true;
 }
