@@ -106,7 +106,8 @@ SANITIZED = build/sanitized-module
 SANITIZED_TESTS = $(wildcard $(patsubst %,test/integration/*/test_%.py,query_shapes interrupts \
 	limits reading foreign_tables versions deletion_vectors merge_engines system_tables writing \
 	s3_tables changes subscriptions sys_resources archives resource_versions \
-	absurd_metadata arguments checksums encodings))
+	absurd_metadata arguments checksums encodings buckets removing_rows compaction expiry \
+	iceberg_rows file_cache))
 
 $(SANITIZED)/%.o: %.c
 	@mkdir -p $(@D)
