@@ -23,8 +23,7 @@ typedef struct IcebergManifestWriter IcebergManifestWriter;
 extern IcebergManifestWriter *iceberg_manifest_open(const IcebergWriteContext *context,
 													const char *uri, bool holds_deletes);
 
-/* The entry's partition is Paimon's.  It counts as added if its sequence number is the snapshot's.
- */
+/* The partition is in Paimon's form.  An entry of an earlier sequence number is "existing". */
 extern void iceberg_manifest_add(IcebergManifestWriter *writer, const IcebergEntry *entry);
 extern int64_t iceberg_manifest_size(const IcebergManifestWriter *writer);
 

@@ -197,8 +197,7 @@ check_schemas(const IcebergMetadata *metadata)
 	}
 }
 
-/* Partition specs and sort orders are alike: lists of transformed columns, of which one is in use.
- */
+/* Partition specs and sort orders are both lists of transformed columns, with one in use. */
 static void
 check_transforms(const IcebergMetadata *metadata, const Json *lists, const char *id_name,
 				 const char *chooser, const char *field_members)

@@ -98,8 +98,7 @@ stored_row(const Projection *level, const Field *wanted)
 	return type_row(fields, row->nfields);
 }
 
-/* The level's file type is that of the field.  One of the wrong kind is for the decoder to report.
- */
+/* The level has the field's type in the file.  If that is wrong, the decoder reports it. */
 static const DataType *
 stored_type(const Projection *level, const Field *wanted)
 {

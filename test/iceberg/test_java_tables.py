@@ -1,7 +1,6 @@
 """Tables that Iceberg's Java library wrote, with every kind of delete file."""
 
 import json
-import math
 import random
 import subprocess
 import uuid
@@ -79,13 +78,10 @@ def create(java, types, version):
 
 
 def java_rows(rng, ids):
-    """JSON has no words for these floats."""
-    words = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
+    """Without -0, as Java's ORC reader takes a batch of both zeros for one repeated value."""
+    words = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity", "-0.0": "0"}
     return [
-        {
-            k: words[str(v)] if isinstance(v, float) and not math.isfinite(v) else v
-            for k, v in row.items()
-        }
+        {name: words.get(str(value), value) for name, value in row.items()}
         for row in random_rows(rng, ids)
     ]
 

@@ -1,7 +1,7 @@
 """Iceberg and DataShard tables as their own libraries write them, and comparisons with a heap."""
 
 import uuid
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import time
 
 import datashard
@@ -132,8 +132,9 @@ def fill_heap(db, rows, like="lake_table"):
 
 
 def assert_like_heap(db, table="lake_table"):
-    for shape in ("SELECT x::text FROM {} x ORDER BY 1", "SELECT count(*) FROM {}"):
-        assert db.rows(shape.format(table)) == db.rows(shape.format("heap"))
+    ours, theirs = (Counter(db.column(f"SELECT x::text FROM {name} x")) for name in (table, "heap"))
+    assert ours == theirs, f"extra: {list(ours - theirs)[:3]}\nmissing: {list(theirs - ours)[:3]}"
+    assert db.value(f"SELECT count(*) FROM {table}") == theirs.total()
 
 
 def assert_queries_like_heap(db, rng, count):

@@ -162,8 +162,7 @@ delete_all(FileIO *io, StringList uris)
 		file_delete_group(io, uris.items + done, LESSER(uris.count - done, DELETIONS_AT_ONCE));
 }
 
-/* Adds to the list, unless that is NULL, the manifests that the set lacks, and puts them in the
- * set. */
+/* Puts the snapshot's manifests in the set; and the new ones in the list, unless it is NULL. */
 static void
 note_manifests(const Step *step, const Json *snapshot, HashMap *seen, StringList *uris)
 {
@@ -237,8 +236,7 @@ remove_old_versions(const Step *step, IdList versions)
 	delete_all(step->io, uris);
 }
 
-/* A hint that lands after a later one could name a version that is gone, so we look again after it.
- */
+/* Our hint may land after a later writer's, so we look for a higher version again after it. */
 static void
 announce(Step *step)
 {
@@ -292,8 +290,7 @@ take_step(void *arg)
 	Step *step = arg;
 	Bytes text;
 
-	/* In this order, a version above the latest snapshot is no other writer's, but was rolled back.
-	 */
+	/* Read in this order, a version above the latest snapshot is one that was rolled back. */
 	step->versions = list_versions(step);
 	step->latest = version_reload(step->latest);
 	step->rules = export_rules_of(step->latest);

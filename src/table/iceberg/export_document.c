@@ -87,8 +87,7 @@ schemas_of(const ExportDocument *document, const TableVersion *latest)
 	return schemas;
 }
 
-/* pypaimon writes files without field ids, which Iceberg's readers refuse unless there is a
- * mapping. */
+/* pypaimon's files have no field ids, so Iceberg's readers need a name mapping. */
 static const Json *
 properties_of(const ExportDocument *document, const TableVersion *latest)
 {

@@ -16,8 +16,7 @@ typedef struct ExportDocument
 	int64_t next_row_id;
 } ExportDocument;
 
-/* How many of the oldest snapshots to leave out: Paimon has expired them, or Java's export would.
- */
+/* How many of the oldest snapshots Paimon has expired, or Java's export would leave out. */
 extern int export_count_expired(const ExportDocument *document, const TableVersion *latest);
 
 /* With the table's schema and tags. */

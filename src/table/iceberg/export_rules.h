@@ -15,8 +15,7 @@ typedef struct ExportRules
 	ReadRules reading;
 } ExportRules;
 
-/* Raises FAIL_UNSUPPORTED for an export that we could not keep up.  Only the main branch has one.
- */
+/* FAIL_UNSUPPORTED for an export that we could not keep up.  Only the main branch has one. */
 extern ExportRules export_rules_of(const TableVersion *version);
 
 /* Iceberg's readers do not merge, so a keyed table shows them only records that need none. */

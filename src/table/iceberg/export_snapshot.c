@@ -307,8 +307,7 @@ export_snapshot(SnapshotExport *export)
 		json_put(entry, "parent-snapshot-id", json_member(export->parent, "snapshot-id"));
 	}
 
-	/* Two writers may each skip snapshots from one parent, and must then agree on what they keep of
-	 * it. */
+	/* Two writers that skip snapshots from one parent must agree on what they keep of it. */
 	bool merges_small = follows_parent && has_many_small(builder, inherited);
 
 	if (!follows_parent || merges_small || !try_append(builder, export->parent, inherited))
