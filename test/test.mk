@@ -134,6 +134,11 @@ test-sanitized: deps
 test-load: all
 	PYTHONPATH=test $(VENV) python test/load/run.py $(ARGS)
 
+.PHONY: test-writers
+test-writers: all
+	PYTHONPATH=test $(VENV) python test/load/writers.py kills $(ARGS)
+	PYTHONPATH=test $(VENV) python test/load/writers.py maintenance $(ARGS)
+
 sample:
 	PYTHONPATH=test $(VENV) python test/sample/generate.py
 
