@@ -1,12 +1,14 @@
 """The manual's SQL examples run, its links lead somewhere, and its reference is complete."""
 
 import re
+import subprocess
 
 import pytest
 
-from support.cluster import ROOT
+from support.cluster import ROOT, pg_program
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+GUIDES = sorted(ROOT.glob("docs/guides/*.md"))
 # test_shards.py runs the first on three clusters; the second has psql's commands.
 NOT_RUN_HERE = ("scale-out.md", "testing.md")
 EXAMPLES = [
@@ -64,7 +66,42 @@ def test_examples(db, sample, scratch, page):
         )
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def pattern_of(result):
+    """Matches what a guide shows as a result. A line "..." stands for any lines."""
+    lines = [
+        r"(.*\n)*?" if line.strip() == "..." else re.escape(line).replace(r"\.\.\.", ".*") + " *\n+"
+        for line in result.splitlines()
+        if line
+    ]
+    return "".join(lines)
+
+
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
+def test_guides(cluster, db, sample, warehouse, scratch, page):
+    """Types a guide into psql, from an empty database, and compares each result that it shows."""
+    text = page.read_text().replace("/data/warehouse", str(sample.path))
+    text = text.replace("/data/lake", str(warehouse.path))
+    steps = re.findall(r"```sql\n(.*?)```\n(?:\n```text\n(.*?)```)?", text, re.DOTALL)
+    assert sum(bool(result) for _, result in steps) == text.count("```text") > 0
+
+    db.run("DROP EXTENSION paimon_fdw")
+    output = subprocess.run(
+        [pg_program("psql"), "-Xq", "-Pfooter=off", cluster.conninfo(db.info.dbname)],
+        input="".join(f"{sql}\\echo END OF STEP\n" for sql, _ in steps),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        cwd=scratch,
+        check=True,
+    ).stdout
+    for (sql, result), printed in zip(steps, output.split("END OF STEP\n")[:-1], strict=True):
+        if result:
+            assert re.fullmatch(pattern_of(result), printed), sql + printed
+        else:
+            assert not re.search("(?i)error:|warning:|invalid command", printed), sql + printed
+
+
+@pytest.mark.parametrize("page", PAGES + GUIDES, ids=lambda page: page.name)
 def test_links(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         text = (page.parent / path if path else page).read_text()
@@ -76,8 +113,8 @@ def test_links(page):
 
 
 def test_every_page_is_listed():
-    listed = set(re.findall(r"\(docs/([\w-]+\.md)", PAGES[0].read_text()))
-    assert listed == {page.name for page in PAGES[1:]}
+    listed = set(re.findall(r"\(docs/([\w/-]+\.md)", PAGES[0].read_text()))
+    assert listed == {str(page.relative_to(ROOT / "docs")) for page in PAGES[1:] + GUIDES}
 
 
 def test_the_reference_is_complete(db):
