@@ -27,6 +27,7 @@
 #include "bridge/convert/temporal.h"
 #include "bridge/options.h"
 #include "catalog/known_options.h"
+#include "io/s3/object_settings.h"
 #include "io/uri.h"
 #include "table/define/table_options.h"
 
@@ -211,6 +212,7 @@ settle_server(Properties *options)
 		settle_filesystem_warehouse(options);
 	if (string_equal(properties_get(options, "dlf_token_loader", NULL), "local_file"))
 		require_together(options, "dlf_token_loader", "dlf_token_path");
+	object_settings_check(options);
 }
 
 static void

@@ -34,7 +34,7 @@ static const KnownOption known_options[] = {
 	{"token_provider", ON_SERVER, OPTION_CHOICE, .choices = "bear bearer dlf"},
 	{"token", ON_MAPPING, .kind = OPTION_SECRET},
 	{"dlf_region", ON_SERVER, .kind = OPTION_TEXT},
-	{"dlf_signing_algorithm", ON_SERVER, OPTION_CHOICE, .choices = "default openapi"},
+	{"dlf_signing_algorithm", ON_SERVER, OPTION_CHOICE, .choices = "default openapi openapi_v4"},
 	{"dlf_token_loader", ON_SERVER, OPTION_CHOICE, .choices = "ecs local_file"},
 	{"dlf_token_path", ON_SERVER, .kind = OPTION_FILE},
 	{"dlf_token_ecs_metadata_url", ON_SERVER, .kind = OPTION_URL},
@@ -64,10 +64,32 @@ static const KnownOption known_options[] = {
 	 .aliases = "fs_oss_accesskeysecret"},
 	{"fs_oss_security_token", MAPPING_OR_REPLY, OPTION_SECRET, .aliases = "fs_oss_securitytoken"},
 
+	/* How objects are stored and paid for.  io/s3/object_settings.c checks the values. */
+	{"s3_encryption_algorithm", SERVER_OR_REPLY, OPTION_TEXT,
+	 .aliases = "s3_server_side_encryption_algorithm"},
+	{"s3_encryption_key", SERVER_OR_REPLY, OPTION_TEXT, .aliases = "s3_server_side_encryption_key"},
+	{"s3_requester_pays_enabled", SERVER_OR_REPLY, .kind = OPTION_BOOLEAN},
+	{"fs_oss_server_side_encryption", SERVER_OR_REPLY, .kind = OPTION_TEXT},
+	{"fs_oss_server_side_encryption_algorithm", SERVER_OR_REPLY, .kind = OPTION_TEXT},
+	{"fs_oss_server_side_encryption_key_id", SERVER_OR_REPLY, .kind = OPTION_TEXT},
+	{"fs_oss_server_side_data_encryption", SERVER_OR_REPLY, .kind = OPTION_TEXT},
+	{"fs_oss_requester_pays_enabled", SERVER_OR_REPLY, .kind = OPTION_BOOLEAN},
+
+	/* Only the server's owner may choose a role, since the host's identity may assume it. */
+	{"s3_assumed_role_arn", ON_SERVER, .kind = OPTION_TEXT},
+	{"s3_assumed_role_external_id", ON_SERVER | ON_MAPPING, .kind = OPTION_TEXT},
+	{"s3_assumed_role_policy", ON_SERVER, .kind = OPTION_TEXT},
+	{"s3_assumed_role_session_name", ON_SERVER, .kind = OPTION_TEXT},
+	{"s3_assumed_role_session_duration", ON_SERVER, OPTION_DURATION, .min = 1,
+	 .max = MILLIS_PER_DAY},
+	{"s3_assumed_role_sts_endpoint", ON_SERVER, .kind = OPTION_URL},
+	{"s3_assumed_role_sts_endpoint_region", ON_SERVER, .kind = OPTION_TEXT},
+
 	/* The network */
 	{"connect_timeout", ON_SERVER, OPTION_DURATION, .min = 1, .max = MILLIS_PER_DAY},
 	{"request_timeout", ON_SERVER, OPTION_DURATION, .min = 1, .max = MILLIS_PER_DAY},
 	{"max_retries", ON_SERVER, OPTION_INTEGER, .min = 0, .max = 100},
+	{"throttle_timeout", ON_SERVER, OPTION_DURATION, .min = 0, .max = MILLIS_PER_DAY},
 	{"max_requests", ON_SERVER, OPTION_INTEGER, .min = 1, .max = 256},
 	{"ca_file", ON_SERVER, .kind = OPTION_FILE},
 
@@ -102,6 +124,7 @@ static const KnownOption ignored_option = {"ignored", ON_SERVER, .kind = OPTION_
 
 /* How the names of ignored options start.  None of them changes what is read or stored. */
 static const char *const ignored_prefixes[] = {
+	"s3_assumed_role_credentials_provider",
 	"s3_attempts_",
 	"s3_aws_credentials_provider",
 	"s3_block_size",
@@ -141,8 +164,8 @@ static const char *const ignored_prefixes[] = {
 	"local_cache_",
 };
 
-static const char *
-normalize(const char *spelling)
+const char *
+known_option_normalize(const char *spelling)
 {
 	static const char *const s3_prefixes[] = {"s3a_", "fs_s3a_", "fs_s3_"};
 	char *name = string_lower(string_trim(spelling));
@@ -184,7 +207,7 @@ find_header(const char *name)
 const KnownOption *
 known_option_find(const char *spelling)
 {
-	const char *name = normalize(spelling);
+	const char *name = known_option_normalize(spelling);
 	const char *header = string_after(name, "header_");
 
 	if (header)
@@ -213,7 +236,7 @@ const char *
 known_option_key(const KnownOption *option, const char *spelling)
 {
 	if (option == &ignored_option)
-		return normalize(spelling);
+		return known_option_normalize(spelling);
 	if (option != &plain_header && option != &secret_header)
 		return option->name;
 
@@ -232,7 +255,7 @@ known_option_key(const KnownOption *option, const char *spelling)
 const char *
 known_option_nearest(const char *spelling, OptionPlace place)
 {
-	const char *name = normalize(spelling);
+	const char *name = known_option_normalize(spelling);
 	const char *nearest = NULL;
 	int least = (int) strlen(name) / 2 + 1;
 
@@ -286,7 +309,7 @@ static const char *
 read_choice(const KnownOption *option, const char *spelling, const char *value)
 {
 	StringList choices = string_split(option->choices, ' ');
-	int position = string_list_find(choices, normalize(value));
+	int position = string_list_find(choices, known_option_normalize(value));
 
 	if (position < 0)
 		reject(spelling, value, string_format("Use one of: %s.", string_list_join(choices, ", ")));

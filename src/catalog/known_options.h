@@ -51,6 +51,9 @@ typedef struct KnownOption
 	int64_t max;
 } KnownOption;
 
+/* The form in which names are compared. */
+extern const char *known_option_normalize(const char *spelling);
+
 /* Finds an option by any of its spellings; NULL if there is none. */
 extern const KnownOption *known_option_find(const char *spelling);
 

@@ -58,6 +58,17 @@ digest_sha256(Bytes data)
 	return digest(EVP_sha256(), data);
 }
 
+bool
+md5_is_available(void)
+{
+	uint8_t result[EVP_MAX_MD_SIZE];
+
+	if (EVP_Digest("", 0, result, NULL, EVP_md5(), NULL))
+		return true;
+	ERR_clear_error();
+	return false;
+}
+
 Bytes
 digest_md5(Bytes data)
 {
@@ -119,20 +130,33 @@ v4_timestamp(int64_t millis)
 						 second / 3600, second / 60 % 60, second % 60);
 }
 
+static StringList
+scope_parts(V4Signer signer)
+{
+	StringList parts = {0};
+
+	string_list_add(&parts, string_format("%.8s", signer.timestamp));
+	string_list_add(&parts, signer.region);
+	string_list_add(&parts, signer.dialect->service);
+	string_list_add(&parts, signer.dialect->terminator);
+	return parts;
+}
+
 char *
 v4_authorization(V4Signer signer, const char *canonical_request, const char *extra)
 {
 	const V4Dialect *dialect = signer.dialect;
-	const char *parts[] = {string_format("%.8s", signer.timestamp), signer.region, dialect->service,
-						   dialect->terminator};
-	const char *scope = string_list_join((StringList){parts, COUNT_OF(parts)}, "/");
+	StringList parts = scope_parts(signer);
+	const char *scope = string_list_join(parts, "/");
+	const char *context =
+		dialect->signs_digest_alone ? "" : string_format("%s\n%s\n", signer.timestamp, scope);
 	const char *signed_text =
-		string_format("%s\n%s\n%s\n%s", dialect->algorithm, signer.timestamp, scope,
+		string_format("%s\n%s%s", dialect->algorithm, context,
 					  bytes_to_hex(digest_sha256(bytes_of_string(canonical_request))));
 	Bytes key = bytes_of_string(string_format("%s%s", dialect->secret_prefix, signer.secret));
 
-	for (int i = 0; i < COUNT_OF(parts); i++)
-		key = hmac_sha256(key, bytes_of_string(parts[i]));
+	for (int i = 0; i < parts.count; i++)
+		key = hmac_sha256(key, bytes_of_string(parts.items[i]));
 	return string_format("%s Credential=%s/%s,%sSignature=%s", dialect->algorithm, signer.key_id,
 						 scope, extra,
 						 bytes_to_hex(hmac_sha256(key, bytes_of_string(signed_text))));

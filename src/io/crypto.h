@@ -11,6 +11,7 @@
 
 extern Bytes digest_sha256(Bytes data);
 extern Bytes digest_md5(Bytes data);
+extern bool md5_is_available(void); /* not in OpenSSL's FIPS mode */
 extern Bytes hmac_sha256(Bytes key, Bytes data);
 extern Bytes hmac_sha1(Bytes key, Bytes data);
 
@@ -28,6 +29,7 @@ typedef struct V4Dialect
 	const char *secret_prefix;
 	const char *service;
 	const char *terminator;
+	bool signs_digest_alone; /* without the time and the scope */
 } V4Dialect;
 
 typedef struct V4Signer

@@ -37,7 +37,7 @@ build/damage: $(DAMAGE_SOURCES:%.c=build/sanitized/%.o)
 -include $(DUMP_SOURCES:%.c=build/plain/%.d) $(DUMP_SOURCES:%.c=build/sanitized/%.d)
 
 # The DLF signers, for comparison with reference signatures.
-DLF_SIGN_SOURCES = $(filter src/base/% test/%,$(STANDALONE_SOURCES)) src/io/crypto.c \
+DLF_SIGN_SOURCES = $(filter src/base/% test/%,$(STANDALONE_SOURCES)) src/io/crypto.c src/io/uri.c \
 	src/catalog/rest/dlf_signer.c test/standalone/dlf_sign.c
 
 test-shared: build/dlf-sign

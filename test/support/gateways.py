@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote, unquote_plus
 
 from alibabacloud_oss_v2 import types as oss
 from alibabacloud_oss_v2.signer import SignerV4
-from botocore.auth import S3SigV4Auth
+from botocore.auth import S3SigV4Auth, SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
@@ -26,6 +26,7 @@ class Keys:
     secret: str
     token: str | None
     expires: float
+    owner: str = ""
 
     @property
     def expiration(self):
@@ -35,6 +36,19 @@ class Keys:
 def error(status, code, message="", **headers):
     body = f"<Error><Code>{code}</Code><Message>{message}</Message></Error>"
     return Reply(status, body.encode(), {"x-amz-request-id": "REQUEST1", **headers})
+
+
+def aws_signature(request, keys, service, region):
+    """botocore's, for the headers that the request says it has signed."""
+    names = re.search(r"SignedHeaders=([^,]+)", request.headers["authorization"])[1].split(";")
+    assert {name for name in request.headers if name.startswith("x-amz-")} <= set(names)
+    headers = {name: request.headers[name] for name in names}
+    url = f"http://{headers['host']}{request.target}"
+    copy = AWSRequest(request.method, url, headers, request.body)
+    copy.context["timestamp"] = headers["x-amz-date"]
+    signer = S3SigV4Auth if service == "s3" else SigV4Auth
+    signer = signer(Credentials(keys.id, keys.secret), service, region)
+    return signer.signature(signer.string_to_sign(copy, signer.canonical_request(copy)), copy)
 
 
 class _Gateway(Proxy):
@@ -48,11 +62,16 @@ class _Gateway(Proxy):
         self.accepted = []  # the key of each request that passed
         self._upstream = upstream
 
-    def issue(self, life=3600, temporary=True):
+    def issue(self, life=3600, temporary=True, owner=""):
         token = f"token/{secrets.token_hex(8)}+=" if temporary else None
         keys = Keys(f"KEY{secrets.token_hex(4)}", secrets.token_hex(16), token, time.time() + life)
+        keys.owner = owner
         self.issued[keys.id] = keys
         return keys
+
+    @property
+    def last_owner(self):
+        return self.issued[self.accepted[-1]].owner
 
     def expire_all(self):
         for keys in self.issued.values():
@@ -92,13 +111,7 @@ class S3Gateway(_Gateway):
     expired = error(400, "ExpiredToken")
 
     def signature(self, request, target, keys):
-        names = re.search(r"SignedHeaders=([^,]+)", request.headers["authorization"])[1].split(";")
-        assert {name for name in request.headers if name.startswith(self.prefix)} <= set(names)
-        headers = {name: request.headers[name] for name in names}
-        copy = AWSRequest(request.method, f"http://{headers['host']}{request.target}", headers)
-        copy.context["timestamp"] = headers["x-amz-date"]
-        signer = S3SigV4Auth(Credentials(keys.id, keys.secret), "s3", self.region)
-        return signer.signature(signer.string_to_sign(copy, signer.canonical_request(copy)), copy)
+        return aws_signature(request, keys, "s3", self.region)
 
 
 class OssGateway(_Gateway):

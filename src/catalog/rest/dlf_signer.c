@@ -1,6 +1,6 @@
 /*
  * dlf_signer.c
- *	  The two request signatures of Alibaba Cloud's Data Lake Formation.
+ *	  The request signatures of Alibaba Cloud's Data Lake Formation.
  *
  * The time and the nonce are given, so that a signature can be reproduced.
  */
@@ -10,9 +10,53 @@
 #include "base/calendar.h"
 #include "base/memory.h"
 #include "io/crypto.h"
+#include "io/uri.h"
 
 #define UNSIGNED_PAYLOAD "UNSIGNED-PAYLOAD"
 #define JSON_TYPE "application/json"
+#define OPENAPI_VERSION "2026-01-18"
+
+#define DATABASE "*/databases/*"
+#define TABLE DATABASE "/tables/*"
+
+/* What DLF's gateway calls the requests that we make.  Paths follow "v1", and * is any segment. */
+static const struct
+{
+	const char *method;
+	const char *path;
+	const char *name;
+} actions[] = {
+	{"GET", "config", "GetConfig"},
+	{"GET", "*/databases", "ListDatabases"},
+	{"POST", "*/databases", "CreateDatabase"},
+	{"GET", DATABASE, "GetDatabase"},
+	{"DELETE", DATABASE, "DropDatabase"},
+	{"GET", DATABASE "/tables", "ListTables"},
+	{"POST", DATABASE "/tables", "CreateTable"},
+	{"GET", DATABASE "/table-details", "ListTableDetails"},
+	{"POST", "*/tables/rename", "RenameTable"},
+	{"GET", TABLE, "GetTable"},
+	{"POST", TABLE, "AlterTable"},
+	{"DELETE", TABLE, "DropTable"},
+	{"POST", TABLE "/auth", "AuthTableQuery"},
+	{"POST", TABLE "/commit", "CommitTable"},
+	{"GET", TABLE "/token", "GetTableToken"},
+	{"POST", TABLE "/rollback", "RollbackToSnapshot"},
+	{"GET", TABLE "/snapshot", "GetTableSnapshot"},
+	{"GET", TABLE "/branches", "ListBranches"},
+	{"POST", TABLE "/branches", "CreateBranch"},
+	{"DELETE", TABLE "/branches/*", "DropBranch"},
+	{"POST", TABLE "/branches/*/forward", "FastForwardBranch"},
+	{"POST", TABLE "/tags", "CreateTag"},
+	{"DELETE", TABLE "/tags/*", "DropTag"},
+	{"GET", DATABASE "/views", "ListViews"},
+	{"GET", DATABASE "/view-details", "ListViewDetails"},
+	{"GET", DATABASE "/views/*", "GetView"},
+	{"GET", DATABASE "/functions", "ListFunctions"},
+	{"POST", DATABASE "/functions", "CreateFunction"},
+	{"GET", DATABASE "/functions/*", "GetFunction"},
+	{"DELETE", DATABASE "/functions/*", "DropFunction"},
+};
 
 char *
 dlf_escape(const char *string)
@@ -100,7 +144,7 @@ Properties
 dlf_sign_default(const DlfRequest *request, DlfKeys keys, const char *region)
 {
 	static const V4Dialect dialect = {"DLF4-HMAC-SHA256", "aliyun_v4", "DlfNext",
-									  "aliyun_v4_request"};
+									  "aliyun_v4_request", false};
 	V4Signer signer = {&dialect, keys.id, keys.secret, region, v4_timestamp(request->millis)};
 	Properties headers = body_headers(request->body);
 
@@ -144,7 +188,7 @@ dlf_sign_openapi(const DlfRequest *request, DlfKeys keys)
 	properties_set(&headers, "x-acs-signature-method", "HMAC-SHA1");
 	properties_set(&headers, "x-acs-signature-version", "1.0");
 	properties_set(&headers, "x-acs-signature-nonce", request->nonce);
-	properties_set(&headers, "x-acs-version", "2026-01-18");
+	properties_set(&headers, "x-acs-version", OPENAPI_VERSION);
 	properties_set(&headers, "x-acs-security-token", keys.security_token);
 
 	const char *to_sign = string_format(
@@ -156,5 +200,75 @@ dlf_sign_openapi(const DlfRequest *request, DlfKeys keys)
 
 	properties_set(&headers, "authorization",
 				   string_format("acs %s:%s", keys.id, bytes_to_base64(signature)));
+	return headers;
+}
+
+static bool
+path_matches(StringList pattern, StringList path)
+{
+	if (pattern.count != path.count - 1)
+		return false;
+	for (int i = 0; i < pattern.count; i++)
+	{
+		if (!string_equal(pattern.items[i], "*") &&
+			!string_equal(pattern.items[i], path.items[i + 1]))
+			return false;
+	}
+	return true;
+}
+
+/* NULL for a request that the gateway has no name for. */
+static const char *
+action_of(const DlfRequest *request)
+{
+	for (int i = 0; i < COUNT_OF(actions); i++)
+	{
+		if (string_equal(actions[i].method, request->method) &&
+			path_matches(string_split(actions[i].path, '/'), request->path))
+			return actions[i].name;
+	}
+	return NULL;
+}
+
+/* Unlike the other signatures, this one keeps the "=" of an empty value. */
+static const char *
+full_query(const Properties *query)
+{
+	StringList pieces = sorted_keys(query);
+
+	for (int i = 0; i < pieces.count; i++)
+		pieces.items[i] = string_format("%s=%s", pieces.items[i],
+										percent_encode(properties_get(query, pieces.items[i], "")));
+	return string_list_join(pieces, "&");
+}
+
+Properties
+dlf_sign_openapi_v4(const DlfRequest *request, DlfKeys keys, const char *region)
+{
+	static const V4Dialect dialect = {"ACS4-HMAC-SHA256", "aliyun_v4", "DlfNext",
+									  "aliyun_v4_request", .signs_digest_alone = true};
+	const char *stamp = v4_timestamp(request->millis);
+	const char *payload = bytes_to_hex(digest_sha256(request->body));
+	Properties headers = {0};
+
+	properties_set(&headers, "host", request->host);
+	properties_set(&headers, "content-type", request->body.length > 0 ? JSON_TYPE : NULL);
+	properties_set(&headers, "x-acs-action", action_of(request));
+	properties_set(&headers, "x-acs-content-sha256", payload);
+	properties_set(&headers, "x-acs-date",
+				   string_format("%.4s-%.2s-%.5s:%.2s:%s", stamp, stamp + 4, stamp + 6, stamp + 11,
+								 stamp + 13));
+	properties_set(&headers, "x-acs-security-token", keys.security_token);
+	properties_set(&headers, "x-acs-signature-nonce", request->nonce);
+	properties_set(&headers, "x-acs-version", OPENAPI_VERSION);
+
+	const char *names = string_list_join(sorted_keys(&headers), ";");
+	const char *canonical = string_format(
+		"%s\n%s\n%s\n%s\n%s\n%s", request->method, canonical_path(request->path, percent_encode),
+		full_query(&request->query), canonical_headers(&headers, ""), names, payload);
+
+	properties_set(&headers, "authorization",
+				   v4_authorization((V4Signer){&dialect, keys.id, keys.secret, region, stamp},
+									canonical, string_format("SignedHeaders=%s,", names)));
 	return headers;
 }

@@ -1,6 +1,6 @@
 /*
  * dlf_signer.h
- *	  The two request signatures of Alibaba Cloud's Data Lake Formation.
+ *	  The request signatures of Alibaba Cloud's Data Lake Formation.
  */
 #ifndef PAIMON_DLF_SIGNER_H
 #define PAIMON_DLF_SIGNER_H
@@ -29,6 +29,7 @@ typedef struct DlfRequest
 /* Each returns the headers to send, Authorization among them. */
 extern Properties dlf_sign_default(const DlfRequest *request, DlfKeys keys, const char *region);
 extern Properties dlf_sign_openapi(const DlfRequest *request, DlfKeys keys);
+extern Properties dlf_sign_openapi_v4(const DlfRequest *request, DlfKeys keys, const char *region);
 
 /*
  * Escapes as Java's URLEncoder does.  The default signature covers the escaped

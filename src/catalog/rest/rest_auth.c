@@ -74,7 +74,7 @@ choose_dlf_signer(RestAuth *auth)
 		auth->scheme = AUTH_DLF_OPENAPI;
 		return;
 	}
-	auth->scheme = AUTH_DLF_DEFAULT;
+	auth->scheme = string_equal(algorithm, "openapi_v4") ? AUTH_DLF_OPENAPI_V4 : AUTH_DLF_DEFAULT;
 	auth->region = option(auth, "dlf_region");
 	if (!auth->region)
 		auth->region = region_of_host(catalog_address(auth->config).authority);
@@ -266,6 +266,8 @@ rest_auth_headers(const RestAuth *auth, const DlfRequest *request, bool reload)
 		return dlf_sign_default(request, load_keys(auth, reload), auth->region);
 	if (auth->scheme == AUTH_DLF_OPENAPI)
 		return dlf_sign_openapi(request, load_keys(auth, reload));
+	if (auth->scheme == AUTH_DLF_OPENAPI_V4)
+		return dlf_sign_openapi_v4(request, load_keys(auth, reload), auth->region);
 	if (auth->scheme == AUTH_BEARER)
 		properties_set(&headers, "authorization",
 					   string_format("Bearer %s", option(auth, "token")));
@@ -281,7 +283,9 @@ rest_auth_secrets(const RestAuth *auth)
 
 	for (int i = 0; i < options->count; i++)
 	{
-		if (known_option_find(options->items[i].key)->kind == OPTION_SECRET)
+		const KnownOption *known = known_option_find(options->items[i].key);
+
+		if (known && known->kind == OPTION_SECRET)
 			string_list_add(&secrets, options->items[i].value);
 	}
 	if (auth->source != KEYS_FROM_MAPPING)

@@ -17,6 +17,7 @@ typedef enum AuthScheme
 	AUTH_BEARER,
 	AUTH_DLF_DEFAULT,
 	AUTH_DLF_OPENAPI,
+	AUTH_DLF_OPENAPI_V4,
 } AuthScheme;
 
 typedef enum KeySource
@@ -31,7 +32,7 @@ typedef struct RestAuth
 	const CatalogConfig *config;
 	AuthScheme scheme;
 	KeySource source;
-	const char *region; /* for AUTH_DLF_DEFAULT */
+	const char *region; /* for the DLF signatures that have one */
 } RestAuth;
 
 /* Borrows the config.  Credentials that it asks for and lacks are FAIL_UNAUTHENTICATED. */

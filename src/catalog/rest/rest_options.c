@@ -4,13 +4,15 @@
  *
  * Only those marked IN_REPLY in known_options.c are taken.  A store's keys come
  * from one source or the other, never mixed, and a catalog cannot send our keys
- * to another endpoint than the one that we were given for them.
+ * to another endpoint than the one that we were given for them.  The names of a
+ * store's options that we do not know are kept, since they may forbid writing.
  */
 #include "catalog/rest/rest_options.h"
 
 #include "base/error.h"
 #include "base/memory.h"
 #include "catalog/known_options.h"
+#include "io/s3/object_settings.h"
 
 typedef struct StoreOptions
 {
@@ -30,6 +32,18 @@ has_value(const Properties *options, const char *key)
 	return properties_get(options, key, "")[0] != '\0';
 }
 
+static void
+note_unknown_option(Properties *layer, const char *spelling, const char *value)
+{
+	const char *name = known_option_normalize(spelling);
+	bool is_off = value[0] == '\0' || string_equal_any_case(value, "false") ||
+				  string_equal_any_case(value, "none");
+
+	if (string_after(name, "s3_") || string_after(name, "fs_oss_"))
+		properties_set(layer, string_format(UNKNOWN_SETTING_PREFIX "%s", name),
+					   is_off ? "" : spelling);
+}
+
 /* Under canonical names.  An option that the reply unsets has the value "". */
 static Properties
 read_layer(const Json *reply, const char *member)
@@ -42,13 +56,15 @@ read_layer(const Json *reply, const char *member)
 	{
 		const char *spelling = spellings.items[i];
 		const KnownOption *option = known_option_find(spelling);
+		const char *value = string_trim(properties_get(&values, spelling, ""));
 
 		check_interrupts();
+		if (!option)
+			note_unknown_option(&layer, spelling, value);
 		if (!option || !(option->places & IN_REPLY))
 			continue;
 
 		const char *key = known_option_key(option, spelling);
-		const char *value = string_trim(properties_get(&values, spelling, ""));
 
 		if (value[0] != '\0')
 			properties_set(&layer, key, known_option_read(option, spelling, value));
@@ -89,11 +105,14 @@ rest_options_merge(const Properties *own, const Json *handshake)
 {
 	Properties defaults = read_layer(handshake, "defaults");
 	Properties overrides = read_layer(handshake, "overrides");
+	Properties ours = properties_copy(own);
 	Properties merged = {0};
 
 	keep_own_endpoints(own, &overrides);
 	override_options(&merged, &defaults);
-	override_options(&merged, own);
+	encryption_inherit(&ours, &merged);
+	override_options(&merged, &ours);
+	encryption_inherit(&overrides, &merged);
 	override_options(&merged, &overrides);
 	return merged;
 }

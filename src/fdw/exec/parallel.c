@@ -2,14 +2,15 @@
  * parallel.c
  *	  Parallel scans, whose processes take splits from one queue.
  *
- * The leader plans the splits once and shares them, with its pins.  A worker
- * loads the table itself, for the credentials, but reads no manifest.
+ * The leader plans the splits once and shares them, with its pins and the AWS
+ * credentials that it has got.  A worker loads the table itself, but reads no manifest.
  */
 #include "postgres.h"
 
 #include "access/parallel.h"
 
 #include "fdw/exec/parallel.h"
+#include "io/s3/aws_cache.h"
 
 static void
 build_handover(BatchScan *scan, int nprocesses)
@@ -28,6 +29,7 @@ build_handover(BatchScan *scan, int nprocesses)
 	}
 	buffer_append_string(image, pins_export(scan->node.binding->source->context.pins));
 	buffer_append_byte(image, '\0');
+	aws_cache_export(image);
 }
 
 Size
@@ -69,8 +71,11 @@ fdw_initialize_worker(ForeignScanState *node, shm_toc *toc, void *memory)
 	Arena *caller = arena_switch(scan->node.arena);
 
 	scan->shared = memory;
-	batch_scan_bind(scan,
-					pins_import((char *) memory + scan->shared->offsets[scan->shared->nsplits]));
+
+	const char *pins = (char *) memory + scan->shared->offsets[scan->shared->nsplits];
+
+	aws_cache_import(pins + strlen(pins) + 1);
+	batch_scan_bind(scan, pins_import(pins));
 	arena_switch(caller);
 }
 

@@ -36,6 +36,9 @@
 
 #define MAX_RETRY_AFTER_SECONDS 60
 
+/* About as long as Paimon's own client goes on. */
+#define DEFAULT_THROTTLE_MILLIS (30 * MILLIS_PER_SECOND)
+
 /* Retries that a request's wants_retry() may ask for, without a delay and beyond max_retries. */
 #define FREE_RETRIES 2
 
@@ -56,6 +59,8 @@ struct HttpCall
 	int64_t deadline_micros; /* nor goes on after this */
 	int retries;
 	int free_retries;
+	int patient_retries; /* those of a busy server, which leave max_retries for other faults */
+	int64_t patience_ends_micros; /* 0 until the server is first busy */
 	bool may_have_acted;
 
 	/* The latest attempt. */
@@ -97,12 +102,16 @@ http_define_settings(void)
 HttpSettings
 http_settings_from(const Properties *options)
 {
+	/* Whoever has counted the retries gets that many. */
+	int64_t patience = properties_get(options, "max_retries", NULL) ? 0 : DEFAULT_THROTTLE_MILLIS;
+
 	return (HttpSettings){
 		.connect_timeout_millis =
 			properties_get_duration(options, "connect_timeout", 10 * MILLIS_PER_SECOND),
 		.request_timeout_millis =
 			properties_get_duration(options, "request_timeout", 60 * MILLIS_PER_SECOND),
 		.max_retries = (int) properties_get_integer(options, "max_retries", 4),
+		.throttle_millis = properties_get_duration(options, "throttle_timeout", patience),
 		.max_requests = (int) properties_get_integer(options, "max_requests", 16),
 		.ca_file = properties_get(options, "ca_file", NULL),
 	};
@@ -312,6 +321,33 @@ is_worth_retrying(const HttpCall *call)
 	return result->reply == NULL || status_is_busy(result->reply->status);
 }
 
+static bool
+is_throttled(const HttpCall *call)
+{
+	const HttpReply *reply = call->result.reply;
+
+	return reply && (status_is_busy(reply->status) ||
+					 (call->request.means_busy && call->request.means_busy(reply)));
+}
+
+/* The pause before the next attempt, if the call has retries or patience left; else -1. */
+static int64_t
+next_backoff(HttpCall *call)
+{
+	const HttpSettings *settings = call->request.settings;
+	int64_t backoff = backoff_millis(call->retries);
+	int64_t now = monotonic_micros();
+
+	if (!is_throttled(call))
+		return call->retries - call->patient_retries < settings->max_retries ? backoff : -1;
+	if (call->patience_ends_micros == 0)
+		call->patience_ends_micros = now + settings->throttle_millis * 1000;
+	if (now >= call->patience_ends_micros)
+		return call->retries < settings->max_retries ? backoff : -1;
+	call->patient_retries++;
+	return LESSER(backoff, (call->patience_ends_micros - now) / 1000 + 1);
+}
+
 /* How long to wait before another attempt, or -1 to make none. */
 static int64_t
 plan_retry(HttpCall *call)
@@ -325,15 +361,14 @@ plan_retry(HttpCall *call)
 		call->free_retries++;
 		return 0;
 	}
-	if (!(is_wanted || is_worth_retrying(call)) ||
-		call->retries >= request->settings->max_retries || !INTERRUPTS_CAN_BE_PROCESSED())
+	if (!(is_wanted || is_worth_retrying(call)) || !INTERRUPTS_CAN_BE_PROCESSED())
 		return -1;
 
-	int64_t backoff = backoff_millis(call->retries);
+	int64_t backoff = next_backoff(call);
 	int64_t asked = reply ? retry_after_millis(reply) : 0;
 	int64_t delay = GREATER(backoff, asked);
 
-	if (monotonic_micros() + delay * 1000 >= call->deadline_micros)
+	if (backoff < 0 || monotonic_micros() + delay * 1000 >= call->deadline_micros)
 		return -1;
 	call->retries++;
 	return delay;
@@ -351,6 +386,8 @@ finish_attempt(HttpCall *call)
 
 	HttpReply *reply = call->result.reply;
 
+	if (call->request.was_sent && (reply || call->result.was_sent))
+		*call->request.was_sent = true;
 	if (reply)
 	{
 		io_counters.bytes_read += (int64_t) reply->body.length;

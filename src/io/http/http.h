@@ -19,10 +19,11 @@ typedef struct HttpSettings
 	int64_t connect_timeout_millis; /* option connect_timeout */
 	int64_t request_timeout_millis; /* option request_timeout: the longest silence */
 	int max_retries;				/* option max_retries */
-	int max_requests;				/* option max_requests: calls in flight at once */
-	const char *ca_file;			/* option ca_file, or NULL for the system's authorities */
-	bool bypass_proxy;				/* always so for a loopback address */
-	int64_t time_limit_millis;		/* for a call with all its retries; 0 for none */
+	int64_t throttle_millis;   /* option throttle_timeout: retry a busy server at least so long */
+	int max_requests;		   /* option max_requests: calls in flight at once */
+	const char *ca_file;	   /* option ca_file, or NULL for the system's authorities */
+	bool bypass_proxy;		   /* always so for a loopback address */
+	int64_t time_limit_millis; /* for a call with all its retries; 0 for none */
 } HttpSettings;
 
 /* Reads those options.  The caller has checked their ranges, and who may name a file. */
@@ -89,6 +90,13 @@ struct HttpRequest
 	 */
 	bool (*wants_retry)(const HttpReply *reply, void *arg);
 	void *arg;
+
+	/* Optional.  Whether a reply that is retried says what 429 and 503 do, and deserves patience.
+	 */
+	bool (*means_busy)(const HttpReply *reply);
+
+	/* Optional.  Set to true once an attempt has gone out, whatever came of it. */
+	bool *was_sent;
 };
 
 /*

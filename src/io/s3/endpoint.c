@@ -5,11 +5,10 @@
 #include "io/s3/endpoint.h"
 
 #include "base/error.h"
-#include "base/hash_map.h"
 #include "base/text.h"
+#include "io/s3/aws_cache.h"
 #include "io/s3/aws_config.h"
-
-#define DEFAULT_REGION "us-east-1"
+#include "io/s3/object_settings.h"
 
 /* What a kind of store calls its options. */
 typedef struct OptionNames
@@ -20,16 +19,21 @@ typedef struct OptionNames
 	const char *key_id;
 	const char *secret;
 	const char *token;
+	const char *requester_pays;
 } OptionNames;
 
 static const OptionNames s3_names = {
-	"s3_endpoint",	 "s3_region",	  "s3_path_style_access",
-	"s3_access_key", "s3_secret_key", "s3_session_token",
+	"s3_endpoint",	 "s3_region",		 "s3_path_style_access",	  "s3_access_key",
+	"s3_secret_key", "s3_session_token", "s3_requester_pays_enabled",
 };
 static const OptionNames oss_names = {
-	"fs_oss_endpoint",			"fs_oss_region",
-	"fs_oss_sld_enabled",		"fs_oss_access_key_id",
-	"fs_oss_access_key_secret", "fs_oss_security_token",
+	"fs_oss_endpoint",
+	"fs_oss_region",
+	"fs_oss_sld_enabled",
+	"fs_oss_access_key_id",
+	"fs_oss_access_key_secret",
+	"fs_oss_security_token",
+	"fs_oss_requester_pays_enabled",
 };
 
 /* The options in force for one request. */
@@ -37,13 +41,10 @@ typedef struct Layers
 {
 	FileIO *io;
 	const OptionNames *names;
-	StorageToken token; /* empty if the catalog lends none */
+	Properties lent;	/* a data token's options */
+	StorageToken token; /* empty unless it has keys */
 	bool uses_chain;
 } Layers;
-
-/* Regions that stores have named, by Endpoint.region_key. */
-static Arena *regions_arena = NULL;
-static HashMap *learned_regions = NULL;
 
 static const Properties *
 layer_of(const Layers *layers, const char *name)
@@ -80,6 +81,7 @@ read_layers(const Location *location, bool was_rejected)
 
 	if (io->token_source)
 		layers.token = io->token_source(io->token_arg, was_rejected);
+	layers.lent = layers.token.options;
 
 	/* If a catalog's token has no keys, ours must not be sent to the endpoint it names. */
 	if (!properties_get(&layers.token.options, layers.names->key_id, NULL))
@@ -93,12 +95,9 @@ read_layers(const Location *location, bool was_rejected)
 }
 
 static Credentials
-find_credentials(const Layers *layers, bool was_rejected)
+keys_in_options(const Layers *layers)
 {
 	const OptionNames *names = layers->names;
-
-	if (layers->uses_chain)
-		return aws_chain_credentials(&layers->io->http, was_rejected);
 
 	/* The three belong together, so they come from one layer. */
 	const Properties *layer = layer_of(layers, names->key_id);
@@ -119,15 +118,37 @@ find_credentials(const Layers *layers, bool was_rejected)
 	return credentials_copy(&credentials);
 }
 
-/* False if no option names one. */
+static Credentials
+find_credentials(const Layers *layers, bool was_rejected)
+{
+	const FileIO *io = layers->io;
+	AwsRole role = role_of_options(&io->options);
+
+	if (layers->uses_chain)
+		return cached_credentials(&io->http, NULL, &role, was_rejected);
+
+	Credentials keys = keys_in_options(layers);
+
+	/* A data token is already what the catalog wants us to act as. */
+	if (role.arn == NULL || layers->names != &s3_names || layers->token.options.count > 0)
+		return keys;
+	if (keys.key_id == NULL)
+		fail_with(FAIL_UNAUTHENTICATED, NULL,
+				  "Put keys in a user mapping, or set option \"credential_chain\".",
+				  "server \"%s\" has no credentials with which to assume role \"%s\"",
+				  io->policy.server, role.arn);
+	return cached_credentials(&io->http, &keys, &role, was_rejected);
+}
+
+/* False if neither an option nor the host names one. */
 static bool
-find_endpoint(const Layers *layers, Uri *endpoint)
+find_endpoint(const Layers *layers, const Credentials *credentials, Uri *endpoint)
 {
 	const char *option = layers->names->endpoint;
 	const char *text = get_option(layers, option);
 
-	if (text == NULL && layers->uses_chain)
-		text = aws_endpoint("S3");
+	if (text == NULL)
+		text = credentials->endpoint;
 	if (text == NULL)
 		return false;
 	if (!strstr(text, "://"))
@@ -146,34 +167,8 @@ find_endpoint(const Layers *layers, Uri *endpoint)
 	return true;
 }
 
-/* Reads s3.eu-west-1.amazonaws.com, oss-cn-beijing-internal.aliyuncs.com and their kin. */
 static const char *
-region_in_host(const char *host)
-{
-	StringList labels = string_split(host, '.');
-	int domain =
-		GREATER(string_list_find(labels, "amazonaws"), string_list_find(labels, "aliyuncs"));
-
-	for (int i = domain - 1; i >= 0; i--)
-	{
-		const char *label = labels.items[i];
-		const char *rest = string_after(label, "oss-")	? label + 4
-						   : string_after(label, "s3-") ? label + 3
-														: label;
-		char *region = string_copy(rest);
-
-		if (string_ends_with(region, "-internal"))
-			*strrchr(region, '-') = '\0';
-
-		/* A region starts with two letters for its part of the world. */
-		if (strcspn(region, "-") == 2 && region[2] == '-')
-			return region;
-	}
-	return NULL;
-}
-
-static const char *
-configured_region(const Layers *layers, const Uri *endpoint)
+configured_region(const Layers *layers, const Credentials *credentials, const Uri *endpoint)
 {
 	const char *region = get_option(layers, layers->names->region);
 
@@ -181,8 +176,8 @@ configured_region(const Layers *layers, const Uri *endpoint)
 		region += strlen("oss-");
 	if (region == NULL && endpoint)
 		region = region_in_host(endpoint->authority);
-	if (region == NULL && layers->uses_chain)
-		region = aws_region();
+	if (region == NULL)
+		region = credentials->region;
 	if (region == NULL && layers->names == &oss_names)
 		fail_with(FAIL_BAD_OPTION, "The endpoint's name does not tell it.",
 				  "Set option \"fs_oss_region\".", "the OSS region of server \"%s\" is not known",
@@ -211,15 +206,25 @@ static void
 set_address(Endpoint *bucket, const Layers *layers, Uri endpoint)
 {
 	const char *option = layers->names->path_style;
+	bool host_wants_path = string_equal(bucket->credentials.addressing_style, "path");
 
 	bucket->scheme = endpoint.scheme == SCHEME_HTTP ? "http" : "https";
 	bucket->host = endpoint.authority;
 	bucket->root_path = endpoint.path[1] ? endpoint.path : "";
-	if (properties_get_boolean(layer_of(layers, option), option, false) ||
+	if (properties_get_boolean(layer_of(layers, option), option, host_wants_path) ||
 		!suits_virtual_host(bucket->name, endpoint))
 		bucket->root_path = uri_join(bucket->root_path, bucket->name);
 	else
 		bucket->host = string_format("%s.%s", bucket->name, endpoint.authority);
+}
+
+static bool
+requester_pays(const Layers *layers)
+{
+	const char *option = layers->names->requester_pays;
+
+	return properties_get_boolean(&layers->lent, option,
+								  properties_get_boolean(&layers->io->options, option, false));
 }
 
 static bool
@@ -246,7 +251,7 @@ endpoint_resolve(const Location *location, const Credentials *rejected)
 		bucket.credentials = find_credentials(&layers, true);
 	}
 
-	bool has_endpoint = find_endpoint(&layers, &endpoint);
+	bool has_endpoint = find_endpoint(&layers, &bucket.credentials, &endpoint);
 
 	if (!has_endpoint && bucket.is_oss)
 		fail_with(FAIL_BAD_OPTION, NULL, "Set option \"fs_oss_endpoint\".",
@@ -255,32 +260,23 @@ endpoint_resolve(const Location *location, const Credentials *rejected)
 
 	bucket.region_key =
 		string_format("%s/%s", has_endpoint ? uri_format(endpoint) : "", bucket.name);
-	if (learned_regions)
-		bucket.region = hash_map_get(learned_regions, bytes_of_string(bucket.region_key));
+	bucket.region = cached_region(bucket.region_key);
 	if (bucket.region == NULL)
-		bucket.region = configured_region(&layers, has_endpoint ? &endpoint : NULL);
+		bucket.region =
+			configured_region(&layers, &bucket.credentials, has_endpoint ? &endpoint : NULL);
 	if (!has_endpoint)
 		endpoint = uri_parse(string_format("https://%s", aws_service_host("s3", bucket.region)));
 	set_address(&bucket, &layers, endpoint);
+	bucket.requester_pays = requester_pays(&layers);
 	return bucket;
 }
 
-void
-endpoint_learn_region(const Endpoint *bucket, const char *region)
+Properties
+endpoint_creation_headers(const Location *location)
 {
-	if (regions_arena == NULL)
-		regions_arena = arena_create_lasting("paimon_fdw bucket regions");
+	Layers layers = read_layers(location, false);
 
-	Arena *outer = arena_switch(regions_arena);
-
-	if (learned_regions == NULL)
-		learned_regions = hash_map_create();
-
-	void **slot = hash_map_slot(learned_regions, bytes_of_string(bucket->region_key));
-
-	if (!string_equal(*slot, region))
-		*slot = string_copy(region);
-	arena_switch(outer);
+	return object_creation_headers(location->uri, &layers.lent, &location->io->options);
 }
 
 const char *

@@ -1,6 +1,6 @@
 /*
  * endpoint.h
- *	  Where a bucket is served, and how requests to it are signed.  Private to io/.
+ *	  Where a bucket is served, and with which credentials.  Private to io/.
  */
 #ifndef PAIMON_ENDPOINT_H
 #define PAIMON_ENDPOINT_H
@@ -17,6 +17,7 @@ typedef struct Endpoint
 	const char *root_path; /* escaped, without a final slash */
 	const char *region;
 	const char *region_key; /* the endpoint and the name */
+	bool requester_pays;
 	Credentials credentials;
 } Endpoint;
 
@@ -26,11 +27,7 @@ typedef struct Endpoint
  */
 extern Endpoint endpoint_resolve(const Location *location, const Credentials *rejected);
 
-/* Notes, for the life of the process, the region that the store named. */
-extern void endpoint_learn_region(const Endpoint *bucket, const char *region);
-
-/* Sets the request's URL, and adds the headers that authenticate it. */
-extern void endpoint_sign(const Endpoint *bucket, const char *key, const Properties *query,
-						  HttpRequest *request);
+/* The headers for a request that creates an object.  Raises if a setting for it is lacking. */
+extern Properties endpoint_creation_headers(const Location *location);
 
 #endif /* PAIMON_ENDPOINT_H */

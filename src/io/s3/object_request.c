@@ -8,12 +8,20 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "io/http/redact.h"
+#include "io/s3/aws_cache.h"
 #include "io/s3/aws_config.h"
+#include "io/s3/signing.h"
 #include "io/xml.h"
 
 static const char *const credential_codes[] = {
 	"ExpiredToken",	  "InvalidAccessKeyId",	  "InvalidSecurityToken",  "InvalidToken",
 	"InvalidTokenId", "SecurityTokenExpired", "SignatureDoesNotMatch", "TokenRefreshRequired",
+};
+
+static const char *const region_codes[] = {
+	"AuthorizationHeaderMalformed",
+	"IllegalLocationConstraintException",
+	"PermanentRedirect",
 };
 
 /* Error codes that deserve a retry, although their HTTP status does not. */
@@ -41,15 +49,56 @@ object_error_code(const HttpReply *reply)
 }
 
 bool
+object_is_in_conflict(const HttpReply *reply)
+{
+	return string_equal(object_error_code(reply), "ConditionalRequestConflict");
+}
+
+bool
 object_is_absent(const HttpReply *reply)
 {
 	return reply->status == 404 && !string_equal(object_error_code(reply), "NoSuchBucket");
+}
+
+/* NULL if the reply names none. */
+static const char *
+region_in_reply(const HttpReply *reply)
+{
+	return properties_get(&reply->headers, "x-amz-bucket-region",
+						  xml_child_text(parse_error(reply), "Region"));
+}
+
+static bool
+learn_region(const ObjectRequest *request, const char *region)
+{
+	if (region == NULL || !region_is_valid(region) || string_equal(region, request->bucket.region))
+		return false;
+	cache_region(request->bucket.region_key, region);
+	return true;
+}
+
+/* S3 tells it in every answer to a HEAD of the bucket, even in a refusal. */
+static void
+ask_for_region(const Location *location)
+{
+	ObjectRequest *request = bucket_request_create(location, "HEAD");
+
+	request->http.wants_retry = NULL;
+	learn_region(request, region_in_reply(http_perform(&request->http)));
 }
 
 static void
 sign_attempt(HttpRequest *attempt, void *arg)
 {
 	ObjectRequest *request = arg;
+	const char *learned =
+		request->must_ask_region ? cached_region(request->bucket.region_key) : NULL;
+
+	/* Of many requests that went astray together, only the first need ask. */
+	if (request->must_ask_region && (!learned || string_equal(learned, request->bucket.region)))
+		ask_for_region(request->location);
+	request->must_ask_region = false;
+
 	Endpoint bucket = endpoint_resolve(request->location,
 									   request->must_renew ? &request->bucket.credentials : NULL);
 
@@ -58,6 +107,8 @@ sign_attempt(HttpRequest *attempt, void *arg)
 	Arena *outer = arena_switch(request->arena);
 
 	bucket.credentials = credentials_copy(&bucket.credentials);
+	bucket.region = string_copy(bucket.region);
+	bucket.region_key = string_copy(bucket.region_key);
 	request->bucket = bucket;
 	request->must_renew = false;
 	arena_switch(outer);
@@ -65,16 +116,21 @@ sign_attempt(HttpRequest *attempt, void *arg)
 
 /* We never follow the Location of a redirect, so credentials stay with their endpoint. */
 static bool
-learn_region(const ObjectRequest *request, const HttpReply *reply)
+may_try_another_region(ObjectRequest *request, const HttpReply *reply, const char *code)
 {
-	const char *region = properties_get(&reply->headers, "x-amz-bucket-region",
-										xml_child_text(parse_error(reply), "Region"));
+	bool is_redirect = reply->status == 301 || reply->status == 302 || reply->status == 307;
 
-	if ((reply->status != 301 && reply->status != 307 && reply->status != 400) || region == NULL ||
-		!region_is_valid(region) || string_equal(region, request->bucket.region))
+	if (!is_redirect && reply->status != 400)
 		return false;
-	endpoint_learn_region(&request->bucket, region);
-	return true;
+
+	const char *region = region_in_reply(reply);
+
+	if (region)
+		return learn_region(request, region);
+	if (request->has_asked_region || request->bucket.is_oss ||
+		!(is_redirect || is_among(code, region_codes)))
+		return false;
+	return request->has_asked_region = request->must_ask_region = true;
 }
 
 static bool
@@ -95,12 +151,21 @@ wants_retry(const HttpReply *reply, void *arg)
 	/* The success of a write may still hold an error, if it was slow in coming. */
 	const char *code = object_error_code(reply);
 
-	if (learn_region(request, reply))
+	if (may_try_another_region(request, reply, code))
 		return true;
+	if (request->completes_upload && object_is_in_conflict(reply))
+		return false;
 	if (rejects_credentials(reply, code) && request->bucket.credentials.is_renewable &&
 		!request->has_renewed)
 		return request->has_renewed = request->must_renew = true;
 	return reply->status < 500 && is_among(code, transient_codes);
+}
+
+/* A slow write can end in this, after its status 200 has been sent. */
+static bool
+means_busy(const HttpReply *reply)
+{
+	return string_equal(object_error_code(reply), "SlowDown");
 }
 
 ObjectRequest *
@@ -115,6 +180,7 @@ bucket_request_create(const Location *location, const char *method)
 		.max_reply_bytes = MAX_XML_BYTES,
 		.prepare = sign_attempt,
 		.wants_retry = wants_retry,
+		.means_busy = string_equal(method, "GET") ? NULL : means_busy,
 		.arg = request,
 	};
 	request->location = location;
@@ -165,6 +231,9 @@ hint_for(const ObjectRequest *request, const HttpReply *reply, FailureKind kind)
 		return "Check the clock of the database server.";
 	if (reply->status / 100 == 3)
 		return "Check the endpoint and the region.";
+	if (string_equal(object_error_code(reply), "NotImplemented") &&
+		properties_get(&request->http.headers, "if-none-match", NULL))
+		return "This write must not replace an object, and so needs a store with conditional writes.";
 	if (kind == FAIL_IO)
 		return NULL;
 	if (credentials->key_id)

@@ -17,12 +17,15 @@ typedef struct ObjectRequest
 	const Location *location;
 	const char *key; /* "" for the bucket */
 	Properties query;
+	bool completes_upload; /* and so is not repeated after a conflict */
 
 	/* The rest is about attempts. */
 	Arena *arena;
-	Endpoint bucket;  /* as of the latest one; only its credentials outlast it */
+	Endpoint bucket;  /* as of the latest one; only its credentials and region outlast it */
 	bool has_renewed; /* credentials are replaced once at most */
 	bool must_renew;
+	bool has_asked_region; /* and the bucket is asked for its region once at most */
+	bool must_ask_region;
 } ObjectRequest;
 
 /* About the object at the location, or about its bucket. */
@@ -31,6 +34,9 @@ extern ObjectRequest *bucket_request_create(const Location *location, const char
 
 /* The code in an error reply, such as NoSuchKey; "" if there is none. */
 extern const char *object_error_code(const HttpReply *reply);
+
+/* Whether a conditional write met another operation on its key. */
+extern bool object_is_in_conflict(const HttpReply *reply);
 
 /* Whether the reply says that the bucket has no such key. */
 extern bool object_is_absent(const HttpReply *reply);

@@ -26,6 +26,9 @@ object_create_directory(const Location *location)
 		return false;
 
 	ObjectRequest *request = marker_request(location, "PUT");
+
+	request->http.headers = endpoint_creation_headers(location);
+
 	const HttpReply *reply = http_perform(&request->http);
 
 	if (reply->status >= 300)

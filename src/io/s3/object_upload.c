@@ -10,14 +10,21 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "io/file_stream.h"
 #include "io/http/transfer.h"
 #include "io/s3/object_request.h"
 #include "io/xml.h"
 
-/* An upload has at most 10,000 parts, so they double in size with each thousand. */
-#define FIRST_PART_BYTES (8 * MIB)
+#define MAX_PARTS 10000
+#define MIN_PART_BYTES (8 * MIB)
 #define MAX_PART_BYTES (512 * MIB)
-#define PARTS_PER_DOUBLING 1000
+
+/* Parts are equal, as R2 demands, unless a file of unknown size is about to run out of them. */
+#define EQUAL_PARTS 8000
+#define PARTS_PER_DOUBLING 100
+
+/* Uploads of one file, each of which ended in a conflict. */
+#define MAX_UPLOADS 3
 
 typedef struct Upload
 {
@@ -27,6 +34,7 @@ typedef struct Upload
 	bool is_oss;
 	Arena *arena;
 	const char *mark;
+	Properties headers; /* for the request that creates the object */
 	ByteBuffer pending;
 
 	/* For a multipart upload. */
@@ -44,17 +52,28 @@ typedef struct LastStep
 	HttpReply *reply;
 } LastStep;
 
+typedef enum Outcome
+{
+	OBJECT_STORED,
+	NAME_TAKEN,	 /* by another writer's object */
+	UPLOAD_VOID, /* its completion met another operation, after which S3 wants a new upload */
+} Outcome;
+
 static const char *
 mark_header(const Upload *upload)
 {
 	return upload->is_oss ? "x-oss-meta-paimon-write-id" : "x-amz-meta-paimon-write-id";
 }
 
-static void
-describe_object(const Upload *upload, ObjectRequest *request)
+static ObjectRequest *
+creation_request(const Upload *upload, const char *method)
 {
+	ObjectRequest *request = object_request_create(upload->location, method);
+
+	request->http.headers = properties_copy(&upload->headers);
 	properties_set(&request->http.headers, "content-type", "application/octet-stream");
 	properties_set(&request->http.headers, mark_header(upload), upload->mark);
+	return request;
 }
 
 static ObjectRequest *
@@ -104,9 +123,8 @@ prepare_abort(Upload *upload)
 static void
 begin_multipart(Upload *upload)
 {
-	ObjectRequest *request = object_request_create(upload->location, "POST");
+	ObjectRequest *request = creation_request(upload, "POST");
 
-	describe_object(upload, request);
 	properties_set(&request->query, "uploads", "");
 
 	const HttpReply *reply = http_perform(&request->http);
@@ -155,7 +173,14 @@ send_part(Upload *upload)
 static size_t
 part_size(const Upload *upload)
 {
-	return LESSER(FIRST_PART_BYTES << (upload->part_count / PARTS_PER_DOUBLING), MAX_PART_BYTES);
+	const InputFile *source = upload->file.source;
+	int64_t size = MIN_PART_BYTES;
+
+	if (source)
+		size = GREATER(size, (source->size / MAX_PARTS / MIB + 1) * MIB);
+	else if (upload->part_count >= EQUAL_PARTS)
+		size <<= LESSER((upload->part_count - EQUAL_PARTS) / PARTS_PER_DOUBLING + 1, 10);
+	return LESSER(size, MAX_PART_BYTES);
 }
 
 static void
@@ -182,14 +207,14 @@ last_request(Upload *upload)
 
 	if (upload->id == NULL)
 	{
-		request = object_request_create(upload->location, "PUT");
-		describe_object(upload, request);
+		request = creation_request(upload, "PUT");
 		request->http.body = buffer_bytes(&upload->pending);
 	}
 	else
 	{
 		send_part(upload);
 		request = multipart_request(upload, "POST");
+		request->completes_upload = true;
 		properties_set(&request->http.headers, "content-type", "application/xml");
 		request->http.body =
 			bytes_of_string(string_format("<CompleteMultipartUpload>%s</CompleteMultipartUpload>",
@@ -245,11 +270,11 @@ report_last_step(void *arg)
 }
 
 /*
- * Sends the request that makes the object appear; false if another writer's has the
- * name.  Where the reply is lost or ambiguous, the stored object's mark decides.
+ * Sends the request that makes the object appear.  Where the reply is lost or
+ * ambiguous, the stored object's mark decides.
  */
-static bool
-store_object(Upload *upload)
+static Outcome
+store_object(Upload *upload, bool may_restart)
 {
 	LastStep step = {.request = last_request(upload)};
 	Failure failure;
@@ -258,36 +283,61 @@ store_object(Upload *upload)
 	{
 		if (failure.kind != FAIL_UNREACHABLE || !object_has_our_mark(upload))
 			failure_raise(&failure);
-		return true;
+		return OBJECT_STORED;
 	}
 	if (reply_is_success(upload, step.reply))
-		return true;
+		return OBJECT_STORED;
 
 	/* A proxy may have repeated the request unknown to us, so a conflict is always checked. */
 	bool is_taken = upload->mode == WRITE_NEW && reply_is_already_exists(step.reply);
+	bool is_void = upload->id && object_is_in_conflict(step.reply);
 	bool is_in_doubt = step.reply->was_repeated || step.reply->status / 100 != 4;
 
-	if ((is_taken || is_in_doubt) && object_has_our_mark(upload))
-		return true;
+	if ((is_taken || is_void || is_in_doubt) && object_has_our_mark(upload))
+		return OBJECT_STORED;
 	if (is_taken)
-		return false;
+		return NAME_TAKEN;
+	if (is_void && may_restart)
+		return UPLOAD_VOID;
 	failure_catch(report_last_step, &step, &failure);
 	if (failure.kind == FAIL_IO && !step.reply->was_repeated && http_is_refusal(step.reply->status))
 		failure.kind = FAIL_REFUSED;
 	failure_raise(&failure);
 }
 
+/* Aborts the upload, and begins another with all but the last part of the source. */
+static void
+restart_upload(Upload *upload)
+{
+	Arena *outer = arena_switch(arena_create("paimon_fdw upload restart"));
+	FileStream *stream = file_stream_open(upload->file.source, STREAM_BLOCK_BYTES, NULL);
+
+	upload->abort = NULL;
+	arena_delete(upload->abort_arena);
+	upload->id = NULL;
+	upload->part_count = 0;
+	for (Bytes chunk; (chunk = file_stream_next(stream)).length > 0;)
+		write_bytes(&upload->file, chunk);
+	arena_delete(arena_switch(outer));
+}
+
 static bool
 finish_upload(OutputFile *file)
 {
 	Upload *upload = (Upload *) file;
-	bool is_stored = store_object(upload);
+	int nuploads = 1;
+	Outcome outcome;
 
-	if (is_stored)
+	while ((outcome = store_object(upload, file->source && nuploads < MAX_UPLOADS)) == UPLOAD_VOID)
+	{
+		restart_upload(upload);
+		nuploads++;
+	}
+	if (outcome == OBJECT_STORED)
 		cancel_abort(upload);
 	mem_free(upload->pending.data);
 	upload->pending = (ByteBuffer){0};
-	return is_stored;
+	return outcome == OBJECT_STORED;
 }
 
 OutputFile *
@@ -303,6 +353,7 @@ object_create(const Location *location, WriteMode mode)
 		.is_oss = location->uri.scheme == SCHEME_OSS,
 		.arena = arena_current(),
 		.mark = random_uuid(),
+		.headers = endpoint_creation_headers(location),
 		.pending = buffer_create(0),
 	};
 	return &upload->file;

@@ -42,7 +42,7 @@ def base(module_db):
         (SERVER, {"uri": "host", "header.X-Api-Key": "k"}, "HV00D", "secret"),
         (SERVER, {"uri": "host", "fs.s3a.secret.key": "k"}, "HV00D", "secret"),
         (SERVER, {"uri": "host", "s3.endpiont": "e"}, "HV00D", 'meant the option "s3_endpoint"'),
-        (SERVER, {"uri": "host", "fs.oss.server-side-encryption": "KMS"}, "HV00D", "invalid"),
+        (SERVER, {"uri": "host", "fs.s3a.acl.default": "Private"}, "HV00D", "invalid"),
         (MAPPING, {"s3.endpoint": "host"}, "HV00D", "Set it on a server"),
         (MAPPING, {"s3.access-key": "k"}, "HV024", "s3_secret_key"),
         (MAPPING, {"token": ""}, "HV024", "Give a value"),

@@ -1,4 +1,4 @@
-"""DLF's two signatures, checked by pypaimon's signers, and the places that their keys come from."""
+"""DLF's signatures, checked by pypaimon's signers, and the places that their keys come from."""
 
 import hashlib
 import json
@@ -9,10 +9,12 @@ from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
 
 import pytest
-from pypaimon.api.auth.dlf_signer import DLFDefaultSigner, DLFOpenApiSigner
+from pypaimon.api.auth.dlf_openapi_actions import resolve_action
+from pypaimon.api.auth.dlf_signer import DLFDefaultSigner, DLFOpenApiSigner, DLFOpenApiV4Signer
 from pypaimon.api.token_loader import DLFToken
 from pypaimon.api.typedef import RESTAuthParameter
 
+import support.rest_admin  # noqa: F401
 from support.cluster import ROOT
 from support.loopback import Reply, Server, answer
 from support.rest_catalog import RestCatalog, refuse
@@ -41,13 +43,23 @@ class Verifier:
     def __call__(self, request):
         headers = {n if n[:2] == "x-" else n.title(): v for n, v in request.headers.items()}
         digest = b64encode(hashlib.md5(request.body).digest()).decode() if request.body else None
+        digest = None if self.algorithm == "openapi-v4" else digest
         assert headers.pop("Content-Md5", None) == digest
         headers |= {"Content-MD5": digest} if digest else {}
         if "Authorization" not in headers:
             return None
-        if self.algorithm == "openapi":
+        path = urlsplit(request.target).path.removeprefix(self.base_path)
+        if self.algorithm != "default":
             assert headers["x-acs-signature-nonce"] not in self.nonces
             self.nonces.add(headers["x-acs-signature-nonce"])
+        if self.algorithm == "openapi-v4":
+            signer, session = DLFOpenApiV4Signer("cn-hangzhou"), headers.get("x-acs-security-token")
+            sent = datetime.strptime(headers["x-acs-date"], "%Y-%m-%dT%H:%M:%SZ")
+            wanted = signer.sign_headers(request.body.decode(), sent, session, headers["Host"])
+            del wanted["x-acs-signature-nonce"]
+            assert wanted.items() <= request.headers.items()
+            assert headers.get("x-acs-action") == resolve_action(request.method, path)
+        elif self.algorithm == "openapi":
             signer, session = DLFOpenApiSigner(), headers.get("x-acs-security-token")
             sent = datetime.strptime(headers["Date"], "%a, %d %b %Y %H:%M:%S GMT")
         else:
@@ -55,7 +67,6 @@ class Verifier:
             sent = datetime.strptime(headers["x-dlf-date"], "%Y%m%dT%H%M%SZ")
         assert abs(sent.replace(tzinfo=UTC) - datetime.now(UTC)) < timedelta(minutes=5)
 
-        path = urlsplit(request.target).path.removeprefix(self.base_path)
         parameter = RESTAuthParameter(request.method, path, request.body.decode(), request.query)
         expected = signer.authorization(parameter, self.key, headers["Host"], headers)
         is_valid = headers["Authorization"] == expected and session == self.key.security_token
@@ -85,7 +96,7 @@ def test_reference_vectors(shared):
         assert json.loads(printed) == {k.lower(): v for k, v in expected.items()}, vector["name"]
 
 
-@pytest.mark.parametrize("algorithm", ["default", "openapi"])
+@pytest.mark.parametrize("algorithm", ["default", "openapi", "openapi-v4"])
 def test_every_kind_of_request_is_signed(db, serve, scratch, algorithm):
     (scratch / "销售 1.db").mkdir()
     dlf = serve(RestCatalog(scratch, base_path="/gateway"))
@@ -102,6 +113,24 @@ def test_every_kind_of_request_is_signed(db, serve, scratch, algorithm):
 
     dlf.authenticate.rotate()
     db.fails("28000", "Authentication failed", LIST)
+
+
+def test_the_gateway_is_told_each_action(db, dlf):
+    dlf.authenticate.algorithm = "openapi-v4"
+    create_server(db, dlf, MAPPING, **{"dlf.signing-algorithm": "openapi-v4"})
+    db.run("CREATE TABLE model (id int); SELECT paimon.create_database('lake', 'db')")
+    db.run("SELECT paimon.create_table('lake', 'db', 't', 'model')")
+    db.import_schema("db")
+    for statement in [
+        "INSERT INTO t VALUES (1)",
+        "SELECT paimon.create_tag('t', 'first')",
+        "SELECT paimon.drop_tag('t', 'first')",
+        "SELECT paimon.drop_table('lake', 'db', 't')",
+        "SELECT paimon.drop_database('lake', 'db')",
+    ]:
+        db.run(statement)
+    actions = {request.headers.get("x-acs-action") for request in dlf.requests}
+    assert {"GetConfig", "GetTable", "CommitTable", "DropTag", "DropDatabase"} <= actions
 
 
 @pytest.mark.parametrize(

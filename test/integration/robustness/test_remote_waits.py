@@ -6,15 +6,19 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
+from support.aws_credentials import ROLE, sts_reply
 from support.cluster import wait_until
 from support.fault_matrix import outcome_of
+from support.gateways import Keys
 from support.loopback import Proxy, answer, endless, stall
 from support.memory_store import MemoryStore
+from support.s3 import create_mapping
 from support.tls import Authority
 
 PATIENCE_SECONDS = 5
 READ = "SELECT length(paimon.read_file('lake', 's3://bucket/small'))", 5
 COPY = "SELECT paimon.copy_file('lake', '{scratch}/large', 's3://bucket/copy')", 8 * 2**20 + 1
+READ_AS_ROLE = READ[0].replace("lake", "assumed"), 5
 INSERT = "WITH rows AS (INSERT INTO t VALUES (1) RETURNING id) TABLE rows", 1
 HEADERS = b"HTTP/1.1 200 OK\r\nContent-Length: 60000\r\n\r\n"
 TRICKLE = endless(HEADERS, b"x", pause=0.05)
@@ -49,6 +53,9 @@ WAITS = {
     "body": (READ, injecting((endless(HEADERS, b"", pause=60), ""))),
     "trickling body": (READ, injecting((TRICKLE, ""))),
     "backoff": (READ, injecting((answer(503, retry_after=60), ""))),
+    "throttling": (READ, injecting((answer(503), ""))),
+    "region": (READ, injecting((stall, "HEAD"), (answer(301), "GET"))),
+    "role": (READ_AS_ROLE, injecting((stall, "/sts"))),
     "upload": (COPY, injecting((stall, "partNumber"), (stall, "DELETE"))),
     "commit": (INSERT, injecting((stall, "PUT .*/manifest-"), (TRICKLE, "DELETE .*/manifest-"))),
 }
@@ -59,6 +66,13 @@ INTERRUPTS = {
 }
 
 
+class StoreWithSts(MemoryStore):
+    def respond(self, request):
+        if request.path == "/sts":
+            return sts_reply("AssumeRole", Keys("key", "secret", "token", time.time() + 3600))
+        return super().respond(request)
+
+
 @pytest.fixture(scope="module")
 def lake(cluster, module_db):
     """A store behind TLS, with a table, and the directory that has a large file."""
@@ -66,7 +80,7 @@ def lake(cluster, module_db):
     authority = Authority(scratch / "ca.pem")
     (scratch / "large").write_bytes(bytes(COPY[1]))
     with ExitStack() as stack:
-        store = stack.enter_context(MemoryStore())
+        store = stack.enter_context(StoreWithSts())
         front = stack.enter_context(Proxy(store.url, authority.server_context()))
         module_db.create_server(
             "lake",
@@ -76,6 +90,15 @@ def lake(cluster, module_db):
             allowed_locations=f"s3://bucket,{scratch}",
             shared_writes=True,
         )
+        module_db.create_server(
+            "assumed",
+            warehouse=store.location,
+            s3_endpoint=store.url,
+            ca_file=authority.path,
+            s3_assumed_role_arn=ROLE,
+            s3_assumed_role_sts_endpoint=f"{front.url}/sts",
+        )
+        create_mapping(module_db, "assumed", s3_access_key="own", s3_secret_key="secret")
         module_db.run("CREATE TABLE model (id int); SELECT paimon.create_database('lake', 'db')")
         module_db.run("SELECT paimon.create_table('lake', 'db', 't', 'model')")
         module_db.import_schema("db")

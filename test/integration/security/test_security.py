@@ -5,6 +5,7 @@ import json
 import psycopg
 import pytest
 
+from support.aws_credentials import ROLE, sts_error
 from support.cluster import options_clause
 from support.loopback import Reply, Server, answer
 from support.resources import make_site
@@ -166,7 +167,16 @@ def test_secrets_are_shown_nowhere(db, serve, sample, server_log):
         attempt("TABLE orders")
         shown += db.rows("SELECT * FROM paimon.check_server('lake')")
         rest.heal()
+
+    sts = serve(Server(lambda request: sts_error(403, "Denied", request.headers)))
+    role = {"s3_assumed_role_arn": ROLE, "s3_assumed_role_sts_endpoint": sts.url}
+    rest.create_server(db, "assumed", secrets, allowed_locations=None, s3_endpoint=sts.url, **role)
+    attempt("SELECT paimon.read_file('assumed', 's3://bucket/a')")
+    assert "Credential=***" in shown[-1] and SECRET_KEY not in str(sts.requests)
+
     attempt(SERVER + options_clause({"uri": "host", "token": TOKEN}))
+    own_key = {"s3.encryption.algorithm": "SSE-C", "s3.encryption.key": SECRET_KEY}
+    attempt(SERVER + options_clause({"uri": "host", **own_key}))
     attempt(SERVER + options_clause({"uri": f"https://ann:{TOKEN}@host"}))
     attempt(SERVER + options_clause({"warehouse": "s3://ann:header-secret@bucket"}))
     attempt("CREATE USER MAPPING FOR postgres SERVER lake " + options_clause({"tokn": TOKEN}))

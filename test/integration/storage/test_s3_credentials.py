@@ -1,5 +1,6 @@
 """Where the credentials for S3 come from, how they are renewed, and where they do not go."""
 
+import itertools
 import os
 import time
 from dataclasses import replace
@@ -7,8 +8,8 @@ from hashlib import md5
 
 import pytest
 
-from support.aws_credentials import ROLE, CredentialService
-from support.fault_matrix import cases_for, outcome_of
+from support.aws_credentials import ROLE, CredentialService, assert_no_secrets, hosts_for
+from support.fault_matrix import cases_for, outcome_of, store_error
 from support.gateways import S3Gateway
 from support.loopback import Reply, Server, answer, reset
 from support.s3 import create_mapping
@@ -28,11 +29,6 @@ def map_keys(db, keys):
     token = {"s3_session_token": keys.token} if keys.token else {}
     db.run("DROP USER MAPPING IF EXISTS FOR PUBLIC SERVER lake")
     create_mapping(db, "lake", s3_access_key=keys.id, s3_secret_key=keys.secret, **token)
-
-
-def assert_no_secrets(gateway, log):
-    for keys in gateway.issued.values():
-        assert keys.secret not in log and str(keys.token) not in log
 
 
 @pytest.mark.parametrize("path_style", [False, True])
@@ -72,6 +68,35 @@ def test_the_region_is_learned_once(db, bucket, gateway, serve, status):
     assert elsewhere.requests == []
 
 
+@pytest.mark.parametrize(
+    ("status", "code"), [(301, "PermanentRedirect"), (400, "IllegalLocationConstraintException")]
+)
+def test_a_bucket_is_asked_for_a_region_that_an_error_omits(db, bucket, gateway, status, code):
+    def run(**options):
+        db.run("DROP SERVER IF EXISTS lake CASCADE")
+        db.create_server("lake", warehouse=bucket.uri, s3_endpoint=next(endpoints), **options)
+        map_keys(db, gateway.issue())
+        gateway.inject(store_error(status, code), r"GET", times=1)
+        return outcome_of(db, READ % f"'{bucket.uri}/a'")
+
+    # A region is remembered for each endpoint.
+    endpoints = (f"http://host{n}.localhost:{gateway.port}" for n in itertools.count())
+    assert run(s3_path_style_access=True, max_retries=0) == ([(b"content",)], None)
+    assert [request.method for request in gateway.requests] == ["GET", "HEAD", "GET"]
+
+    for case in cases_for("store", gateway.seen("HEAD"), set()) if status == 301 else ():
+        rule = case.inject(gateway)
+        rows, error = run(s3_path_style_access=True, **case.options)
+        gateway.heal()
+        assert rule.count > 0, case
+        assert rows == [(b"content",)] or case.may_fail_with(error.sqlstate), f"{case}: {error}"
+
+    gateway.inject(store_error(status, code), times=None)
+    gateway.requests.clear()
+    assert run(s3_path_style_access=True)[1].sqlstate == "58030"
+    assert [request.method for request in gateway.requests] == ["GET", "HEAD", "GET"]
+
+
 @pytest.mark.parametrize("name", ["s3.eu-west-1", "s3-eu-west-1", "s3.dualstack.eu-west-1"])
 def test_the_region_is_read_from_the_endpoint(db, bucket, gateway, name):
     endpoint = f"http://{name}.amazonaws.localhost:{gateway.port}"
@@ -107,51 +132,10 @@ def test_bad_keys_are_reported_but_not_shown(db, bucket, gateway, server_log):
     assert_no_secrets(gateway, server_log())
 
 
-class Host:
-    """A cluster whose environment leads to stand-ins. Any other host would go to `outside`."""
-
-    def __init__(self, start_cluster, outside, gateway, bucket, environment):
-        self.cluster = start_cluster(
-            environment={
-                "AWS_ENDPOINT_URL_S3": gateway.url,
-                "AWS_REGION": gateway.region,
-                "all_proxy": outside.url,
-                **environment,
-            },
-            settings={"paimon_fdw.log_min_request_duration": 0},
-        )
-        self.db = self.cluster.new_database()
-        self.db.create_server("lake", warehouse=bucket.uri, max_retries=0)
-        self.uri = f"{bucket.uri}/a"
-
-    def reconnect(self):
-        name = self.db.info.dbname
-        self.db.close()
-        self.db = self.cluster.connect(name)
-
-    def read(self):
-        assert self.db.value(READ, self.uri) == b"content"
-
-    def write(self, name, text):
-        path = self.cluster.directory / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(text)
-
-
 @pytest.fixture
-def start_host(start_cluster, serve, gateway, bucket):
-    outside = serve(Server(lambda request: Reply(502)))
-    hosts = []
-
-    def start(**environment):
-        hosts.append(Host(start_cluster, outside, gateway, bucket, environment))
-        return hosts[-1]
-
-    yield start
-    for host in hosts:
-        host.db.close()
-        assert_no_secrets(gateway, host.cluster.log())
-    assert outside.requests == [], "another host was contacted"
+def start_host(start_cluster, gateway, bucket):
+    with hosts_for(start_cluster, gateway, bucket.uri) as start:
+        yield start
 
 
 def test_the_environment_and_who_may_use_it(start_host, gateway):
@@ -200,9 +184,9 @@ def test_a_profile(start_host, gateway):
         host.read()
     assert len(gateway.requests) == 3
 
-    host.write(".aws/config", "[profile work]\nsource_profile = default")
+    host.write(".aws/config", "[profile work]\nsso_role_name = reader")
     host.reconnect()
-    host.db.fails("0A000", "source_profile", READ, host.uri)
+    host.db.fails("0A000", "sso_role_name", READ, host.uri)
 
 
 SOURCES = {
@@ -218,6 +202,7 @@ SOURCES = {
     "instance metadata": lambda url: {
         "AWS_EC2_METADATA_SERVICE_ENDPOINT": url,
         "AWS_EC2_METADATA_DISABLED": "false",
+        "AWS_REGION": "",
     },
 }
 
@@ -270,10 +255,19 @@ def test_credentials_that_expire(start_host, gateway, bucket, serve, source):
     assert not any(secret in host.cluster.log() for secret in ["hunter2", ".identity"])
 
 
-@pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.parametrize("source", [*SOURCES, "assumed role"])
 def test_every_fault_at_a_credential_service(start_host, gateway, bucket, serve, source):
     service = serve(CredentialService(gateway))
-    host = start_host(**SOURCES[source](service.url))
+    if source in SOURCES:
+        host = start_host(**SOURCES[source](service.url))
+    else:
+        host = start_host(AWS_ENDPOINT_URL_STS=f"{service.url}/sts")
+        keys = gateway.issue(temporary=False)
+        host.write(
+            ".aws/credentials",
+            f"[default]\nrole_arn = {ROLE}\nsource_profile = default\n"
+            f"aws_access_key_id = {keys.id}\naws_secret_access_key = {keys.secret}",
+        )
     host.write("identity", service.identity)
     host.read()
     for case in cases_for("credentials", service.requests, set()):
@@ -286,12 +280,19 @@ def test_every_fault_at_a_credential_service(start_host, gateway, bucket, serve,
         service.heal()
         assert rule.count > 0, case
         if error is None:
-            assert rows == [(b"content",)] and not case.is_lasting, case
+            assert rows == [(b"content",)], case
+            assert not case.is_lasting or case.request.path.endswith("region"), case
         else:
             is_taken_for_absent = case.is_lasting and "does not answer" in str(error)
             assert case.may_fail_with(error.sqlstate) or is_taken_for_absent, f"{case}: {error}"
 
-    if source == "web identity":
+    if source in ("web identity", "assumed role"):
+        throttle = answer(400, b"<R><Error><Code>Throttling</Code></Error></R>")
         host.reconnect()
-        service.inject(answer(400, b"<R><Error><Code>Throttling</Code></Error></R>"))
+        host.db.run("DROP SERVER lake")
+        host.db.create_server("lake", warehouse=bucket.uri, max_retries=0)
+        service.inject(throttle, times=3)
+        host.fails("58030", source)
+        host.db.run("ALTER SERVER lake OPTIONS (throttle_timeout '30 s')")
+        service.inject(throttle, times=4)
         host.read()
