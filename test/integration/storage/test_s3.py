@@ -211,6 +211,23 @@ def test_a_write_that_never_arrives_fails(db, bucket, proxy, scratch):
     assert bucket.keys() == ["a"]
 
 
+def test_an_assumed_role_writes_under_object_lock(db, bucket, proxy):
+    name, client = f"{bucket.name}-locked", bucket.client
+    rule = {"DefaultRetention": {"Mode": "GOVERNANCE", "Days": 1}}
+    client.create_bucket(Bucket=name, ObjectLockEnabledForBucket=True)
+    client.put_object_lock_configuration(
+        Bucket=name, ObjectLockConfiguration={"ObjectLockEnabled": "Enabled", "Rule": rule}
+    )
+    db.run(
+        "ALTER SERVER lake OPTIONS (DROP allowed_locations, s3_assumed_role_arn %s,"
+        " s3_assumed_role_sts_endpoint %s, s3_assumed_role_session_duration '1 h')",
+        *("arn:aws:iam::123456789012:role/writer", bucket.server.url),
+    )
+    assert db.value(COPY, bucket.put("a", SMALL), f"s3://{name}/a") == len(SMALL)
+    assert client.get_object(Bucket=name, Key="a")["Body"].read() == SMALL
+    assert all("x-amz-security-token" in request.headers for request in proxy.requests)
+
+
 def test_slow_requests_are_logged(db, bucket, proxy, server_log):
     db.run(READ, bucket.put("unlogged", b""))
     db.run("SET paimon_fdw.log_min_request_duration = '100ms'")
