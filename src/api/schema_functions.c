@@ -98,7 +98,9 @@ refresh(Oid relid, const Source *source, const char *column)
 			notice_with(NULL, "column \"%s\" of the foreign table: %s", object, action);
 		else if (string_after(action, "not "))
 			fail_with(FAIL_HAS_DEPENDENTS, string_format("It would be %s.", action),
-					  "Remove what is in the way. The Paimon table was not changed.",
+					  get_rel_relispartition(relid)
+						  ? "Alter its parent table first. The Paimon table was not changed."
+						  : "Remove what is in the way. The Paimon table was not changed.",
 					  "column \"%s\" of foreign table \"%s\" cannot follow the change", column,
 					  string_from_server(get_rel_name(relid)));
 	}

@@ -95,7 +95,7 @@ catalog_drop_database(Catalog *catalog, const char *name, bool if_exists, bool c
 	bool dropped = admin->drop_database(catalog, name, cascade);
 
 	if (!dropped && !if_exists)
-		fail_no_database(name, NULL);
+		fail(FAIL_NOT_FOUND, "Paimon database \"%s\" does not exist", name);
 	return dropped;
 }
 
@@ -141,7 +141,7 @@ catalog_drop_table(Catalog *catalog, TableName name, bool if_exists)
 	bool dropped = admin->drop_table(catalog, name);
 
 	if (!dropped && !if_exists)
-		fail_no_table(name, NULL);
+		fail(FAIL_NOT_FOUND, "Paimon table \"%s.%s\" does not exist", name.database, name.table);
 	return dropped;
 }
 

@@ -164,14 +164,15 @@ catalog_set_consumer(const CatalogTable *table, const char *consumer, int64_t ne
 void
 fail_no_database(const char *database, const char *detail)
 {
-	fail_with(FAIL_NOT_FOUND, detail, NULL, "Paimon database \"%s\" does not exist", database);
+	fail_with(FAIL_NOT_FOUND, detail, "Check the name, or create it with paimon.create_database.",
+			  "Paimon database \"%s\" does not exist", database);
 }
 
 void
 fail_no_table(TableName name, const char *detail)
 {
-	fail_with(FAIL_NOT_FOUND, detail, NULL, "Paimon table \"%s.%s\" does not exist", name.database,
-			  name.table);
+	fail_with(FAIL_NOT_FOUND, detail, "Check the name, or create it with paimon.create_table_for.",
+			  "Paimon table \"%s.%s\" does not exist", name.database, name.table);
 }
 
 void

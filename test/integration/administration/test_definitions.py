@@ -242,3 +242,28 @@ def test_errors_name_the_function_to_use(lake):
     lake.fails("42703", "paimon.add_column", "TABLE t")
     lake.run("SELECT paimon.add_column('t', 'x', 'int'); INSERT INTO t VALUES (2)")
     assert lake.rows("SELECT k, x FROM t ORDER BY k") == [(1, None), (2, 5)]
+
+
+def test_errors_say_how_to_create_what_is_missing(any_lake):
+    any_lake.run("CREATE FOREIGN TABLE t (k int) SERVER lake OPTIONS (database 'db')")
+    any_lake.fails("42704", "paimon.create_database", "SELECT paimon.create_table_for('t')")
+    any_lake.run("SELECT paimon.create_database('lake', 'db')")
+    any_lake.fails("42704", "paimon.create_table_for", "INSERT INTO t VALUES (1)")
+    drop = "SELECT paimon.drop_table('lake', 'db', 't')"
+    assert not any_lake.fails("42704", "does not exist", drop).message_hint
+
+
+def test_a_partition_follows_its_parent(lake):
+    start(lake)
+    lake.run("CREATE TABLE parent (LIKE t) PARTITION BY RANGE (k)")
+    lake.run("ALTER TABLE parent ATTACH PARTITION t DEFAULT")
+    for alteration, call in [
+        ("ADD x int", "add_column('t', 'x', 'int')"),
+        ("ALTER v TYPE bigint", "alter_column('t', 'v', 'bigint')"),
+        ("DROP s", "drop_column('t', 's')"),
+    ]:
+        lake.fails("2BP01", "Alter its parent table first", f"SELECT paimon.{call}")
+        lake.run(f"ALTER TABLE parent {alteration}")
+        lake.run(f"SELECT paimon.{call}")
+    lake.run("INSERT INTO parent VALUES (2, 1e10, 3)")
+    assert lake.rows("TABLE parent ORDER BY k") == [(1, 10, None), (2, 10**10, 3)]
