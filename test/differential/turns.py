@@ -409,11 +409,19 @@ class KeyedTurns(Turns):
     def we_delete(self):
         condition, rows = self.condition()
         statement = f"DELETE FROM t WHERE {condition}"
-        if condition.startswith("part "):
+        if self.drops_partition(condition):
             self.execute(statement)
             self.drop_twins_partition(rows[0]["part"])
         else:
             self.change_rows([statement], rows, [], records("-D", rows))
+
+    def drops_partition(self, condition):
+        """With a changelog, the rows are deleted one by one if the engine can do that."""
+        if not condition.startswith("part "):
+            return False
+        removes = any("remove-record" in name for name in self.options)
+        deletes = removes or not {"merge-engine", "ignore-delete"} & self.options.keys()
+        return self.producer == "none" or not deletes
 
     def drop_twins_partition(self, value):
         name = "__DEFAULT_PARTITION__" if value is None else value
@@ -425,7 +433,7 @@ class KeyedTurns(Turns):
             return self.we_delete()
         (condition, old), (new, query) = self.condition(), self.next_batch()
         self.execute(f"DELETE FROM t WHERE {condition}", f"INSERT INTO t {query}")
-        if condition.startswith("part "):
+        if self.drops_partition(condition):
             self.drop_twins_partition(old[0]["part"])
             old = []
         self.write_twin(records("-D", old) + records("+I", new))
