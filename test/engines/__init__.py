@@ -1,0 +1,1 @@
+"""Tests with real Spark and Flink, which Maven downloads."""
