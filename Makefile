@@ -12,10 +12,11 @@ REGRESS = $(sort $(basename $(notdir $(filter-out $(DATA),$(wildcard sql/*.sql))
 REGRESS_OPTS = --encoding=UTF8 --no-locale
 EXTRA_CLEAN = $(OBJS:.o=.d) build
 
-PG_CPPFLAGS = -Isrc
+# libpq's header comes last, since its directory may hold other copies of the libraries below.
+PG_CPPFLAGS = -Isrc -idirafter $(includedir)
 PG_CFLAGS = -std=gnu11 -Wno-declaration-after-statement -fno-semantic-interposition -MMD -MP
 SHLIB_LINK = -lcurl -ljansson -lzstd -llz4 -lsnappy -lz -lbrotlidec -lbz2 -llzma \
-	-lcrypto -lexpat -larchive -lxxhash -lm
+	-lcrypto -lexpat -larchive -lxxhash -lpq -lm
 
 # A newer compiler's new warnings must not break a user's build, so they are fatal on request only.
 ifdef WERROR

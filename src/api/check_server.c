@@ -50,7 +50,7 @@ list_warehouse(void *arg)
 }
 
 /*
- * Lists a filesystem warehouse.  Failures of other kinds than these two are left
+ * Lists the databases of a warehouse or metastore.  Failures of other kinds than these two are left
  * to a later step.
  */
 static void
@@ -85,14 +85,18 @@ check_reach(void *arg)
 
 	check->config = server_config(check->serverid, check->userid);
 	check->config.cache_scope = random_uuid();
-	if (!check->config.policy.warehouse)
+	if (check->config.kind == CATALOG_REST)
 	{
 		check->finding = reach_catalog(&check->config);
 		return;
 	}
 	check->catalog = catalog_open(&check->config);
 	probe_warehouse(check, FAIL_UNREACHABLE, FAIL_MISSING_FILE);
-	check->finding = string_format("warehouse at %s", check->config.policy.warehouse);
+	if (check->config.kind == CATALOG_FILESYSTEM)
+		check->finding = string_format("warehouse at %s", check->config.policy.warehouse);
+	else
+		check->finding =
+			string_format("metastore at %s", properties_get(&check->config.options, "uri", NULL));
 }
 
 static const char *
@@ -109,7 +113,7 @@ check_credential_source(void *arg)
 	Check *check = arg;
 	const char *warehouse = check->config.policy.warehouse;
 
-	if (warehouse)
+	if (check->config.kind != CATALOG_REST)
 		check->finding = storage_credentials(catalog_file_io(check->catalog), warehouse);
 	else
 	{
@@ -124,7 +128,7 @@ check_authenticate(void *arg)
 {
 	Check *check = arg;
 
-	if (check->config.policy.warehouse)
+	if (check->config.kind != CATALOG_REST)
 		probe_warehouse(check, FAIL_UNAUTHENTICATED, FAIL_UNAUTHENTICATED);
 	else
 		check->catalog = catalog_open(&check->config);

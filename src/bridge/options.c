@@ -26,7 +26,9 @@
 #include "base/text.h"
 #include "bridge/convert/temporal.h"
 #include "bridge/options.h"
+#include "catalog/catalog.h"
 #include "catalog/known_options.h"
+#include "catalog/metastore/address.h"
 #include "io/s3/object_settings.h"
 #include "io/uri.h"
 #include "table/define/table_options.h"
@@ -203,13 +205,23 @@ static void
 settle_server(Properties *options)
 {
 	const char *metastore = properties_get(options, "metastore", NULL);
-	bool is_rest = has(options, "uri");
+	const char *uri = properties_get(options, "uri", NULL);
+	const char *implied = uri ? metastore_of_uri(uri) : "filesystem";
 
-	if (metastore && string_equal(metastore, "rest") != is_rest)
-		fail(FAIL_BAD_OPTION, "metastore \"%s\" %s option \"uri\"", metastore,
-			 is_rest ? "does not take" : "needs");
-	if (!is_rest)
+	if (metastore && !string_equal(metastore, implied))
+		fail_with(FAIL_BAD_OPTION, NULL,
+				  "A uri starts with http:// or https:// for \"rest\", jdbc:postgresql:// for "
+				  "\"jdbc\", and thrift:// for \"hive\".",
+				  "metastore \"%s\" %s option \"uri\"", metastore,
+				  !uri									  ? "needs"
+				  : string_equal(metastore, "filesystem") ? "does not take"
+														  : "does not match");
+	properties_set(options, "metastore", implied);
+	if (catalog_kind_of(options) != CATALOG_REST)
+	{
+		require_together(options, "uri", "warehouse");
 		settle_filesystem_warehouse(options);
+	}
 	if (string_equal(properties_get(options, "dlf_token_loader", NULL), "local_file"))
 		require_together(options, "dlf_token_loader", "dlf_token_path");
 	object_settings_check(options);
@@ -363,7 +375,8 @@ names_local_path(const Properties *options, const Property *setting)
 	StringList locations = {0};
 
 	if (string_equal(setting->key, "warehouse"))
-		return !has(options, "uri") && uri_parse(setting->value).scheme == SCHEME_FILE;
+		return catalog_kind_of(options) != CATALOG_REST &&
+			   uri_parse(setting->value).scheme == SCHEME_FILE;
 
 	OptionKind kind = known_option_find(setting->key)->kind;
 

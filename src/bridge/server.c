@@ -21,6 +21,7 @@
 #include "base/pg_encoding.h"
 #include "bridge/options.h"
 #include "bridge/server.h"
+#include "catalog/metastore/session.h"
 #include "catalog/rest/reply_cache.h"
 
 extern Datum paimon_fdw_validator(PG_FUNCTION_ARGS);
@@ -36,6 +37,7 @@ forget_replies(Datum arg, int cacheid, uint32 hashvalue)
 {
 	generation++;
 	reply_cache_clear();
+	sessions_close_idle();
 }
 
 static uint64
@@ -53,7 +55,7 @@ current_generation(void)
 static AccessPolicy
 policy_of(const ForeignServer *server, const Properties *options)
 {
-	bool is_rest = properties_get(options, "uri", NULL) != NULL;
+	bool is_rest = catalog_kind_of(options) == CATALOG_REST;
 
 	options_require_privileges(options, server->owner);
 	return (AccessPolicy){
@@ -77,9 +79,11 @@ server_config(Oid serverid, Oid userid)
 		.options = options_of_server(serverid),
 		.server_id = serverid,
 		.role = string_from_server(GetUserNameFromId(userid, false)),
+		.is_superuser = superuser_arg(userid),
 		.cache_scope = psprintf(UINT64_FORMAT "/%u/%u", seen, serverid, mappingid),
 	};
 
+	config.kind = catalog_kind_of(&config.options);
 	config.policy = policy_of(GetForeignServer(serverid), &config.options);
 	for (int i = 0; i < secrets.count; i++)
 		properties_set(&config.options, secrets.items[i].key, secrets.items[i].value);

@@ -104,8 +104,8 @@ catalog_schema_at(Catalog *catalog, const char *path)
 {
 	if (!path)
 		return NULL;
-	if (catalog->config.policy.warehouse)
-		fail(FAIL_BAD_ARGUMENT, "table option \"path\" needs a REST catalog");
+	if (catalog->config.kind == CATALOG_FILESYSTEM || catalog->config.kind == CATALOG_JDBC)
+		fail(FAIL_BAD_ARGUMENT, "table option \"path\" needs a REST catalog or a Hive metastore");
 
 	TableDir dir = {catalog->io, uri_normalize(path), NULL};
 	const TableSchema *schema = table_dir_latest_schema(&dir);

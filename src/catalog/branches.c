@@ -4,6 +4,17 @@
  */
 #include "catalog/admin_ops.h"
 
+#include "catalog/table_lock.h"
+
+typedef struct HistoryChange
+{
+	const BranchOps *ops;
+	const CatalogTable *table;
+	const Rewind *rewind;
+	const char *branch; /* NULL for a rollback */
+	bool is_made;
+} HistoryChange;
+
 static const BranchOps *
 begin_change(const CatalogTable *table)
 {
@@ -49,14 +60,34 @@ catalog_drop_branch(const CatalogTable *table, const char *branch, bool if_exist
 	return dropped;
 }
 
+static void
+change_locked(void *arg)
+{
+	HistoryChange *change = arg;
+
+	if (change->branch)
+		change->is_made = change->ops->fast_forward(change->table, change->rewind, change->branch);
+	else
+		change->ops->roll_back(change->table, change->rewind);
+}
+
+static bool
+change_history(const CatalogTable *table, const Rewind *rewind, const char *branch)
+{
+	HistoryChange change = {begin_change(table), table, rewind, branch, false};
+
+	catalog_run_locked((LockRequest){table->catalog, .name = table->name}, change_locked, &change);
+	return change.is_made;
+}
+
 void
 catalog_roll_back(const CatalogTable *table, const Rewind *rewind)
 {
-	begin_change(table)->roll_back(table, rewind);
+	change_history(table, rewind, NULL);
 }
 
 bool
 catalog_fast_forward(const CatalogTable *table, const Rewind *rewind, const char *branch)
 {
-	return begin_change(table)->fast_forward(table, rewind, branch);
+	return change_history(table, rewind, branch);
 }

@@ -7,10 +7,31 @@
 #include "base/memory.h"
 #include "catalog/known_options.h"
 
+static const struct
+{
+	const char *metastore;
+	Catalog *(*open)(const CatalogConfig *config);
+} kinds[] = {
+	[CATALOG_FILESYSTEM] = {"filesystem", filesystem_catalog_open},
+	[CATALOG_REST] = {"rest", rest_catalog_open},
+	[CATALOG_JDBC] = {"jdbc", jdbc_catalog_open},
+};
+
+CatalogKind
+catalog_kind_of(const Properties *options)
+{
+	for (int kind = 0; kind < COUNT_OF(kinds); kind++)
+	{
+		if (string_equal(kinds[kind].metastore, properties_get(options, "metastore", NULL)))
+			return kind;
+	}
+	fail(FAIL_UNSUPPORTED, "that kind of metastore is not supported");
+}
+
 Catalog *
 catalog_open(const CatalogConfig *config)
 {
-	return config->policy.warehouse ? filesystem_catalog_open(config) : rest_catalog_open(config);
+	return kinds[config->kind].open(config);
 }
 
 Uri

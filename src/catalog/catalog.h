@@ -1,6 +1,6 @@
 /*
  * catalog.h
- *	  Where databases and tables are found: a directory, or a REST service.
+ *	  Where databases and tables are found: a directory, a metastore, or a REST service.
  *
  * Results live in the current arena.  A missing database, table or branch is
  * FAIL_NOT_FOUND, with a message that says which of them is missing.
@@ -14,12 +14,21 @@
 
 typedef struct Catalog Catalog;
 
+typedef enum CatalogKind
+{
+	CATALOG_FILESYSTEM,
+	CATALOG_REST,
+	CATALOG_JDBC,
+} CatalogKind;
+
 typedef struct CatalogConfig
 {
+	CatalogKind kind;
 	Properties options; /* the server's and the mapping's, under canonical names */
 	AccessPolicy policy;
 	uint32_t server_id;
-	const char *role; /* on whose behalf it is used */
+	const char *role;  /* on whose behalf it is used */
+	bool is_superuser; /* that role */
 
 	/* Catalogs of one scope have the same options, and share handshakes and tokens. */
 	const char *cache_scope;
@@ -69,6 +78,9 @@ typedef struct CatalogTable
 	const TableSchema *schema; /* the newest */
 	Audit audit;
 } CatalogTable;
+
+/* Of a server with those options, once they have been checked. */
+extern CatalogKind catalog_kind_of(const Properties *options);
 
 /* Borrows the strings.  A REST catalog shakes hands here, unless it did so lately. */
 extern Catalog *catalog_open(const CatalogConfig *config);

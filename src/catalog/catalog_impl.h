@@ -9,14 +9,43 @@
 
 #include "base/error.h"
 #include "catalog/definitions.h"
+#include "catalog/publish.h"
 
 typedef struct AdminOps AdminOps;
+typedef struct MetastoreOps MetastoreOps;
 typedef struct ResourceStore ResourceStore;
+
+typedef struct TableLock
+{
+	Catalog *catalog;
+	const char *database;
+	StringList tables; /* sorted, so that two holders cannot wait for each other */
+	const char *token; /* unique */
+	bool changes_entries;
+
+	/* For a catalog that queues requests, and numbers them. */
+	bool is_requested;
+	int64_t id; /* 0 until it is known */
+} TableLock;
+
+typedef struct LockOps
+{
+	/* Waits briefly at most.  The current arena lasts for this attempt only. */
+	bool (*try_acquire)(TableLock *lock);
+
+	/* Raises if the lock may not have been held until now. */
+	void (*release)(TableLock *lock);
+
+	/* After an error in either, or in between.  Interrupts are held. */
+	void (*abandon)(TableLock *lock);
+} LockOps;
 
 typedef struct CatalogOps
 {
 	const ResourceStore *resources;
 	const AdminOps *admin;
+	const MetastoreOps *metastore; /* NULL for other kinds */
+	const LockOps *lock;		   /* NULL if there is none */
 
 	/* In any order. */
 	StringList (*list_databases)(Catalog *catalog, const char *prefix);
@@ -27,6 +56,7 @@ typedef struct CatalogOps
 	/* Fills in what follows the table's catalog and name. */
 	void (*load_table)(CatalogTable *table);
 	TableSnapshot *(*latest_snapshot)(const CatalogTable *table);
+	bool (*publish)(const CatalogTable *table, const Publication *publication);
 
 	/* Called only for a table that sets query-auth.enabled. */
 	void (*authorize_read)(const CatalogTable *table, const StringList *columns);
@@ -49,6 +79,9 @@ struct Catalog
 
 extern Catalog *filesystem_catalog_open(const CatalogConfig *config);
 extern Catalog *rest_catalog_open(const CatalogConfig *config);
+extern Catalog *jdbc_catalog_open(const CatalogConfig *config);
+
+extern bool rest_publish(const CatalogTable *table, const Publication *publication);
 
 /* A path or a URL would read some names as something else.  The second form raises. */
 extern bool catalog_name_is_usable(const char *name);

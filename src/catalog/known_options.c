@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "catalog/metastore/address.h"
 #include "io/uri.h"
 
 #define ON_VERSION (ON_TABLE | ON_IMPORT)
@@ -23,12 +24,19 @@
 static const KnownOption known_options[] = {
 	/* The catalog */
 	{"warehouse", ON_SERVER, OPTION_TEXT, .aliases = "warehouse_path"},
-	{"uri", ON_SERVER, .kind = OPTION_URL},
-	{"metastore", ON_SERVER, OPTION_CHOICE, .choices = "filesystem rest"},
+	{"uri", ON_SERVER, .kind = OPTION_CATALOG_URI},
+	{"metastore", ON_SERVER, OPTION_CHOICE, .choices = "filesystem rest jdbc"},
 	{"prefix", SERVER_OR_REPLY, .kind = OPTION_TEXT},
 	{"page_size", ON_SERVER, OPTION_INTEGER, .min = 1, .max = 100000},
 	{"data_token_enabled", SERVER_OR_REPLY, .kind = OPTION_BOOLEAN},
 	{"resource_location", ON_SERVER, .kind = OPTION_LOCATION},
+
+	/* A JDBC catalog or a Hive metastore */
+	{"lock_enabled", ON_SERVER, .kind = OPTION_BOOLEAN},
+	{"lock_acquire_timeout", ON_SERVER, OPTION_DURATION, .min = 1, .max = MILLIS_PER_DAY},
+	{"catalog_key", ON_SERVER, .kind = OPTION_TEXT},
+	{"jdbc_user", ON_MAPPING, OPTION_TEXT, .aliases = "user"},
+	{"jdbc_password", ON_MAPPING, OPTION_SECRET, .aliases = "password"},
 
 	/* Authentication to a REST catalog */
 	{"token_provider", ON_SERVER, OPTION_CHOICE, .choices = "bear bearer dlf"},
@@ -162,6 +170,7 @@ static const char *const ignored_prefixes[] = {
 	"file_io_allow_cache",
 	"io_cache_",
 	"local_cache_",
+	"lock_check_max_sleep",
 };
 
 const char *
@@ -424,6 +433,11 @@ known_option_read(const KnownOption *option, const char *spelling, const char *v
 			return read_number(option, spelling, value);
 		case OPTION_CHOICE:
 			return read_choice(option, spelling, value);
+		case OPTION_CATALOG_URI:
+			if (string_equal(metastore_of_uri(value), "rest"))
+				return read_url(spelling, value);
+			metastore_address_parse(value);
+			return value;
 		case OPTION_URL:
 			return read_url(spelling, value);
 		case OPTION_LOCATION:

@@ -31,7 +31,8 @@ typedef enum OptionKind
 	OPTION_INTEGER,
 	OPTION_DURATION,
 	OPTION_CHOICE,
-	OPTION_URL, /* whose scheme may be left out */
+	OPTION_URL,			/* whose scheme may be left out */
+	OPTION_CATALOG_URI, /* that, or the address of a metastore */
 	OPTION_LOCATION,
 	OPTION_LOCATIONS,
 	OPTION_FILE, /* on the database server */

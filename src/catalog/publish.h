@@ -38,6 +38,8 @@ extern void catalog_probe_store(const CatalogTable *table);
 extern void catalog_require_atomic_commits(const CatalogTable *table);
 
 /*
+ * To be called under the table's lock (table_lock.h).
+ *
  * False, or FAIL_EXISTS, if the id was taken, perhaps by a repeat of this very request.  After
  * FAIL_UNREACHABLE or FAIL_IO the snapshot may have been published, or may yet be.
  */

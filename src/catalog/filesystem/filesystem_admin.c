@@ -5,7 +5,7 @@
  * A table comes to exist with the atomic creation of its first schema, and is
  * altered with that of the next.  A tag is a file that is created likewise.
  */
-#include "catalog/admin_ops.h"
+#include "catalog/filesystem/filesystem.h"
 
 #include "base/memory.h"
 #include "catalog/publish.h"
@@ -55,41 +55,69 @@ resource_names(Catalog *catalog, const char *database)
 	return names;
 }
 
+void
+database_drop_resources(Catalog *catalog, const char *database, bool cascade)
+{
+	StringList resources = resource_names(catalog, database);
+
+	if (resources.count > 0 && !cascade)
+		fail_database_not_empty(database, "resource", resources.items[0]);
+	for (int i = 0; i < resources.count; i++)
+		resource_purge(catalog, (ResourceName){database, resources.items[i]});
+}
+
 static bool
 filesystem_drop_database(Catalog *catalog, const char *name, bool cascade)
 {
-	StringList resources = resource_names(catalog, name);
-
-	if (resources.count > 0 && !cascade)
-		fail_database_not_empty(name, "resource", resources.items[0]);
-	for (int i = 0; i < resources.count; i++)
-		resource_purge(catalog, (ResourceName){name, resources.items[i]});
+	database_drop_resources(catalog, name, cascade);
 	file_delete_tree(catalog->io, database_path(catalog, name), (StringList){0});
 	return true;
 }
 
-static bool
-filesystem_create_table(Catalog *catalog, TableName name, const TableSchema *schema)
+bool
+table_files_create(const TableDir *dir, const TableSchema *schema)
 {
-	TableDir dir = table_directory(catalog, name);
 	Json *json = json_new_object();
 
-	catalog_load_database(catalog, name.database);
-
 	/* Snapshots are listed first: a concurrent creator writes its schema before any. */
-	bool has_snapshots = table_dir_list_ids(&dir, "snapshot").count > 0;
+	bool has_snapshots = table_dir_list_ids(dir, "snapshot").count > 0;
 
-	if (table_dir_list_ids(&dir, "schema").count > 0)
+	if (table_dir_list_ids(dir, "schema").count > 0)
 		return false;
 	if (has_snapshots)
-		fail_earlier_snapshots(&dir);
+		fail_earlier_snapshots(dir);
 
 	json_put(json, "version", json_new_integer(NEWEST_SCHEMA_VERSION));
 	json_put(json, "id", json_new_integer(0));
 	copy_members(json, schema->json);
 	json_put(json, "highestFieldId", json_new_integer(schema_highest_field_id(schema)));
 	json_put(json, "timeMillis", json_new_integer(clock_millis()));
-	return store_new(&dir, "schema", "0", json);
+	return store_new(dir, "schema", "0", json);
+}
+
+static bool
+filesystem_create_table(Catalog *catalog, TableName name, const TableSchema *schema)
+{
+	TableDir dir = table_directory(catalog, name);
+
+	catalog_load_database(catalog, name.database);
+	return table_files_create(&dir, schema);
+}
+
+bool
+table_files_remove(const TableDir *dir)
+{
+	if (table_dir_list_ids(dir, "schema").count == 0)
+		return false;
+
+	/*
+	 * If this is interrupted, the table can be dropped again, and meanwhile does
+	 * not pass for an older version of itself.
+	 */
+	file_delete_tree(dir->io, dir->root, string_split("schema snapshot", ' '));
+	file_delete_tree(dir->io, dir->root, string_split("schema", ' '));
+	file_delete_tree(dir->io, dir->root, (StringList){0});
+	return true;
 }
 
 static bool
@@ -97,17 +125,16 @@ filesystem_drop_table(Catalog *catalog, TableName name)
 {
 	TableDir dir = table_directory(catalog, name);
 
-	if (table_dir_list_ids(&dir, "schema").count == 0)
-		return false;
+	return table_files_remove(&dir);
+}
 
-	/*
-	 * If this is interrupted, the table can be dropped again, and meanwhile does
-	 * not pass for an older version of itself.
-	 */
-	file_delete_tree(dir.io, dir.root, string_split("schema snapshot", ' '));
-	file_delete_tree(dir.io, dir.root, string_split("schema", ' '));
-	file_delete_tree(dir.io, dir.root, (StringList){0});
-	return true;
+bool
+table_schema_is_latest(const CatalogTable *table)
+{
+	const TableSchema *latest = table_dir_latest_schema(&table->dir);
+
+	return latest && latest->id == table->schema->id &&
+		   latest->time_millis == table->schema->time_millis;
 }
 
 static bool
@@ -118,10 +145,7 @@ filesystem_alter_table(const CatalogTable *table, const SchemaUpdate *update)
 	catalog_require_atomic_commits(table);
 
 	/* A schema that was stored after a drop or a rename would bring the table back, empty. */
-	const TableSchema *latest = table_dir_latest_schema(&table->dir);
-
-	if (!latest || latest->id != table->schema->id ||
-		latest->time_millis != table->schema->time_millis)
+	if (!table_schema_is_latest(table))
 		return false;
 	if (store_new(&table->dir, "schema", id, update->schema->json))
 		return true;
@@ -191,7 +215,7 @@ wall_clock_json(TimeZone zone)
 	return json;
 }
 
-static bool
+bool
 filesystem_create_tag(const CatalogTable *table, const char *tag, const TableSnapshot *snapshot,
 					  TimeZone zone)
 {
@@ -232,7 +256,7 @@ catalog_may_drop_tag(const CatalogTable *table, const char *tag)
 	return !find_callback_option(table) && !find_branch_from(table, tag);
 }
 
-static bool
+bool
 filesystem_drop_tag(const CatalogTable *table, const char *tag)
 {
 	const char *path = table_dir_path(&table->dir, "tag", tag);

@@ -5,10 +5,9 @@
  * A directory is a table if it holds a schema.  Which part of a name is missing
  * is worked out only after a look-up has failed.
  */
-#include "catalog/catalog_impl.h"
+#include "catalog/filesystem/filesystem.h"
 
 #include "base/memory.h"
-#include "catalog/admin_ops.h"
 #include "catalog/resource/resource_store.h"
 #include "io/uri.h"
 
@@ -142,19 +141,40 @@ filesystem_load_table(CatalogTable *table)
 	fail_no_table(name, string_format("There is no schema under \"%s\".", root));
 }
 
-static TableSnapshot *
+TableSnapshot *
 filesystem_latest_snapshot(const CatalogTable *table)
 {
 	return table_dir_latest_snapshot(&table->dir);
 }
 
-static void
+bool
+filesystem_publish(const CatalogTable *table, const Publication *publication)
+{
+	const TableSnapshot *snapshot = publication->snapshot;
+
+	return file_store(
+		table->dir.io,
+		table_dir_path(&table->dir, "snapshot", string_format("%" PRId64, snapshot->id)),
+		bytes_of_string(json_format_pretty(snapshot->json)), WRITE_NEW);
+}
+
+void
 filesystem_authorize_read(const CatalogTable *table, const StringList *columns)
 {
-	fail_with(
-		FAIL_UNSUPPORTED, "A filesystem catalog cannot say which rows and columns may be read.",
-		"Read the table through its REST catalog.",
-		"Paimon table \"%s.%s\" sets query-auth.enabled", table->name.database, table->name.table);
+	fail_with(FAIL_UNSUPPORTED, "Only a REST catalog can say which rows and columns may be read.",
+			  "Read the table through its REST catalog.",
+			  "Paimon table \"%s.%s\" sets query-auth.enabled", table->name.database,
+			  table->name.table);
+}
+
+Catalog *
+files_catalog_open(const CatalogConfig *config, const CatalogOps *ops)
+{
+	Catalog *catalog = mem_new(Catalog);
+
+	*catalog = (Catalog){
+		.ops = ops, .config = *config, .io = file_io_create(&config->options, &config->policy)};
+	return catalog;
 }
 
 Catalog *
@@ -168,11 +188,9 @@ filesystem_catalog_open(const CatalogConfig *config)
 		.load_database = filesystem_load_database,
 		.load_table = filesystem_load_table,
 		.latest_snapshot = filesystem_latest_snapshot,
+		.publish = filesystem_publish,
 		.authorize_read = filesystem_authorize_read,
 	};
-	Catalog *catalog = mem_new(Catalog);
 
-	*catalog = (Catalog){
-		.ops = &ops, .config = *config, .io = file_io_create(&config->options, &config->policy)};
-	return catalog;
+	return files_catalog_open(config, &ops);
 }

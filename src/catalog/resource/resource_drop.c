@@ -74,7 +74,7 @@ static bool
 can_drop_unread(const Catalog *catalog, FailureKind kind)
 {
 	return kind == FAIL_DAMAGED || kind == FAIL_LIMIT || kind == FAIL_FORBIDDEN ||
-		   (kind == FAIL_UNSUPPORTED && catalog->config.policy.warehouse);
+		   (kind == FAIL_UNSUPPORTED && catalog->config.kind != CATALOG_REST);
 }
 
 bool

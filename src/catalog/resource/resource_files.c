@@ -110,7 +110,7 @@ void
 fail_at_resource_file(const Catalog *catalog, const char *uri, Failure failure)
 {
 	bool is_refusal = failure.kind == FAIL_FORBIDDEN || failure.kind == FAIL_UNAUTHENTICATED;
-	bool may_lend_tokens = !catalog->config.policy.warehouse;
+	bool may_lend_tokens = catalog->config.kind == CATALOG_REST;
 
 	if (is_refusal && may_lend_tokens && uri &&
 		string_equal(file_io_credential_source(catalog->io, uri), "anonymous"))

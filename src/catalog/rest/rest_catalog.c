@@ -377,6 +377,7 @@ rest_catalog_open(const CatalogConfig *config)
 		.load_database = rest_load_database,
 		.load_table = rest_load_table,
 		.latest_snapshot = rest_latest_snapshot,
+		.publish = rest_publish,
 		.authorize_read = rest_authorize_read,
 		.set_consumer = rest_set_consumer,
 		.list_definitions = rest_list_definitions,

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "catalog/publish.h"
+#include "catalog/table_lock.h"
 
 /*
  * The commitUser of our snapshots records whether another engine has ever committed.
@@ -97,12 +98,12 @@ void
 require_no_other_writer(const TableVersion *version, bool allows_shared_writes)
 {
 	if (!allows_shared_writes && !catalog_arbitrates(version->table) &&
-		!has_only_our_commits(version))
+		!catalog_locks_commits(version->table->catalog) && !has_only_our_commits(version))
 		fail_with(
 			FAIL_UNSUPPORTED,
-			"Without a REST catalog, other engines do not publish snapshots atomically: one that "
+			"Without a REST catalog or a lock, other engines do not publish snapshots atomically: one that "
 			"commits at the same moment can overwrite this commit, whose rows are then lost.",
-			"Use a REST catalog, or set the option \"shared_writes\" to 'true' on the server or "
+			"Use a REST, JDBC or Hive catalog, or set the option \"shared_writes\" to 'true' on the server or "
 			"the foreign table if the writers take turns.",
 			"another engine has committed to Paimon table \"%s\"", version_label(version));
 }

@@ -14,6 +14,7 @@
 #include "base/pg_timeout.h"
 #include "base/random.h"
 #include "base/wait.h"
+#include "catalog/table_lock.h"
 #include "table/commit/commit_checks.h"
 #include "table/commit/lineage.h"
 #include "table/commit/manifests.h"
@@ -54,6 +55,7 @@ struct SnapshotCommit
 	OwnList changelog;
 	CommitState state;
 	bool has_lost_request; /* which could land on an id that a rollback frees */
+	bool may_time_out;
 	int lost_races;
 	int64_t attempt_millis; /* that the last one took to prepare */
 
@@ -61,6 +63,7 @@ struct SnapshotCommit
 	Arena *attempt_arena;
 	const TableVersion *latest;
 	Publication publication; /* has no snapshot if there is nothing to change */
+	bool is_accepted;
 	Leftovers attempt_manifests;
 };
 
@@ -282,7 +285,22 @@ send_snapshot(void *arg)
 {
 	SnapshotCommit *commit = arg;
 
-	if (catalog_publish(commit->latest->table, &commit->publication))
+	commit->state = COMMIT_IN_DOUBT;
+	commit->is_accepted = catalog_publish(commit->latest->table, &commit->publication);
+}
+
+/* The snapshot counts only if the lock was held throughout. */
+static void
+send_under_lock(void *arg)
+{
+	SnapshotCommit *commit = arg;
+	const CatalogTable *table = commit->latest->table;
+	bool may_time_out = commit->may_time_out && commit->state != COMMIT_IN_DOUBT;
+
+	commit->is_accepted = false;
+	catalog_run_locked((LockRequest){table->catalog, table->name, .may_time_out = may_time_out},
+					   send_snapshot, commit);
+	if (commit->is_accepted)
 		commit->state = COMMIT_DONE;
 }
 
@@ -303,6 +321,15 @@ look_for_snapshot(void *arg)
 		fail(FAIL_MISSING_FILE, "snapshot %" PRId64 " has already expired", ours->id);
 	commit->state =
 		string_equal(found->commit_user, ours->commit_user) ? COMMIT_DONE : COMMIT_REJECTED;
+}
+
+/* A snapshot that was stored outside the lock could yet be overwritten by the lock's holder. */
+static void
+look_under_lock(void *arg)
+{
+	const CatalogTable *table = ((SnapshotCommit *) arg)->latest->table;
+
+	catalog_run_locked((LockRequest){table->catalog, .name = table->name}, look_for_snapshot, arg);
 }
 
 static NORETURN void
@@ -349,24 +376,32 @@ publish_prepared_snapshot(SnapshotCommit *commit)
 	bool may_be_in_flight = false; /* an earlier request for this id could still take effect */
 	Failure failure;
 
-	commit->state = COMMIT_IN_DOUBT;
 	for (int attempt = 0; attempt < MAX_FRUITLESS_ATTEMPTS; attempt++)
 	{
 		Failure lookup_failure;
-		bool has_failed = !failure_catch(send_snapshot, commit, &failure);
-		bool is_refused = has_failed && is_refusal(failure.kind);
+		bool has_failed = !failure_catch(send_under_lock, commit, &failure);
+		bool is_refused = has_failed && !commit->is_accepted && is_refusal(failure.kind);
 
 		if (commit->state == COMMIT_DONE)
 			return;
+
+		/* The lock was not to be had, so nothing was sent. */
+		if (commit->state != COMMIT_IN_DOUBT)
+			failure_raise(&failure);
 		if (is_refused && !may_be_in_flight)
 			break;
 
 		commit->has_lost_request |=
-			has_failed && !is_refused && failure.kind != FAIL_EXISTS && !is_local;
+			commit->is_accepted ||
+			(has_failed && !is_refused && failure.kind != FAIL_EXISTS && !is_local);
 
 		/* The reply was lost, or says that the id is taken.  The table tells by whom. */
-		if (!failure_catch(look_for_snapshot, commit, &lookup_failure))
+		if (!failure_catch(has_failed || may_be_in_flight ? look_under_lock : look_for_snapshot,
+						   commit, &lookup_failure))
+		{
+			commit->state = COMMIT_IN_DOUBT;
 			report_doubt(commit, has_failed ? &failure : &lookup_failure);
+		}
 		if (commit->state != COMMIT_IN_DOUBT)
 			return;
 
@@ -433,6 +468,7 @@ snapshot_commit_publish(SnapshotCommit *commit, bool may_time_out)
 {
 	Arena *caller = arena_switch(commit->attempt_arena);
 
+	commit->may_time_out = may_time_out;
 	while (commit->publication.snapshot)
 	{
 		publish_prepared_snapshot(commit);

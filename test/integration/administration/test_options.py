@@ -25,7 +25,7 @@ def base(module_db):
         (SERVER, {"warehouse": "data/lake"}, "HV024", "data/lake"),
         (SERVER, {"warehouse": "hdfs://name/lake"}, "HV024", "supported schemes"),
         (SERVER, {"warehouse": "https://host/lake"}, "HV024", 'set option "uri"'),
-        (SERVER, {"warehouse": "/w", "metastore": "hive"}, "HV024", "filesystem, rest"),
+        (SERVER, {"warehouse": "/w", "metastore": "glue"}, "HV024", "filesystem, rest"),
         (SERVER, {"warehouse": "/w", "metastore": "rest"}, "HV024", 'needs option "uri"'),
         (SERVER, {"warehouse": "/w", "warehouse.path": "/w"}, "HV00D", "both set"),
         (SERVER, {"uri": "s3://bucket"}, "HV024", "https://"),
