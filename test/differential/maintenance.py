@@ -360,6 +360,9 @@ class MaintainedTable:
             branch.restored_id = id_
         branch.discard_after(id_)
         branch.rows = branch.snapshots[id_] = rows
+        if self.options.get("bucket", 0) > 0:
+            # The option stays as it is, but the files may be from before a rescale.
+            self.call("rescale", branch, buckets=self.options["bucket"])
 
     def move_consumer(self, branch):
         name = self.random.choice(["first", "second"])
