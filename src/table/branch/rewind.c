@@ -15,6 +15,7 @@
 #include "table/commit/commit_checks.h"
 #include "table/commit/lineage.h"
 #include "table/follow/checkpoint.h"
+#include "table/read_rules.h"
 
 typedef struct LiveNames
 {
@@ -175,6 +176,29 @@ is_settled(const Rewind *again)
 	return again->later.count == 0 || again->later.items[0] == again->base->id + 1;
 }
 
+/* A write that needs a compaction is two snapshots, and going back to its first undoes nothing. */
+static void
+announce_hidden_rows(void *arg)
+{
+	const TableVersion *goal = arg;
+	ReadRules rules = read_rules_of(goal->schema);
+	BucketList buckets = version_committed_files(goal);
+
+	for (int i = 0; i < buckets.count; i++)
+	{
+		for (int j = 0; j < buckets.items[i]->nfiles; j++)
+		{
+			if (!read_rules_hide(&rules, buckets.items[i]->bucket,
+								 buckets.items[i]->files[j]->level))
+				continue;
+			notice_with("To discard them too, roll back to an earlier snapshot.",
+						"snapshot %" PRId64 " has changes that will show after the next compaction",
+						goal->snapshot->id);
+			return;
+		}
+	}
+}
+
 int64_t
 table_roll_back(const TableVersion *version, VersionRequest request)
 {
@@ -189,7 +213,14 @@ table_roll_back(const TableVersion *version, VersionRequest request)
 	require_ancestor(version, &rewind);
 	if (goal->id == version->snapshot->id && rewind.tags.count == 0)
 		return goal->id;
-	require_data_files(version, version_at(version, goal));
+
+	const TableVersion *restored = version_at(version, goal);
+	Failure ignored;
+
+	require_data_files(version, restored);
+
+	/* A table that we cannot read can still be rolled back. */
+	failure_catch(announce_hidden_rows, (void *) restored, &ignored);
 	discards_announce_consumers(&table->dir, goal->id);
 	do
 	{

@@ -97,6 +97,20 @@ def test_rollback(any_lake, warehouse, path):
     assert keys(db) == [1, 20]
 
 
+def test_rollback_into_the_middle_of_a_write(lake):
+    call(lake, "create_database", "lake", "db")
+    attach(lake, "t")
+    call(lake, "create_table_for", "t", ["k"], options='{"deletion-vectors.enabled": "true"}')
+    insert(lake, "t", 1, 2)
+    hidden = "snapshot 3 has changes that will show after the next compaction"
+    assert hidden in notices_of(lake, "rollback_to", "t", 3)
+    assert notices_of(lake, "rollback_to", "t", 2) == [
+        'discarding snapshot 3 of Paimon table "db.t"'
+    ]
+    insert(lake, "t", 3)
+    assert keys(lake) == [1, 3]
+
+
 def test_branches(any_lake, path):
     db = create(any_lake, 1, 2, 3)
     fork(db, snapshot=2)
