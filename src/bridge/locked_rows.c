@@ -48,7 +48,7 @@ check_tables(void)
 		const LockedTable *table = lfirst(cell);
 
 		if (table->version)
-			require_unchanged_buckets(version_reload(table->version), table->reads);
+			require_unchanged_reads(version_reload(table->version), table->reads);
 	}
 }
 

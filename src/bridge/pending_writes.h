@@ -1,6 +1,6 @@
 /*
  * pending_writes.h
- *	  The Paimon tables that the current transaction has written to.
+ *	  How statements add to the current transaction's writes, and see them.
  */
 #ifndef PAIMON_PENDING_WRITES_H
 #define PAIMON_PENDING_WRITES_H
@@ -18,7 +18,7 @@ extern void pending_define_settings(void);
  */
 extern Statements *pending_statements(const Source *source, Oid userid, Oid relid);
 
-/* These three are for a statement that has called that. */
+/* The next three are for a statement that has called pending_statements(). */
 extern PositionalChanges *pending_positional_changes(const Source *source);
 
 /* Whether no statement that set it off, nor any that it has set off, writes to the table. */

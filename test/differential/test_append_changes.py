@@ -103,7 +103,6 @@ def test_rows_keep_their_ids(shared_java, db, options):
     db.import_schema("db")
     table.write([[0], [1], [2]])
     db.run("INSERT INTO t VALUES (3), (-1), (4); DELETE FROM t WHERE k = -1")
-    db.fails("0A000", "row-tracking.enabled", "UPDATE t SET k = 9")
     expected = [[0, 0, 1], [2, 2, 1], [3, 3, 2], [4, 4, 2]]
     for statement in "DELETE FROM t WHERE k = 1", "SELECT paimon.compact('t', order_by => '{k}')":
         db.run(statement)
@@ -112,6 +111,37 @@ def test_rows_keep_their_ids(shared_java, db, options):
     assert [3] in found and skipped == []
     db.run("INSERT INTO t VALUES (5)")
     assert sorted(table.read("row_tracking").rows) == [*expected, [5, 5, 5]]
+
+
+@pytest.mark.parametrize("release", [NEWEST, OLD])
+@pytest.mark.parametrize("options", [TRACKED, TRACKED | VECTORS], ids=["rewritten", "vectors"])
+def test_updated_rows_keep_their_ids(shared_java, db, options):
+    """Their sequence number becomes the id of the snapshot that updates them."""
+    table = shared_java.create({"k": "INT"}, options=options)
+    db.import_schema("db", system_tables="row_tracking")
+
+    def check(expected):
+        assert sorted(table.read("row_tracking").rows) == expected
+        assert db.rows('TABLE "t$row_tracking" ORDER BY 1') == list(map(tuple, expected))
+
+    table.write([[0], [1], [2]])
+    db.run("UPDATE t SET k = 10 WHERE k = 1")
+    check([[0, 0, 1], [2, 2, 1], [10, 1, 2]])
+    db.run("INSERT INTO t VALUES (3)")
+    check([[0, 0, 1], [2, 2, 1], [3, 3, 3], [10, 1, 2]])
+    with db.transaction():
+        db.run("INSERT INTO t VALUES (20), (-1)")
+        for _ in range(6):
+            db.run("UPDATE t SET k = k + 1 WHERE k >= 10")
+        db.run("DELETE FROM t WHERE k = -1")
+    (new_id,) = db.row('SELECT "_ROW_ID" FROM "t$row_tracking" WHERE k = 26')
+    assert new_id > 3
+    expected = [[0, 0, 1], [2, 2, 1], [3, 3, 3], [16, 1, 4], [26, new_id, 4]]
+    check(expected)
+    db.run("SELECT paimon.compact('t')")
+    check(expected)
+    table.write([[30]])
+    assert len({row[1] for row in table.read("row_tracking").rows}) == 6
 
 
 def test_a_truncated_table_starts_afresh(shared_java, db):

@@ -280,8 +280,6 @@ class AppendTurns(Turns):
         if "row-tracking.enabled" in self.options:
             # Only Spark compacts these tables, because row ids must be carried along.
             del actions[self.java_compacts]
-            # An update would have to carry them along too, and is refused.
-            del actions[self.we_update]
         return actions
 
     def replace_in_twin(self, old, new):

@@ -23,6 +23,7 @@
 #include "fdw/translate/conditions.h"
 #include "spec/binary_row.h"
 #include "table/read/prune.h"
+#include "table/write/row_changes.h"
 
 struct PartitionDrop
 {
@@ -158,7 +159,7 @@ drop_partitions(PartitionDrop *drop)
 	bool has_readers = is_streamed(source->version);
 	List *residual;
 
-	if (has_readers && !drop->refusal)
+	if (has_readers && !drop->refusal && !delete_removes_records(record_rules_of(source->version)))
 		return false;
 	pending_statements(source, scan->userid, RelationGetRelid(scan->relation));
 

@@ -101,11 +101,14 @@ count_read_keys(KeyCheck *check, SplitFile member, int64_t snapshot)
 	return count;
 }
 
+/* Our DELETE copies the records that stay, so only a loss of some is a change. */
 static bool
 files_change_keys(KeyCheck *check, const TableSnapshot *snapshot)
 {
 	const ManifestList *list = version_manifest_list(check->latest, snapshot->delta_list);
 	bool is_compaction = string_equal(snapshot->commit_kind, "COMPACT");
+	bool may_copy = string_equal(snapshot->commit_kind, "OVERWRITE") && snapshot_is_ours(snapshot);
+	int64_t lost = 0;
 
 	for (int i = 0; i < list->count; i++)
 	{
@@ -117,15 +120,23 @@ files_change_keys(KeyCheck *check, const TableSnapshot *snapshot)
 
 			/* A compaction changes only the rows that it brings out of postponed files. */
 			check_interrupts();
-			if ((!is_compaction || file->bucket < 0) &&
-				count_read_keys(check, (SplitFile){.file = file}, snapshot->id) > 0)
+			if (is_compaction && file->bucket >= 0)
+				continue;
+
+			int64_t count = count_read_keys(check, (SplitFile){.file = file}, snapshot->id);
+
+			if (may_copy && file->is_deletion)
+				lost += count;
+			else if (may_copy && file->source == FILE_FROM_COMPACTION)
+				lost -= count;
+			else if (count > 0)
 				return true;
 		}
 	}
-	return false;
+	return lost != 0;
 }
 
-/* Spark deletes so, where the merge engine has no record for it. */
+/* Where the merge engine has no record for a DELETE, Spark and we use deletion vectors. */
 static bool
 vectors_remove_keys(KeyCheck *check, const TableSnapshot *snapshot)
 {

@@ -181,7 +181,7 @@ plan_changes(void *arg, const TableVersion *latest)
 	TableCommit *commit = arg;
 	ChangeSet changes = {SNAPSHOT_APPEND, .added = commit->files, .changelog = commit->changelog};
 
-	require_unchanged_buckets(latest, commit->reads);
+	require_unchanged_reads(latest, commit->reads);
 	if (commit->files.count > 0)
 	{
 		settle_buckets(commit, latest, &changes);

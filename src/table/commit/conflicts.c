@@ -133,7 +133,7 @@ last_harmless_snapshot(const TableVersion *latest, const ReadSet *reads)
 }
 
 void
-require_unchanged_buckets(const TableVersion *latest, const ReadSet *reads)
+require_unchanged_reads(const TableVersion *latest, const ReadSet *reads)
 {
 	int64_t harmless = last_harmless_snapshot(latest, reads);
 	RivalCheck check = {latest, reads, NULL, read_point_of(latest).snapshot};

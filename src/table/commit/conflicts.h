@@ -9,6 +9,6 @@
 #include "table/commit/read_set.h"
 
 /* Raises FAIL_CONFLICT. */
-extern void require_unchanged_buckets(const TableVersion *latest, const ReadSet *reads);
+extern void require_unchanged_reads(const TableVersion *latest, const ReadSet *reads);
 
 #endif /* PAIMON_CONFLICTS_H */

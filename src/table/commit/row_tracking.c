@@ -4,7 +4,8 @@
  *
  * A row's id is its file's first id plus its position, and its sequence number is
  * the id of the snapshot that adds it.  Both are only in the manifest, so a commit
- * that loses a race takes new ones without rewriting its files.
+ * that loses a race takes new ones without rewriting its files.  An updated row has
+ * its old id in the file, which overrides the one that its position would give it.
  */
 #include "table/commit/row_tracking.h"
 
@@ -32,6 +33,8 @@ row_tracking_assign(const TableVersion *latest, DataFileList files, int64_t *nex
 		if (file->source != FILE_FROM_APPEND || file->first_row_id != NOT_RECORDED)
 			continue;
 		file->min_sequence = file->max_sequence = previous ? previous->id + 1 : 1;
+		if (file->written_columns && string_list_find(*file->written_columns, "_ROW_ID") >= 0)
+			continue;
 		file->first_row_id = *next_row_id;
 		require_intact(*next_row_id >= 0 &&
 						   !__builtin_add_overflow(*next_row_id, file->row_count, next_row_id),

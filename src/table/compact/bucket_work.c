@@ -134,7 +134,7 @@ same_names(StringList a, StringList b)
 	return string_equal(string_list_join(a, "/"), string_list_join(b, "/"));
 }
 
-/* An upgraded file is another one. */
+/* The level counts, so that a rival's upgrade of a file is noticed. */
 static Bytes
 file_identity(const DataFile *file)
 {
@@ -211,7 +211,7 @@ still_fits(const BucketWork *work, const DataType *key_type, const ScopeContents
 	return contains_all(live, found);
 }
 
-/* Returns whether any is. */
+/* Marks the work that no longer fits that version, and returns whether there is any. */
 static bool
 mark_stale_work(const WorkBatch *batch, const TableVersion *latest)
 {

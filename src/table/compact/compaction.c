@@ -26,8 +26,8 @@ typedef enum Phase
 	PHASE_PLACING, /* postponed rows, which changes the other buckets of their partitions */
 
 	/*
-	 * Hidden rows or changes.  Those of all the buckets go in one snapshot,
-	 * so that no reader sees only part of a transaction.
+	 * Compactions that make committed rows, or their changelog, visible.  Those of all
+	 * the buckets go in one snapshot, so that no reader sees only part of a transaction.
 	 */
 	PHASE_REVEALING,
 	PHASE_MERGING,
@@ -67,7 +67,7 @@ load_version(Compaction *self, const TableVersion *version)
 		version_live_files(version, version->schema->partition_type, self->request->partitions);
 }
 
-/* Later commits see to their own files, so under many writers this is soon false. */
+/* Files newer than that are left to their own commits, or under many writers we would not end. */
 static bool
 is_owed(const WriteLayout *layout, const BucketFiles *bucket, int64_t newest_sequence)
 {

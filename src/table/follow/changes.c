@@ -4,14 +4,16 @@
  *
  * Like Java, this skips overwrites, so replaying the records does not always give
  * the table.  To keep a copy equal, use catch_up.c.  The exception is our own DELETE
- * of a keyed table's partitions, which gives what deleting row by row would have.
+ * that takes records out of a keyed table's files, which gives what retracting the
+ * rows would have.
  */
 #include "table/follow/changes.h"
 
 #include "scan/system_fields.h"
 #include "table/commit/commit_checks.h"
+#include "table/follow/lost_rows.h"
 
-/* The rows of dropped partitions, as deletions, and then the records that were added. */
+/* The rows that were lost, as deletions, and then the records that were added. */
 typedef struct ReplacementReader
 {
 	BatchReader reader;
@@ -89,34 +91,6 @@ open_records(const TableVersion *version, BucketList buckets, const DataType *ro
 	return table_scan_open(scan, split_list_next, splits);
 }
 
-/* Those of the files that the version's snapshot removed.  The field "rowkind" is NULL. */
-static BatchReader *
-open_dropped_rows(const TableVersion *version, const DataType *row_type)
-{
-	BucketList buckets = version_deleted_files(version, version->snapshot->delta_list);
-	TableVersion *before =
-		version_at(version, snapshot_require(version->table, version->snapshot->id - 1));
-	Field *fields = mem_copy(row_type->fields, row_type->nfields * sizeof(Field));
-	SplitList *splits = mem_new(SplitList);
-
-	for (int i = 0; i < row_type->nfields; i++)
-		fields[i].id = fields[i].id == FIELD_ID_ROW_KIND ? NO_FIELD_ID : fields[i].id;
-
-	/* Records at level 0 were given as changes when they were committed. */
-	before->shows_level_0 = true;
-
-	TableScan *scan = table_scan_create(&(ScanRequest){
-		.version = before,
-		.row_type = type_row(fields, row_type->nfields),
-		.counters = mem_new(ScanCounters),
-	});
-	const IndexManifest *index = version_index_manifest(before);
-
-	for (int i = 0; i < buckets.count; i++)
-		table_scan_plan_bucket(scan, buckets.items[i], index, splits);
-	return table_scan_open(scan, split_list_next, splits);
-}
-
 static bool
 advance_replacement(BatchReader *reader)
 {
@@ -140,26 +114,60 @@ replacement_column(BatchReader *reader, int column)
 }
 
 static bool
-may_drop_keyed_partitions(const TableSchema *schema, const TableSnapshot *snapshot)
+may_remove_records(const TableSchema *schema, const TableSnapshot *snapshot)
 {
 	return schema_has_primary_key(schema) && !has_changelog(schema) &&
 		   string_equal(snapshot->commit_kind, "OVERWRITE") && snapshot_is_ours(snapshot);
+}
+
+/* Without the files that only hold copies of older records. */
+static BucketList
+new_records(const TableVersion *version)
+{
+	BucketList added = version_added_files(version, &version->snapshot->delta_list, 1);
+
+	for (int i = 0; i < added.count; i++)
+	{
+		BucketFiles *bucket = added.items[i];
+		DataFileList files = {0};
+
+		for (int j = 0; j < bucket->nfiles; j++)
+		{
+			if (bucket->files[j]->source != FILE_FROM_COMPACTION)
+				*array_push(files.items, files.count) = bucket->files[j];
+		}
+		bucket->files = files.items;
+		bucket->nfiles = files.count;
+	}
+	return added;
+}
+
+/* It changes no row, and takes one partition at a time. */
+static bool
+is_rescale(const TableVersion *version)
+{
+	BucketList added = version_added_files(version, &version->snapshot->delta_list, 1);
+	BucketList deleted = version_deleted_files(version, version->snapshot->delta_list);
+
+	if (added.count == 0 || deleted.count == 0)
+		return false;
+
+	const DataFile *new = added.items[0]->files[0];
+	const DataFile *old = deleted.items[0]->files[0];
+
+	return new->source == FILE_FROM_COMPACTION &&bytes_equal(new->partition, old->partition) &&
+		   new->total_buckets != old->total_buckets;
 }
 
 static BatchReader *
 open_replacement(const TableVersion *version, const DataType *row_type)
 {
 	static const BatchReaderOps ops = {advance_replacement, replacement_column};
-	BucketList added = version_added_files(version, &version->snapshot->delta_list, 1);
-
-	/* A rescale changes no row. */
-	if (added.count > 0 && added.items[0]->files[0]->source == FILE_FROM_COMPACTION)
-		return open_records(version, (BucketList){0}, row_type);
-
+	BucketList added = new_records(version);
 	ReplacementReader *self = mem_new(ReplacementReader);
 
 	batch_reader_init(&self->reader, &ops, row_type);
-	self->dropped = open_dropped_rows(version, row_type);
+	self->dropped = lost_rows_open(version, added, row_type);
 	self->added = open_records(version, added, row_type);
 	return &self->reader;
 }
@@ -171,7 +179,7 @@ changes_open(const TableVersion *version, int64_t snapshot_id, const DataType *r
 	const ManifestRef *list = list_of_changes(version->schema, snapshot);
 
 	version = version_at(version, snapshot);
-	if (may_drop_keyed_partitions(version->schema, snapshot))
+	if (may_remove_records(version->schema, snapshot) && !is_rescale(version))
 		return open_replacement(version, row_type);
 	return open_records(version, list ? version_added_files(version, list, 1) : (BucketList){0},
 						row_type);

@@ -240,9 +240,9 @@ finish_tag_drop(void *arg)
 	sweep_finish(((TagDrop *) arg)->sweep);
 }
 
-/* A fault of the store is worth another try.  Any other would keep the tag for ever. */
+/* The caller can try again after these.  Failing for any other would keep the tag for ever. */
 static bool
-may_pass(FailureKind kind)
+is_transient(FailureKind kind)
 {
 	return kind == FAIL_UNREACHABLE || kind == FAIL_IO;
 }
@@ -255,7 +255,7 @@ expiry_drop_tag(const TableVersion *latest, const char *tag, bool if_exists)
 	Failure failure;
 	bool is_planned = failure_catch(plan_tag_drop, &drop, &failure);
 
-	if (!is_planned && may_pass(failure.kind))
+	if (!is_planned && is_transient(failure.kind))
 		failure_raise(&failure);
 
 	bool is_dropped = catalog_drop_tag(latest->table, tag, if_exists);

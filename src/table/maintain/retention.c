@@ -213,7 +213,7 @@ first_to_keep(RootList roots, Policy policy, int64_t latest, int64_t ceiling, in
 	return LESSER(end, first_since(judged, policy.older_than_millis) - successor);
 }
 
-/* The first that a run may not reach. */
+/* The first id that one call must keep, if it expires at most so many. */
 static int64_t
 limit_of_run(RootList roots, int64_t max_deletes)
 {

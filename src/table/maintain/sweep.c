@@ -348,7 +348,7 @@ sweep_finish(Sweep *sweep)
 {
 	FileIO *io = sweep->version->table->dir.io;
 
-	/* Whoever tags a snapshot and then still finds it there has been seen by this. */
+	/* The snapshots are gone now, so this sees every tag that was made of one meanwhile. */
 	if (has_unused_files(sweep))
 		files_in_use_collect(sweep->used, NULL);
 	for (Stage stage = 0; stage < STAGES; stage++)

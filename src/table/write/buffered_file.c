@@ -50,6 +50,9 @@ load_buffered_file(RowBuffer *buffer, const DataFile *file)
 			for (int i = 0; i < ncolumns; i++)
 				values[i] = vector_get(batch_column(reader, layout->first_value_column + i), row);
 			row_buffer_add(buffer, kind, values);
+			if (layout->row_id_column >= 0)
+				row_buffer_add_row_id(buffer,
+									  vector_get(batch_column(reader, layout->row_id_column), row));
 		}
 	}
 	arena_switch(caller);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "format/format.h"
+#include "scan/system_fields.h"
 #include "spec/binary_row.h"
 #include "spec/file_index_write.h"
 #include "spec/manifest_write.h"
@@ -288,6 +289,28 @@ add_index(const WriteLayout *layout, DataFile *file, Arena *arena)
 				   string_format("%s.index", data_file_uri(layout, file)), index, WRITE_UNIQUE);
 }
 
+static const StringList *
+field_names(const DataType *row_type)
+{
+	StringList *names = mem_new(StringList);
+
+	for (int i = 0; i < row_type->nfields; i++)
+		string_list_add(names, string_copy(row_type->fields[i].name));
+	return names;
+}
+
+/* A record that names _ROW_ID among its columns is given no range of ids at the commit. */
+static void
+declare_row_ids(const WriteLayout *layout, DataFile *file, const ColumnStats *stats)
+{
+	int column = type_find_field_id(layout->file_type, FIELD_ID_ROW_ID);
+
+	if (column < 0 || stats[column].null_count != 0)
+		return;
+	file->written_columns = field_names(layout->file_type);
+	file->value_stats_columns = field_names(layout->version->schema->row_type);
+}
+
 void
 data_file_finish(const WriteLayout *layout, DataFile *file, FileWriter *writer, Arena *arena)
 {
@@ -308,6 +331,7 @@ data_file_finish(const WriteLayout *layout, DataFile *file, FileWriter *writer, 
 	file->row_count = written.row_count;
 	file->key_stats = stored_stats_encode(schema->key_type, stats);
 	file->value_stats = stored_stats_encode(row_type, values);
+	declare_row_ids(layout, file, stats);
 	arena_switch(scratch);
 	if (data_file_may_have_index(layout, file))
 		add_index(layout, file, arena);

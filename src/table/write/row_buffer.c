@@ -100,6 +100,17 @@ row_buffer_borrow(RowBuffer *buffer, RowKind kind, const Value *values)
 	add_row(buffer, kind, values, true);
 }
 
+void
+row_buffer_add_row_id(RowBuffer *buffer, Value row_id)
+{
+	Arena *caller = arena_switch(buffer->arena);
+
+	if (!buffer->row_ids)
+		buffer->row_ids = vector_create(type_scalar(TYPE_BIGINT), 1);
+	add_value(buffer, buffer->row_ids, &row_id);
+	arena_switch(caller);
+}
+
 static inline int
 compare_keys(const RowBuffer *buffer, int32_t a, int32_t b)
 {
@@ -218,6 +229,8 @@ row_buffer_batch(const RowBuffer *buffer, const int32_t *rows, int count, int64_
 
 	for (int i = 0; i < schema->row_type->nfields; i++)
 		values[i] = take_rows(buffer->columns[i], origins, rows[0], count);
+	if (layout->row_id_column >= 0)
+		columns[layout->row_id_column] = take_rows(buffer->row_ids, origins, rows[0], count);
 	if (!layout->is_keyed)
 		return columns;
 

@@ -20,7 +20,8 @@ typedef struct RowBuffer
 	int nrows;
 	Vector **columns; /* the table's */
 	Vector *kinds;
-	Slab strings; /* the bytes that the columns point to */
+	Vector *row_ids; /* NULL unless the layout has a column for them */
+	Slab strings;	 /* the bytes that the columns point to */
 } RowBuffer;
 
 /* Some of a buffer's rows, which all belong to one bucket. */
@@ -48,6 +49,9 @@ extern void row_buffer_add(RowBuffer *buffer, RowKind kind, const Value *values)
 
 /* The same, but the row's strings stay the caller's, and must last until the rows are written. */
 extern void row_buffer_borrow(RowBuffer *buffer, RowKind kind, const Value *values);
+
+/* Must follow either of those if the layout has a column for row ids. */
+extern void row_buffer_add_row_id(RowBuffer *buffer, Value row_id);
 
 /* Puts the rows in the order in which they apply: by key, then sequence.field, then arrival. */
 extern void row_buffer_order(const RowBuffer *buffer, BucketRows *bucket);

@@ -41,29 +41,66 @@ rows_show_their_sequence(const RecordRules *rules)
 	return true;
 }
 
+bool
+delete_removes_records(const RecordRules *rules)
+{
+	return rules->read.engine == ENGINE_FIRST_ROW ||
+		   (rules->engine && !rules->removes_on_delete && !rules->removes_by_group);
+}
+
+/* What keeps a DELETE from removing records, or NULL. */
+static const char *
+obstacle_to_removal(const RecordRules *rules)
+{
+	const WriteLayout *layout = write_layout_of(rules->version);
+
+	if (layout->changelog_producer != PRODUCER_NONE)
+		return "its \"changelog-producer\" could not report a row that is removed from its files";
+	if (properties_get_boolean(&rules->version->schema->options, "delete.force-produce-changelog",
+							   false))
+		return "\"delete.force-produce-changelog\" asks for one";
+	if (layout->bucket_mode == BUCKETS_CROSS_PARTITION)
+		return "a key that is not tied to a partition needs one to leave its partition";
+	return NULL;
+}
+
+static void
+require_removable_records(const RecordRules *rules, const char *engine)
+{
+	const char *obstacle = obstacle_to_removal(rules);
+	const char *option = rules->has_groups
+							 ? IN_SEQUENCE_GROUP
+							 : string_format("%s.remove-record-on-delete", engine_name(rules));
+
+	if (obstacle)
+		refuse_table(rules, ROW_DELETE, engine,
+					 string_format("No record can delete one of its rows, and %s.", obstacle),
+					 rules->engine
+						 ? string_format("Create the table with the option \"%s\".", option)
+						 : NULL);
+}
+
 void
 require_changeable_rows(const RecordRules *rules, RowKind kind)
 {
 	const char *engine = string_format("option \"merge-engine\" = \"%s\"", engine_name(rules));
 
+	if (kind == ROW_DELETE && delete_removes_records(rules))
+	{
+		require_removable_records(rules, engine);
+		return;
+	}
 	if (rules->read.engine == ENGINE_FIRST_ROW)
-		refuse_table(rules, kind, engine, "No record can change the first row of a key.", NULL);
+		refuse_table(rules, kind, engine, "No record can change the first row of a key.",
+					 "Delete the row, and insert it again.");
 	if (!rows_show_their_sequence(rules))
 		refuse_table(rules, kind,
 					 rules->has_groups ? "both \"sequence.field\" and a sequence group"
 									   : "\"ignore-retract\" on its \"sequence.field\"",
 					 "A row does not show how new a record must be to change it.", NULL);
-	if (kind != ROW_DELETE)
-		return;
-	if (rules->read.ignore_delete)
+	if (kind == ROW_DELETE && rules->read.ignore_delete)
 		refuse_table(rules, kind, "option \"ignore-delete\"",
 					 "Its readers pass over the records of deletions.", NULL);
-	if (rules->engine && !rules->removes_on_delete && !rules->removes_by_group)
-		refuse_table(rules, kind, engine, "No record can remove one of its rows.",
-					 string_format("Create the table with the option \"%s\".",
-								   rules->has_groups ? IN_SEQUENCE_GROUP
-													 : string_format("%s.remove-record-on-delete",
-																	 engine_name(rules))));
 }
 
 /* The kind of the row that a record makes of another, whose values it stores. */

@@ -4,12 +4,16 @@
  *
  * An INSERT gives its row to the merge engine, as in Spark.  An UPDATE or DELETE
  * needs a record after which the row reads as the statement says; if there is
- * none, these raise FAIL_UNSUPPORTED.  Rows have a value for each column.
+ * none, these raise FAIL_UNSUPPORTED, unless a DELETE can do without one.  Rows
+ * have a value for each column.
  */
 #ifndef PAIMON_ROW_CHANGES_H
 #define PAIMON_ROW_CHANGES_H
 
 #include "table/write/record_rules.h"
+
+/* Whether the engine has no record that deletes a row, so that a key's records must be removed. */
+extern bool delete_removes_records(const RecordRules *rules);
 
 /* Raises if no row of the keyed table can be updated, or deleted. */
 extern void require_changeable_rows(const RecordRules *rules, RowKind kind);

@@ -11,6 +11,7 @@
 
 #include "base/bounds.h"
 #include "base/error.h"
+#include "table/write/buffered_file.h"
 #include "table/write/data_file.h"
 #include "table/write/folding.h"
 
@@ -50,33 +51,6 @@ count_parts(const PendingFile *pending, int level, MergeGuard guard)
 	return count;
 }
 
-static void
-load_rows(RowBuffer *buffer, const DataFile *file)
-{
-	const WriteLayout *layout = buffer->layout;
-	int ncolumns = layout->version->schema->row_type->nfields;
-	Arena *scratch = arena_create("paimon small file");
-	Arena *caller = arena_switch(scratch);
-	BatchReader *reader = data_file_read(layout, file);
-	Value *values = mem_new_array(Value, ncolumns);
-
-	while (batch_next(reader))
-	{
-		for (int row = 0; row < reader->nrows; row++)
-		{
-			RowKind kind = layout->is_keyed
-							   ? VECTOR_AT(int32_t, batch_column(reader, layout->kind_column), row)
-							   : ROW_INSERT;
-
-			for (int i = 0; i < ncolumns; i++)
-				values[i] = vector_get(batch_column(reader, layout->first_value_column + i), row);
-			row_buffer_add(buffer, kind, values);
-		}
-	}
-	arena_switch(caller);
-	arena_delete(scratch);
-}
-
 /* The file is in no chain yet. */
 static PendingFile *
 write_run(PendingFiles *files, Sequences *sequences, const RowBuffer *buffer, const BucketRows *run,
@@ -88,16 +62,7 @@ write_run(PendingFiles *files, Sequences *sequences, const RowBuffer *buffer, co
 	PendingFile *merged = pending_files_add(files, file, model->stamp);
 
 	merged->last_command = model->last_command;
-	data_file_set_keys(file, buffer, run->rows[0], run->rows[run->nrows - 1], files->arena);
-	file->min_sequence = sequences_next(sequences, file, older);
-
-	FileWriter *encoder = data_file_open(layout, file, run->nrows);
-
-	for (int done = 0; done < run->nrows; done += BATCH_ROWS)
-		data_file_append(file, encoder, buffer, run->rows + done,
-						 LESSER(run->nrows - done, BATCH_ROWS));
-	merged->plain_size = encoder->plain_size;
-	data_file_finish(layout, file, encoder, files->arena);
+	merged->plain_size = write_buffered_file(file, buffer, run, sequences, older, files->arena);
 	return merged;
 }
 
@@ -125,7 +90,7 @@ merge_newest(const WriteLayout *layout, PendingFiles *files, Sequences *sequence
 	RowBuffer *buffer = row_buffer_create(layout);
 
 	for (int i = older.count; i < chain.count; i++)
-		load_rows(buffer, chain.items[i]);
+		load_buffered_file(buffer, chain.items[i]);
 
 	BucketRows *rows = mem_new(BucketRows);
 	BucketRowsList runs = {.items = &rows, .count = 1};

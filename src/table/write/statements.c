@@ -12,6 +12,8 @@
 #include "base/error.h"
 #include "table/write/buckets/postponed.h"
 #include "table/write/existing_keys.h"
+#include "table/write/removal/key_removal.h"
+#include "table/write/removal/removal_check.h"
 #include "table/write/row_changes.h"
 
 #define MAX_HELD_BYTES ((size_t) (16 * MIB))
@@ -21,6 +23,7 @@ struct Statements
 	const WriteLayout *layout;
 	const RecordRules *rules;
 	TableWriter *writer;
+	Removals *removals;
 	Arena *arena;
 	KeyShape key;
 	Statement *newest;
@@ -45,14 +48,20 @@ struct Statement
 };
 
 Statements *
-statements_create(const WriteLayout *layout, TableWriter *writer)
+statements_create(const WriteLayout *layout, TableWriter *writer, Removals *removals)
 {
 	const TableSchema *schema = layout->version->schema;
 	Statements *statements = mem_new(Statements);
 
 	*statements = (Statements){
-		layout,			 record_rules_of(layout->version),		 writer,
-		arena_current(), key_shape_of(schema, schema->row_type), .log = key_log_create()};
+		.layout = layout,
+		.rules = record_rules_of(layout->version),
+		.writer = writer,
+		.removals = removals,
+		.arena = arena_current(),
+		.key = key_shape_of(schema, schema->row_type),
+		.log = key_log_create(),
+	};
 	return statements;
 }
 
@@ -66,6 +75,12 @@ static bool
 is_watching(const Statement *statement)
 {
 	return is_changing(statement) || statement->request.skips_taken_keys;
+}
+
+static bool
+removes_records(const Statement *statement)
+{
+	return statement->request.kind == ROW_DELETE && delete_removes_records(statement->table->rules);
 }
 
 static void
@@ -90,8 +105,10 @@ version_with_all_writes(const Statement *statement)
 {
 	const StatementRequest *request = &statement->request;
 	TableVersion *now = version_at(request->version, request->version->snapshot);
+	DataFileList own = table_writer_all_files(statement->table->writer, request->stamp.command);
 
-	now->pending = table_writer_all_files(statement->table->writer, request->stamp.command);
+	now->removed = removals_seen_in(statement->table->removals, now, UINT32_MAX);
+	now->pending = version_remaining_files(now, own);
 	now->pending = table_writer_place(statement->table->writer, now);
 	return now;
 }
@@ -202,6 +219,17 @@ write_checked_rows(Statement *statement)
 				  statement->held.items[i]->values);
 }
 
+/* From the files that will be committed, and not from the copies that a query may read. */
+static void
+remove_held_keys(const Statement *statement)
+{
+	const StatementRequest *request = &statement->request;
+	TableVersion *now = version_at(request->version, request->version->snapshot);
+
+	now->pending = table_writer_all_files(statement->table->writer, request->stamp.command);
+	remove_records_of_keys(statement->table->removals, now, statement->held, request->stamp);
+}
+
 /* A function may have set off the flush, and then caught its error. */
 static void
 require_rows_intact(const Statement *statement)
@@ -222,7 +250,9 @@ flush(Statement *statement)
 	Arena *caller = arena_switch(statement->held_arena);
 
 	statement->is_flushing = true;
-	if (is_changing(statement))
+	if (removes_records(statement))
+		remove_held_keys(statement);
+	else if (is_changing(statement))
 		write_completed_rows(statement);
 	else
 		write_checked_rows(statement);
@@ -294,8 +324,8 @@ take_row(Statement *statement, const Value *old_row, const Value *values, const 
 	Statements *table = statement->table;
 	RowKind kind = request->kind;
 	bool is_alone = table->newest == statement && !statement->older;
-	bool is_held =
-		is_missing || request->replacements || (!old_row && statement_needs_old_rows(statement));
+	bool is_held = is_missing || request->replacements || removes_records(statement) ||
+				   (!old_row && statement_needs_old_rows(statement));
 	bool is_logged = request->may_repeat_rows || request->skips_taken_keys ||
 					 table->nwatching > (int) is_watching(statement);
 
@@ -337,6 +367,12 @@ RowFate
 statement_update(Statement *statement, const Value *old_row, const Value *new_row)
 {
 	return take_row(statement, old_row, new_row, NULL);
+}
+
+void
+statement_write_tracked(Statement *statement, const Value *values, Value row_id)
+{
+	table_writer_add_tracked(statement->table->writer, statement->request.stamp, values, row_id);
 }
 
 void

@@ -10,6 +10,7 @@
 #define PAIMON_STATEMENTS_H
 
 #include "table/write/key_log.h"
+#include "table/write/removal/removals.h"
 #include "table/write/stored_rows.h"
 #include "table/write/table_writer.h"
 
@@ -36,7 +37,8 @@ typedef struct Statements Statements;
 typedef struct Statement Statement;
 
 /* It lives in the arena that is current now. */
-extern Statements *statements_create(const WriteLayout *layout, TableWriter *writer);
+extern Statements *statements_create(const WriteLayout *layout, TableWriter *writer,
+									 Removals *removals);
 
 /*
  * What the request points to must last until the statement ends, or is rolled
@@ -56,6 +58,9 @@ extern bool statement_needs_old_rows(const Statement *statement);
 
 /* As statement_write(), but spares that lookup.  No value of either row is missing. */
 extern RowFate statement_update(Statement *statement, const Value *old_row, const Value *new_row);
+
+/* For an INSERT into an append table: the new version of a tracked row.  Its id may be NULL. */
+extern void statement_write_tracked(Statement *statement, const Value *values, Value row_id);
 
 extern void statement_end(Statement *statement);
 

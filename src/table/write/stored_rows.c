@@ -35,8 +35,8 @@ batch_key(BatchReader *reader, KeyShape shape, int index, Value *room)
 	return binary_row_encode(shape.type, room);
 }
 
-static const DataType *
-with_key(const DataType *columns, const DataType *key_type)
+const DataType *
+type_with_key(const DataType *columns, const DataType *key_type)
 {
 	Field *fields = NULL;
 	int count = 0;
@@ -114,7 +114,7 @@ stored_rows_visit(const TableVersion *version, const DataType *columns, HeldRows
 				  StoredRowVisitor visitor, void *arg)
 {
 	KeyShape in_rows = key_shape_of(version->schema, version->schema->row_type);
-	const DataType *row_type = with_key(columns, in_rows.type);
+	const DataType *row_type = type_with_key(columns, in_rows.type);
 	KeyShape in_scan = key_shape_of(version->schema, row_type);
 	BatchReader *reader =
 		stored_rows_open(version, row_type, predicate_of_rows(rows, in_rows, row_type));

@@ -33,6 +33,9 @@ typedef struct HeldRows
 
 extern KeyShape key_shape_of(const TableSchema *schema, const DataType *row_type);
 
+/* Those columns, and then the rest of the key's. */
+extern const DataType *type_with_key(const DataType *columns, const DataType *key_type);
+
 /* Bytes that tell the row's primary key from all others. */
 extern Bytes row_key(KeyShape shape, const Value *values);
 

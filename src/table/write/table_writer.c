@@ -284,8 +284,9 @@ is_streaming(const TableWriter *writer)
 		   writer->layout->version->schema->partition_keys.count == 0;
 }
 
-void
-table_writer_add(TableWriter *writer, WriteStamp stamp, RowKind kind, const Value *values)
+static inline void
+add_row(TableWriter *writer, WriteStamp stamp, RowKind kind, const Value *values,
+		const Value *row_id)
 {
 	RowBuffer *buffer = writer->buffer;
 
@@ -301,12 +302,26 @@ table_writer_add(TableWriter *writer, WriteStamp stamp, RowKind kind, const Valu
 		row_buffer_borrow(buffer, kind, values);
 	else
 		row_buffer_add(buffer, kind, values);
+	if (writer->layout->row_id_column >= 0)
+		row_buffer_add_row_id(buffer, row_id ? *row_id : NULL_VALUE);
 	span->end++;
 	writer->is_torn = false;
 
 	if (fills_buffer || arena_size(buffer->arena) > writer->budget ||
 		buffer->nrows >= writer->max_rows || (buffer->nrows >= BATCH_ROWS && is_streaming(writer)))
 		drain(writer, stamp.command, true);
+}
+
+void
+table_writer_add(TableWriter *writer, WriteStamp stamp, RowKind kind, const Value *values)
+{
+	add_row(writer, stamp, kind, values, NULL);
+}
+
+void
+table_writer_add_tracked(TableWriter *writer, WriteStamp stamp, const Value *values, Value row_id)
+{
+	add_row(writer, stamp, ROW_INSERT, values, &row_id);
 }
 
 void

@@ -36,6 +36,10 @@ extern void table_writer_guard_merges(TableWriter *writer, MergeGuard guard);
 extern void table_writer_add(TableWriter *writer, WriteStamp stamp, RowKind kind,
 							 const Value *values);
 
+/* Inserts a row that keeps that id.  If it is NULL, the commit gives it one. */
+extern void table_writer_add_tracked(TableWriter *writer, WriteStamp stamp, const Value *values,
+									 Value row_id);
+
 /* Finishes the files of a large statement.  Small ones stay buffered, to share a file. */
 extern void table_writer_end_statement(TableWriter *writer, uint32_t command);
 

@@ -227,6 +227,9 @@ choose_file_type(WriteLayout *layout)
 	layout->first_value_column = count;
 	for (int i = 0; i < schema->row_type->nfields; i++)
 		*array_push(fields, count) = schema->row_type->fields[i];
+	layout->row_id_column = layout->rules.tracks_rows ? count : -1;
+	if (layout->rules.tracks_rows)
+		*array_push(fields, count) = system_field(FIELD_ID_ROW_ID);
 	layout->file_type = type_row(fields, count);
 }
 

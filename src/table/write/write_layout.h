@@ -45,6 +45,7 @@ typedef struct WriteLayout
 	int sequence_column;
 	int kind_column;
 	int first_value_column;
+	int row_id_column; /* after those, if rows are tracked, and NULL in new rows; else -1 */
 
 	int64_t target_file_size;
 	WriteOptions options;

@@ -683,3 +683,21 @@ def test_eight_writers_with_compactions_and_kills(lake, make, connect, options):
             assert rows.get(k) in values, k
     certain = sum(count for (_, kind), count in increments.items() if kind == "certain")
     assert certain <= rows[-1] <= increments.total()
+
+
+@pytest.mark.parametrize("options", [{}, VECTORS, LOOKUP])
+def test_under_a_rest_catalog(db, rest, warehouse, options):
+    db.create_server("lake", warehouse=warehouse.path)
+    db.run("SELECT paimon.create_database('lake', 'db')")
+    table = Table(db, warehouse.path / "db.db/t", options, "k int, v int", ["k"], [], "t")
+    db.run("DROP SERVER lake CASCADE")
+    rest.create_server(db)
+    db.import_schema("db", system_tables="files,snapshots")
+    db.run("INSERT INTO t SELECT g, 0 FROM generate_series(1, 4) g")
+    db.run("UPDATE t SET v = 1 WHERE k > 2")
+    db.run("DELETE FROM t WHERE k = 1")
+    table.compact()
+    assert table.files("record_count") == [(3,)] and table.kinds()[-1] == "COMPACT"
+    db.run("INSERT INTO t VALUES (2, 5)")
+    db.run("SELECT paimon.expire_snapshots('t', retain_max => 1, retain_min => 1)")
+    assert table.rows() == [(2, 5), (3, 1), (4, 1)]

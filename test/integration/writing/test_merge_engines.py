@@ -16,6 +16,7 @@ ROWS = "SELECT id, seq, n, v FROM t ORDER BY id"
 PARTIAL = {"merge-engine": "partial-update"}
 GROUP = PARTIAL | {"fields.seq.sequence-group": "n,v"}
 SUM = {"merge-engine": "aggregation", "fields.n.aggregate-function": "sum"}
+LOOKUP = {"changelog-producer": "lookup"}
 BY_SEQUENCE = {"sequence.field": "seq"}
 
 
@@ -108,7 +109,7 @@ def test_random_statements_match_a_model(lake, create, engine, seed):
     # Nothing may be compacted, since that groups records in a way of its own.
     create(options | {"num-sorted-run.compaction-trigger": "1000", "num-levels": "5"})
     random, model = Random(f"{seed} {engine}"), Model(options, merge)
-    deletes = merge is replace or any("remove-record" in option for option in options)
+    retracts = merge is replace or any("remove-record" in option for option in options)
 
     lake.run("BEGIN; SAVEPOINT s")
     saved = model.records
@@ -131,10 +132,12 @@ def test_random_statements_match_a_model(lake, create, engine, seed):
             assert lake.run("UPDATE t SET n = %s WHERE id = %s", n, key).rowcount == bool(old)
             if old:
                 update(model, key, old, n)
-        elif action < 0.7 and deletes:
+        elif action < 0.7:
             assert lake.run("DELETE FROM t WHERE id = %s", key).rowcount == bool(old)
-            if old:
+            if old and retracts:
                 model.add(key, old, "deleted")
+            elif old:
+                model.records = model.records | {key: []}
         elif action < 0.85:
             assert lake.rows(ROWS) == model.rows()
         elif action < 0.9:
@@ -161,11 +164,11 @@ def update(model, key, old, n):
     ("options", "statement", "reason"),
     [
         ({"merge-engine": "first-row"}, "UPDATE t SET n = 1", 'update .*"first-row"'),
-        ({"merge-engine": "first-row"}, "DELETE FROM t WHERE n > 0", 'delete .*"first-row"'),
+        ({"merge-engine": "first-row"} | LOOKUP, "DELETE FROM t WHERE n > 0", "changelog-producer"),
         ({"ignore-delete": "true"}, "DELETE FROM t WHERE n > 0", '"ignore-delete"'),
-        (PARTIAL, "DELETE FROM t WHERE n > 0", "partial-update.remove-record-on-delete"),
-        (GROUP, "DELETE FROM t WHERE n > 0", "remove-record-on-sequence-group"),
-        (SUM, "DELETE FROM t WHERE n > 0", "aggregation.remove-record-on-delete"),
+        (PARTIAL | LOOKUP, "DELETE FROM t WHERE n > 0", "partial-update.remove-record-on-delete"),
+        (GROUP | LOOKUP, "DELETE FROM t WHERE n > 0", "remove-record-on-sequence-group"),
+        (SUM | LOOKUP, "DELETE FROM t WHERE n > 0", "aggregation.remove-record-on-delete"),
         (PARTIAL, "UPDATE t SET v = NULL", '(?s)column "v".*with null'),
         (BY_SEQUENCE, "UPDATE t SET seq = 4", '(?s)column "seq".*"sequence.field"'),
         (BY_SEQUENCE, "UPDATE t SET seq = NULL", '(?s)column "seq".*"sequence.field"'),
@@ -283,7 +286,7 @@ def test_a_large_buffer_is_sorted_and_keeps_the_order_of_arrival(lake, key):
 
 
 @pytest.mark.parametrize("options", [{"merge-engine": "first-row"}, SUM, {"ignore-delete": "true"}])
-def test_all_rows_can_go_where_single_ones_cannot(lake, create, options):
+def test_all_rows_can_go_where_no_record_deletes_one(lake, create, options):
     create(options)
     for statement in "TRUNCATE t", "DELETE FROM t":
         lake.run("INSERT INTO t VALUES (1, 1, 10, 'old'), (2, 1, 10, 'old')")

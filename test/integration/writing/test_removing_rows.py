@@ -416,3 +416,29 @@ def test_a_subscription_follows(lake, create, options):
         lake.run(statement)
         lake.run("CALL paimon.sync('s')")
         assert lake.rows("TABLE heap ORDER BY 1") == lake.rows("TABLE t ORDER BY 1")
+
+
+def test_a_rollback_does_not_hide_a_change_of_the_same_row(lake, create, connect):
+    """The file's deletion vector ends up as large as it was, but with another row."""
+    create(VECTORS)
+    rival = connect()
+    lake.run("DELETE FROM t WHERE id = 1")
+    lake.run("BEGIN; UPDATE t SET v = 0 WHERE id = 3")
+    rival.run("SELECT paimon.rollback_to('alias', 1)")
+    rival.run("UPDATE t SET v = 9 WHERE id = 3")
+    with pytest.raises(psycopg.errors.SerializationFailure):
+        lake.run("COMMIT")
+    assert lake.rows("SELECT id, v FROM t WHERE id IN (1, 3) ORDER BY 1") == [(1, 1), (3, 9)]
+
+
+@both_ways
+def test_rows_are_changed_in_an_object_store(db, bucket, options):
+    bucket.create_server(db)
+    db.run("CREATE TABLE shape (id int, v int); SELECT paimon.create_database('lake', 'db')")
+    db.run("SELECT paimon.create_table('lake', 'db', 't', 'shape', options => %s)", Jsonb(options))
+    db.import_schema("db")
+    db.run("INSERT INTO t SELECT g, g FROM generate_series(1, 4) g")
+    db.run("DELETE FROM t WHERE id = 1")
+    db.run("UPDATE t SET v = 0 WHERE id > 2; DELETE FROM t WHERE id = 3")
+    assert db.rows("TABLE t ORDER BY 1") == [(2, 2), (4, 0)]
+    assert db.rows("SELECT * FROM paimon.remove_orphan_files('t', now(), dry_run => true)") == []

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/sort.h"
+#include "table/commit/commit_checks.h"
 #include "table/write/buckets/postponed.h"
 #include "table/write/buckets/relocation.h"
 #include "table/write/buckets/rival_rows.h"
@@ -200,6 +201,9 @@ apply_verdicts(const Settlement *settlement, const TableVersion *version)
 
 		if (copies.count == 0)
 			*array_push(files.items, files.count) = file;
+		else if (version->removed && hash_map_get(version->removed, data_file_id(file)))
+			report_conflict(version, "Another commit has given other buckets to keys that this "
+									 "transaction wrote beside one that it has deleted again.");
 		for (int j = 0; j < copies.count; j++)
 		{
 			DataFile *copy = mem_copy(copies.items[j], sizeof(DataFile));

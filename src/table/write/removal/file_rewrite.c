@@ -1,6 +1,6 @@
 /*
  * file_rewrite.c
- *	  Copying the live rows of an append table's files to new files.
+ *	  Copying the live rows, or a keyed table's records, of some files to new files.
  *
  * A tracked row's id and sequence number follow from its file's record, until
  * the row is moved.  From then on they are stored with it, as Java does.
@@ -29,7 +29,7 @@ rewrite_input_add(RewriteInput *input, const DataFile *file, const DeletionRef *
 	*array_push(input->files, input->nfiles) = member;
 }
 
-/* Pending rows get their ids when they are committed. */
+/* Pending rows get their sequence numbers, and any ids that they lack, at the commit. */
 static bool
 keeps_row_ids(const RewriteInput *input)
 {
@@ -43,8 +43,10 @@ rewrite_row_type(const RewriteInput *input)
 	Field *fields = NULL;
 	int count = 0;
 
+	if (input->layout->is_keyed)
+		return record_type_of(input->layout);
 	if (!keeps_row_ids(input))
-		return columns;
+		return input->layout->file_type;
 	for (int i = 0; i < columns->nfields; i++)
 		*array_push(fields, count) = columns->fields[i];
 	*array_push(fields, count) = system_field(FIELD_ID_ROW_ID);
@@ -59,6 +61,7 @@ rewrite_input_open(const RewriteInput *input, const DataType *row_type)
 	SplitList *splits = mem_new(SplitList);
 	TableScan *scan = table_scan_create(&(ScanRequest){
 		.version = version_at(version, version->snapshot),
+		.view = input->layout->is_keyed ? VIEW_AUDIT_LOG : VIEW_ROWS,
 		.row_type = row_type,
 		.counters = mem_new(ScanCounters),
 	});
@@ -69,18 +72,9 @@ rewrite_input_open(const RewriteInput *input, const DataType *row_type)
 	return table_scan_open(scan, split_list_next, splits);
 }
 
-static const StringList *
-field_names(const DataType *row_type)
-{
-	StringList *names = mem_new(StringList);
-
-	for (int i = 0; i < row_type->nfields; i++)
-		string_list_add(names, row_type->fields[i].name);
-	return names;
-}
-
+/* By these bounds, a keyed file keeps its place in level 0, and a tracked one its age. */
 static void
-describe_tracked_files(const RewriteInput *input, DataFileList written)
+keep_sequence_bounds(const RewriteInput *input, DataFileList written)
 {
 	int64_t least = INT64_MAX;
 	int64_t greatest = INT64_MIN;
@@ -96,8 +90,6 @@ describe_tracked_files(const RewriteInput *input, DataFileList written)
 
 		file->min_sequence = least;
 		file->max_sequence = greatest;
-		file->written_columns = field_names(rewrite_row_type(input));
-		file->value_stats_columns = field_names(input->layout->version->schema->row_type);
 		written.items[i] = file;
 	}
 }
@@ -111,19 +103,22 @@ rewrite_rows(const RewriteInput *input, BatchReader *rows, Leftovers *leftovers)
 		.layout = &layout,
 		.partition = first->partition,
 		.bucket = first->bucket,
+		.level = first->level,
 		.source = first->is_pending ? FILE_FROM_APPEND : FILE_FROM_COMPACTION,
 		.first_sequence = first->min_sequence,
+		.expected_rows = layout.is_keyed ? first->row_count : 0,
 		.leftovers = leftovers,
 	};
 
 	/* The rows stay where an earlier number of buckets put them. */
 	layout.total_buckets = first->total_buckets;
-	layout.file_type = rewrite_row_type(input);
+	if (!layout.is_keyed)
+		layout.file_type = rewrite_row_type(input);
 
 	DataFileList written = rolling_write_all(&target, rows);
 
-	if (keeps_row_ids(input))
-		describe_tracked_files(input, written);
+	if (layout.is_keyed || keeps_row_ids(input))
+		keep_sequence_bounds(input, written);
 	return written;
 }
 

@@ -1,6 +1,6 @@
 /*
  * file_rewrite.h
- *	  Copying the live rows of an append table's files to new files.
+ *	  Copying the live rows, or a keyed table's records, of some files to new files.
  */
 #ifndef PAIMON_FILE_REWRITE_H
 #define PAIMON_FILE_REWRITE_H
@@ -21,7 +21,7 @@ typedef struct RewriteInput
 extern void rewrite_input_add(RewriteInput *input, const DataFile *file, const DeletionRef *stored,
 							  const Roaring *removed);
 
-/* The table's columns and, where committed rows are tracked, _ROW_ID and _SEQUENCE_NUMBER. */
+/* The table's columns, and the system fields that must move with a row. */
 extern const DataType *rewrite_row_type(const RewriteInput *input);
 
 /* Those rows, with the row type's fields. */

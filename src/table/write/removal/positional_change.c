@@ -2,14 +2,15 @@
  * positional_change.c
  *	  The UPDATEs and DELETEs that are running on an append table.
  *
- * A new row that keeps some stored values is held back, so that many can be
- * completed in the order of their files, whatever order a join delivers them in.
+ * A new row that keeps some stored values, or its id, is held back, so that many can
+ * be completed in the order of their files, whatever order a join delivers them in.
  */
 #include "table/write/removal/positional_change.h"
 
 #include "base/bounds.h"
 #include "base/error.h"
 #include "base/sort.h"
+#include "scan/system_fields.h"
 #include "table/write/removal/file_rewrite.h"
 
 #define MAX_HELD_BYTES ((size_t) (16 * MIB))
@@ -18,7 +19,7 @@ typedef struct IncompleteRow
 {
 	uint64_t address;
 	Value *values;
-	const bool *is_missing;
+	const bool *is_missing; /* NULL if only the id is */
 } IncompleteRow;
 
 struct PositionalChange
@@ -39,7 +40,7 @@ struct PositionalChange
 	/* The file that was read last stays open, since a plain scan's next rows are further on. */
 	bool *is_read; /* for each of the table's columns: some row has lacked it */
 	Arena *reader_arena;
-	BatchReader *reader; /* has those columns; may be NULL */
+	BatchReader *reader; /* has those columns, and then any _ROW_ID; may be NULL */
 	const AddressedFile *reader_file;
 	uint64_t batch_start; /* the addresses of its current batch */
 	uint64_t batch_end;
@@ -51,12 +52,6 @@ positional_change_begin(PositionalChanges *running, Statements *statements,
 {
 	const TableVersion *version = request->version;
 	WriteLayout *layout = write_layout_of(version);
-
-	if (request->kind != ROW_DELETE && layout->rules.tracks_rows)
-		fail_with(FAIL_UNSUPPORTED, "The new version of a row would not keep its _ROW_ID.",
-				  "Delete the rows and insert them again, or update them with Spark.",
-				  "cannot update Paimon table \"%s\", which has option \"row-tracking.enabled\"",
-				  version_label(version));
 
 	/* Conflicts are found by the removed rows, so the new ones depend on nothing. */
 	WriteStamp stamp = {request->stamp.command, request->stamp.level, NOTHING_READ};
@@ -126,6 +121,8 @@ open_reader(PositionalChange *change, const AddressedFile *file)
 		if (change->is_read[i])
 			*array_push(fields, count) = row_type->fields[i];
 	}
+	if (change->layout->rules.tracks_rows)
+		*array_push(fields, count) = system_field(FIELD_ID_ROW_ID);
 	rewrite_input_add(&input, file->file, NULL, NULL);
 	change->reader = rewrite_input_open(&input, type_row(fields, count));
 	change->reader_file = file;
@@ -159,14 +156,19 @@ complete_and_insert(PositionalChange *change, IncompleteRow *row)
 	seek(change, row->address);
 
 	Arena *caller = arena_switch(change->reader->batch_arena);
+	int position = (int) (row->address - change->batch_start);
+	int read = 0;
 
-	for (int column = 0, read = 0; column < ncolumns; read += change->is_read[column++])
+	for (int column = 0; column < ncolumns; read += change->is_read[column++])
 	{
-		if (row->is_missing[column])
-			row->values[column] = vector_get(batch_column(change->reader, read),
-											 (int) (row->address - change->batch_start));
+		if (row->is_missing && row->is_missing[column])
+			row->values[column] = vector_get(batch_column(change->reader, read), position);
 	}
-	statement_write(change->inserts, row->values, NULL);
+	if (change->layout->rules.tracks_rows)
+		statement_write_tracked(change->inserts, row->values,
+								vector_get(batch_column(change->reader, read), position));
+	else
+		statement_write(change->inserts, row->values, NULL);
 	arena_switch(caller);
 }
 
@@ -212,7 +214,7 @@ hold_row(PositionalChange *change, uint64_t address, const Value *values, const 
 	const DataType *row_type = change->layout->version->schema->row_type;
 
 	require_rows_intact(change);
-	for (int i = 0; i < row_type->nfields; i++)
+	for (int i = 0; is_missing && i < row_type->nfields; i++)
 	{
 		if (is_missing[i] && !change->is_read[i])
 		{
@@ -224,7 +226,7 @@ hold_row(PositionalChange *change, uint64_t address, const Value *values, const 
 	Arena *caller = arena_switch(change->held_arena);
 	IncompleteRow row = {
 		address, value_copy(row_type, value_of_items((Value *) values, row_type->nfields)).items,
-		mem_copy(is_missing, row_type->nfields * sizeof(bool))};
+		is_missing ? mem_copy(is_missing, row_type->nfields * sizeof(bool)) : NULL};
 
 	*array_push(change->held, change->nheld) = row;
 	arena_switch(caller);
@@ -240,7 +242,7 @@ positional_change_row(PositionalChange *change, uint64_t address, const Value *v
 
 	if (fate != FATE_UNCHANGED || change->is_delete)
 		return fate;
-	if (is_missing)
+	if (is_missing || change->layout->rules.tracks_rows)
 		hold_row(change, address, values, is_missing);
 	else
 		statement_write(change->inserts, values, NULL);

@@ -2,8 +2,10 @@
  * removal_check.c
  *	  What a transaction's removals mean for a version of the table.
  *
- * A position means nothing once its file is rewritten, so that is a conflict even
- * if a compaction did it.  A dropped partition survives compactions: their output
+ * A position means nothing once its file is rewritten.  A keyed record is then found
+ * again by its key; for any other row it is a conflict, even if a compaction did it.
+ *
+ * A dropped partition survives compactions: their output
  * is dropped instead.  Rows that others append to it meanwhile stay, as they would
  * in a heap.  Under a primary key they conflict, since they may amend dropped rows.
  */
@@ -12,6 +14,7 @@
 #include "base/error.h"
 #include "spec/deletion_vector.h"
 #include "table/commit/commit_checks.h"
+#include "table/write/removal/key_removal.h"
 
 typedef struct DropState
 {
@@ -27,6 +30,7 @@ typedef struct Check
 	uint32_t command;
 	HashMap *drops;		 /* by partition */
 	ReadPoint disturbed; /* the earliest read among the drops that are */
+	bool has_moved_keys; /* the positions of some removed records no longer hold */
 } Check;
 
 static void
@@ -70,14 +74,18 @@ check_live_file(Check *check, const DataFile *file, HashMap *live)
 	const DeletionRef *stored = check->index ? index_manifest_find(check->index, file) : NULL;
 
 	*hash_map_slot(live, data_file_id(file)) = known;
-
-	/* A vector only grows, so its size tells whether it changed. */
-	if (!stored ||
-		(stored->cardinality == known->stored_deletions && stored->cardinality != NOT_RECORDED))
+	if (!stored)
 		return;
-	if (removal.rows.count > 0)
+
+	/* Only a rollback shrinks a vector, and under a key conflicts.c notices one. */
+	bool has_grown =
+		stored->cardinality != known->stored_deletions || stored->cardinality == NOT_RECORDED;
+
+	if (removal.rows.count > 0 && schema_has_primary_key(check->version->schema))
+		check->has_moved_keys |= has_grown;
+	else if (removal.rows.count > 0)
 		require_rows_present(check, &removal, stored);
-	if (removal.is_whole)
+	if (removal.is_whole && has_grown)
 		disturb(check, file->partition);
 }
 
@@ -95,7 +103,9 @@ check_missing_files(Check *check, const HashMap *live)
 
 		FileRemoval removal = removals_of_file(check->removals, known, check->command);
 
-		if (removal.rows.count > 0)
+		if (removal.rows.count > 0 && schema_has_primary_key(check->version->schema))
+			check->has_moved_keys = true;
+		else if (removal.rows.count > 0)
 			report_conflict(
 				check->version,
 				string_format("Another commit has removed or rewritten data file \"%s\", "
@@ -181,7 +191,8 @@ applied_to(Removals *removals, const TableVersion *version, uint32_t command)
 				   version_index_manifest(version),
 				   command,
 				   drops_before(removals, command),
-				   NOTHING_READ};
+				   NOTHING_READ,
+				   false};
 	BucketList buckets = version_committed_files(version);
 	HashMap *live = hash_map_create(); /* the files that have removals */
 	FileRemovalList result = {0};
@@ -196,6 +207,9 @@ applied_to(Removals *removals, const TableVersion *version, uint32_t command)
 	if (check.disturbed.snapshot != NOTHING_READ.snapshot)
 		require_only_compactions(&check);
 
+	const HashMap *moved =
+		check.has_moved_keys ? find_removed_keys(removals, version, command) : NULL;
+
 	for (int i = 0; i < buckets.count; i++)
 	{
 		const DropState *drop = hash_map_get(check.drops, buckets.items[i]->partition);
@@ -208,6 +222,12 @@ applied_to(Removals *removals, const TableVersion *version, uint32_t command)
 			FileRemoval removal =
 				known ? removals_of_file(removals, known, command) : (FileRemoval){0};
 
+			if (moved)
+			{
+				const Roaring *rows = hash_map_get(moved, data_file_id(file));
+
+				removal.rows = rows ? *rows : (Roaring){0};
+			}
 			removal.file = file;
 			removal.is_whole |= drop && drop->is_disturbed;
 			if (!file_removal_is_empty(&removal))

@@ -23,7 +23,7 @@
 
 typedef struct Rewrite
 {
-	int64_t stored_deletions; /* that it applied */
+	int64_t stored_deletions; /* the size of the file's deletion vector when it was copied */
 	DataFileList files;
 } Rewrite;
 
@@ -37,7 +37,7 @@ struct RemovalCommit
 	HashMap *rewrites;	   /* by the key of the committed file; they serve every attempt */
 };
 
-/* The pending files that are kept, and a run of them that is yet to be written as one. */
+/* The pending files that are kept so far, and the neighbours that will be joined next. */
 typedef struct Sifting
 {
 	RemovalCommit *commit;
@@ -88,7 +88,7 @@ end_run(Sifting *sifting)
 	sifting->run = (RewriteInput){.layout = run->layout};
 }
 
-/* Removals kept the writer from merging small files, so that is made up for here. */
+/* The writer may not merge files from which rows were removed, so small ones are joined here. */
 static void
 settle_file(Sifting *sifting, PendingFile *pending, const Roaring *removed)
 {
@@ -143,8 +143,9 @@ removal_commit_settle(RemovalCommit *commit, PendingFileList files)
 	return sifting.kept;
 }
 
+/* In the latest layout, since a file to which keys have moved may have newer columns. */
 static DataFileList
-rewritten(RemovalCommit *commit, const TableVersion *latest, const FileRemoval *removal,
+rewritten(RemovalCommit *commit, const WriteLayout *latest, const FileRemoval *removal,
 		  const DeletionRef *stored, Leftovers *leftovers)
 {
 	Bytes key = data_file_id(removal->file);
@@ -153,7 +154,7 @@ rewritten(RemovalCommit *commit, const TableVersion *latest, const FileRemoval *
 
 	if (!rewrite)
 	{
-		RewriteInput input = {.layout = commit->layout};
+		RewriteInput input = {.layout = latest};
 
 		rewrite_input_add(&input, removal->file, stored, &removal->rows);
 
@@ -165,9 +166,13 @@ rewritten(RemovalCommit *commit, const TableVersion *latest, const FileRemoval *
 		arena_switch(caller);
 	}
 	else if (stored_deletions != rewrite->stored_deletions || stored_deletions == NOT_RECORDED)
-		report_conflict(latest,
+		report_conflict(latest->version,
 						string_format("Another commit has deleted rows of data file \"%s\".",
 									  removal->file->name));
+
+	/* The file may have changed level since an earlier attempt. */
+	for (int i = 0; i < rewrite->files.count; i++)
+		((DataFile *) rewrite->files.items[i])->level = removal->file->level;
 	return rewrite->files;
 }
 
@@ -209,6 +214,13 @@ empties_file(const FileRemoval *removal, const DeletionRef *stored)
 	return removal->is_whole || left == (stored ? stored->cardinality : 0);
 }
 
+/* A compaction that is looking up a file of level 0 would notice only its replacement. */
+static bool
+takes_vector(const WriteLayout *layout, const DataFile *file)
+{
+	return layout->has_deletion_vectors && (!layout->is_keyed || file->level > 0);
+}
+
 void
 removal_commit_amend(void *arg, const TableVersion *latest, ChangeSet *changes,
 					 Leftovers *leftovers)
@@ -225,7 +237,7 @@ removal_commit_amend(void *arg, const TableVersion *latest, ChangeSet *changes,
 	FileRemovalList removals = removals_applied_to(commit->removals, latest);
 	const IndexManifest *index = version_index_manifest(latest);
 	DeletionIndex *vectors = deletion_index_begin(latest);
-	bool uses_vectors = write_layout_of(latest)->has_deletion_vectors;
+	const WriteLayout *layout = write_layout_of(latest);
 
 	if (removals.count == 0)
 		return;
@@ -237,7 +249,7 @@ removal_commit_amend(void *arg, const TableVersion *latest, ChangeSet *changes,
 		bool is_emptied = empties_file(removal, stored);
 
 		check_interrupts();
-		if (uses_vectors && !is_emptied)
+		if (!is_emptied && takes_vector(layout, removal->file))
 		{
 			deletion_index_add(vectors, removal->file, &removal->rows);
 			continue;
@@ -246,7 +258,7 @@ removal_commit_amend(void *arg, const TableVersion *latest, ChangeSet *changes,
 		deletion_index_forget(vectors, removal->file);
 		if (!is_emptied)
 			data_file_list_add_all(&changes->added,
-								   rewritten(commit, latest, removal, stored, leftovers));
+								   rewritten(commit, layout, removal, stored, leftovers));
 	}
 	deletion_index_write(vectors, changes, &commit->index_files);
 	retire_unused_indexes(commit->removals, latest, changes);

@@ -2,8 +2,8 @@
  * removals.h
  *	  The rows and partitions that a transaction has taken out of a table.
  *
- * A row without a key is known by its address: a number that stands for its file
- * and position until the transaction ends.  Nothing is written before the commit.
+ * A row, or a keyed table's record, is known by its address: a number that stands for
+ * its file and position until the transaction ends.  Nothing is written before the commit.
  */
 #ifndef PAIMON_REMOVALS_H
 #define PAIMON_REMOVALS_H
