@@ -185,3 +185,15 @@ def test_a_rewrite_keeps_a_column_that_was_added_meanwhile(lake, create, connect
     rival.run("SELECT paimon.compact('other.t')")
     lake.run("COMMIT")
     assert rival.rows("TABLE other.t") == [(2, 3, "kept")]
+
+
+def test_own_records_stay_removed_when_their_neighbours_change_buckets(lake, create, connect):
+    create(LAYOUTS["dynamic"], rows=0)
+    lake.run("BEGIN; INSERT INTO t VALUES (1, 1), (2, 1); DELETE FROM t WHERE id = 1")
+    rival = connect()
+    rival.run("INSERT INTO t SELECT generate_series(11, 15), 1")
+    rival.run("INSERT INTO t VALUES (2, 1)")
+    lake.run("SAVEPOINT s")
+    lake.fails("40001", "other buckets", ROWS)
+    lake.run("ROLLBACK TO s; COMMIT")
+    assert lake.rows(ROWS)[:2] == [(2, 2), (11, 1)]
