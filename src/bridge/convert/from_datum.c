@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/htup_details.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
@@ -177,6 +179,13 @@ list_from_array(const DataType *type, ArrayType *array, const ValueConverter *co
 	return list_of(type, items, count);
 }
 
+/* SQL has one NaN, but keys are hashed by their bits, and arithmetic can set a NaN's sign. */
+static Value
+real_value(double number)
+{
+	return value_of_real(isnan(number) ? NAN : number);
+}
+
 /* Inlined, so that a row's values are built in place. */
 static ALWAYS_INLINE Value
 convert_natural(const DataType *type, Datum datum)
@@ -196,9 +205,9 @@ convert_natural(const DataType *type, Datum datum)
 		case TYPE_BIGINT:
 			return value_of_integer(DatumGetInt64(datum));
 		case TYPE_FLOAT:
-			return value_of_real(DatumGetFloat4(datum));
+			return real_value(DatumGetFloat4(datum));
 		case TYPE_DOUBLE:
-			return value_of_real(DatumGetFloat8(datum));
+			return real_value(DatumGetFloat8(datum));
 		case TYPE_DECIMAL:
 			return decimal_from_numeric(type, datum);
 		case TYPE_DATE:

@@ -39,7 +39,9 @@ static const OptionGroup groups[] = {
 	 "primary-key partition bucket-key sequence.field rowkind.field path "
 	 "record-level.time-field fields.default-aggregate-function "
 	 "partial-update.remove-record-on-sequence-group "
-	 "file-index.bloom-filter.columns file-index.bitmap.columns",
+	 "file-index.bloom-filter.columns file-index.bitmap.columns "
+	 "changelog-producer.row-deduplicate-ignore-fields partition.timestamp-pattern "
+	 "partition.timestamp-formatter compaction.small-file-ratio compaction.delete-ratio-threshold",
 	 NULL},
 	{VALUE_BOOLEAN,
 	 "deletion-vectors.enabled deletion-vectors.bitmap64 ignore-delete write-only "
@@ -48,22 +50,32 @@ static const OptionGroup groups[] = {
 	 "aggregation.remove-record-on-delete metastore.partitioned-table "
 	 "partition.legacy-name deletion-vectors.modifiable ignore-update-before "
 	 "alter-column-null-to-not-null.disabled disable-explicit-type-casting "
-	 "add-column-before-partition",
+	 "add-column-before-partition changelog-producer.row-deduplicate "
+	 "compaction.force-rewrite-all-files compaction.force-up-level-0 consumer.changelog-only "
+	 "deletion-vectors.merge-on-read postpone.batch-write-fixed-bucket "
+	 "delete.force-produce-changelog",
 	 NULL},
-	{VALUE_INTEGER, "bucket file.compression.zstd-level commit.max-retries", NULL},
+	{VALUE_INTEGER,
+	 "bucket file.compression.zstd-level commit.max-retries dynamic-bucket.max-buckets "
+	 "compaction.size-ratio compaction.max-size-amplification-percent",
+	 NULL},
 	{VALUE_POSITIVE,
 	 "snapshot.num-retained.min snapshot.num-retained.max "
 	 "changelog.num-retained.min changelog.num-retained.max num-levels "
 	 "num-sorted-run.compaction-trigger num-sorted-run.stop-trigger "
-	 "full-compaction.delta-commits manifest.merge-min-count dynamic-bucket.initial-buckets",
+	 "full-compaction.delta-commits manifest.merge-min-count dynamic-bucket.initial-buckets "
+	 "dynamic-bucket.target-row-num postpone.default-bucket-num compaction.min.file-num "
+	 "snapshot.expire.limit partition.expiration-max-num",
 	 NULL},
 	{VALUE_SIZE,
 	 "target-file-size file.block-size write-buffer-size manifest.target-file-size "
-	 "source.split.target-size",
+	 "source.split.target-size compaction.total-size-threshold "
+	 "compaction.incremental-size-threshold",
 	 NULL},
 	{VALUE_DURATION,
 	 "snapshot.time-retained changelog.time-retained tag.default-time-retained "
-	 "partition.expiration-time consumer.expiration-time record-level.expire-time",
+	 "partition.expiration-time consumer.expiration-time record-level.expire-time "
+	 "compaction.optimization-interval partition.expiration-check-interval",
 	 NULL},
 	{VALUE_CHOICE, "type", "table"},
 	{VALUE_CHOICE, "file.format", "parquet orc avro"},
@@ -71,6 +83,7 @@ static const OptionGroup groups[] = {
 	{VALUE_CHOICE, "file.compression", "zstd snappy lz4 gzip zlib deflate none uncompressed"},
 	{VALUE_CHOICE, "merge-engine", "deduplicate partial-update aggregation first-row"},
 	{VALUE_CHOICE, "changelog-producer", "none input full-compaction lookup"},
+	{VALUE_CHOICE, "partition.expiration-strategy", "values-time update-time custom"},
 	{VALUE_CHOICE, "bucket-function.type", "default mod hive"},
 	{VALUE_CHOICE, "sequence.field.sort-order", "ascending descending"},
 };

@@ -399,3 +399,12 @@ def test_rows_lost_inside_a_savepoint_doom_the_transaction(db, create, warehouse
     db.run("ROLLBACK TO a")
     db.fails("58030", "were lost", "COMMIT")
     assert db.rows(ROWS) == []
+
+
+@pytest.mark.parametrize("type_", ["FLOAT", "DOUBLE"])
+@pytest.mark.parametrize("buckets", ["-1", "7"])
+def test_every_nan_is_one_key(db, create, type_, buckets):
+    create({"id": f"{type_} NOT NULL", "v": "STRING"}, ["id"], options={"bucket": buckets})
+    db.run("INSERT INTO t VALUES ('NaN', 'old')")
+    db.run("INSERT INTO t VALUES (-('NaN'::float8), 'new')")
+    assert db.column("SELECT v FROM t") == ["new"]
