@@ -64,6 +64,12 @@ temp_file_read(TempFile *file, int64_t offset, void *target, size_t length)
 		fail(FAIL_IO, "could not read from a temporary file: %s", strerror(errno));
 }
 
+const char *
+temp_file_path(const TempFile *file)
+{
+	return FilePathName(file->file);
+}
+
 void
 temp_file_close(TempFile *file)
 {

@@ -19,6 +19,7 @@ extern TempFile *temp_file_create_in_arena(void);
 /* Returns the offset at which the bytes begin. */
 extern int64_t temp_file_append(TempFile *file, Bytes bytes);
 extern void temp_file_read(TempFile *file, int64_t offset, void *target, size_t length);
+extern const char *temp_file_path(const TempFile *file);
 extern void temp_file_close(TempFile *file);
 
 #endif /* PAIMON_TEMP_FILE_H */

@@ -397,7 +397,10 @@ uses_host_credentials(const Property *setting)
 {
 	return (string_equal(setting->key, "credential_chain") &&
 			string_equal(setting->value, "true")) ||
-		   (string_equal(setting->key, "dlf_token_loader") && string_equal(setting->value, "ecs"));
+		   (string_equal(setting->key, "dlf_token_loader") &&
+			string_equal(setting->value, "ecs")) ||
+		   (string_equal(setting->key, "hdfs_authentication") &&
+			string_equal(setting->value, "kerberos"));
 }
 
 void

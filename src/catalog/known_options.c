@@ -12,6 +12,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "catalog/metastore/address.h"
+#include "io/hdfs/hdfs_addresses.h"
 #include "io/uri.h"
 
 #define ON_VERSION (ON_TABLE | ON_IMPORT)
@@ -92,6 +93,13 @@ static const KnownOption known_options[] = {
 	 .max = MILLIS_PER_DAY},
 	{"s3_assumed_role_sts_endpoint", ON_SERVER, .kind = OPTION_URL},
 	{"s3_assumed_role_sts_endpoint_region", ON_SERVER, .kind = OPTION_TEXT},
+
+	/* HDFS */
+	{HDFS_ADDRESSES_OPTION, ON_SERVER, .kind = OPTION_HDFS_ADDRESSES},
+	{"hdfs_authentication", ON_SERVER, OPTION_CHOICE, "hadoop_security_authentication",
+	 .choices = "simple kerberos"},
+	{"hdfs_user", ON_SERVER | ON_MAPPING, OPTION_TEXT, .aliases = "hadoop_user_name"},
+	{"hdfs_delegation_token", ON_MAPPING, .kind = OPTION_SECRET},
 
 	/* The network */
 	{"connect_timeout", ON_SERVER, OPTION_DURATION, .min = 1, .max = MILLIS_PER_DAY},
@@ -369,6 +377,17 @@ read_locations(const char *spelling, const char *value)
 	return string_list_join(locations, ",");
 }
 
+static const char *
+read_hdfs_addresses(const char *spelling, const char *value)
+{
+	Properties addresses;
+	const char *problem = hdfs_addresses_parse(value, &addresses);
+
+	if (problem)
+		reject(spelling, strpbrk(value, "@?") ? NULL : value, problem);
+	return value;
+}
+
 bool
 shard_parse(const char *value, int *shard, int *nshards)
 {
@@ -444,6 +463,8 @@ known_option_read(const KnownOption *option, const char *spelling, const char *v
 			return uri_format(read_location(spelling, value));
 		case OPTION_LOCATIONS:
 			return read_locations(spelling, value);
+		case OPTION_HDFS_ADDRESSES:
+			return read_hdfs_addresses(spelling, value);
 		case OPTION_SHARD:
 			return read_shard(spelling, value);
 		case OPTION_FILE:

@@ -37,6 +37,7 @@ typedef enum OptionKind
 	OPTION_LOCATIONS,
 	OPTION_FILE, /* on the database server */
 	OPTION_TIMESTAMP,
+	OPTION_HDFS_ADDRESSES,
 	OPTION_SHARD,
 	OPTION_IGNORED, /* tunes other engines */
 } OptionKind;

@@ -66,7 +66,7 @@ catalog_require_atomic_commits(const CatalogTable *table)
 	const char *scope = table->catalog->config.cache_scope;
 	const char *key = string_format("probe %s", table->dir.root);
 
-	if (catalog_arbitrates(table) || uri_parse(table->dir.root).scheme == SCHEME_FILE ||
+	if (catalog_arbitrates(table) || file_creation_is_atomic(table->dir.root) ||
 		reply_cache_get(scope, key))
 		return;
 	catalog_probe_store(table);

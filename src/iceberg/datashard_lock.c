@@ -155,7 +155,7 @@ datashard_lock_run(FileIO *io, const char *table_directory,
 
 	lock->io = io;
 	lock->uri = uri_join(table_directory, LOCK_PATH);
-	if (uri_parse(lock->uri).scheme != SCHEME_FILE)
+	if (!file_is_local(lock->uri))
 	{
 		lock->io = file_io_with_time_limit(io, REQUEST_MILLIS);
 		lock->id = random_uuid();

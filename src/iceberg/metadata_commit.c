@@ -353,7 +353,7 @@ publish_datashard(void *arg, DataShardLock *lock)
 
 	Bytes document = next_document(commit);
 	const char *hint = string_format("%" PRId64, commit->version);
-	bool is_local = uri_parse(commit->directory).scheme == SCHEME_FILE;
+	bool is_local = file_is_local(commit->directory);
 
 	/*
 	 * A file of that name is a leftover.  On an object store, though, its writer may

@@ -186,6 +186,11 @@ location_spellings(const char *location)
 	string_list_add(&spellings, uri_format(uri));
 	if (uri.scheme == SCHEME_FILE && (uri.path = resolve_links(uri.path)) != NULL)
 		string_list_add(&spellings, uri.path);
+	if (uri.scheme == SCHEME_HDFS && uri.authority[0])
+	{
+		uri.authority = "";
+		string_list_add(&spellings, uri_format(uri));
+	}
 	return spellings;
 }
 
@@ -269,6 +274,7 @@ is_admitted(Location *location, Intent intent)
 			return admit_local(location, intent);
 		case SCHEME_S3:
 		case SCHEME_OSS:
+		case SCHEME_HDFS:
 			return !io->confines_buckets || lies_inside(io->roots, location->uri);
 		case SCHEME_HTTP:
 		case SCHEME_HTTPS:
@@ -301,8 +307,27 @@ location_admit(FileIO *io, const char *text, Intent intent)
 	return location;
 }
 
+const Location *
+location_child(const Location *directory, const char *name)
+{
+	Location *child = mem_copy(directory, sizeof(Location));
+
+	child->uri.path = uri_join(directory->uri.path, name);
+	child->text = uri_join(directory->text, name);
+	return child;
+}
+
 void
 file_io_require_allowed(FileIO *io, const char *uri)
 {
 	location_admit(io, uri, INTENT_READ);
+}
+
+const char *
+file_io_credential_source(FileIO *io, const char *uri)
+{
+	const Location *location = location_admit(io, uri, INTENT_READ);
+	const Store *store = store_of(location);
+
+	return store->credential_source ? store->credential_source(location) : NULL;
 }

@@ -9,6 +9,7 @@
  *	credential_chain;
  *	fs_oss_endpoint, fs_oss_region, fs_oss_sld_enabled (path style),
  *	fs_oss_access_key_id, fs_oss_access_key_secret, fs_oss_security_token;
+ *	hdfs_web_addresses, hdfs_authentication, hdfs_user, hdfs_delegation_token;
  *	allowed_locations;
  *	connect_timeout, request_timeout, max_retries, max_requests, ca_file.
  */
@@ -73,7 +74,10 @@ extern void file_io_require_writable(const FileIO *io);
 /* Raises unless the location is one that may be read.  Makes no request to it. */
 extern void file_io_require_allowed(FileIO *io, const char *uri);
 
-/* For comparing locations: the plain spelling, and of a local path also that without links. */
+/*
+ * For comparing locations: the plain spelling; of a local path also that without
+ * links; and on HDFS, whose clusters have several names, also that without one.
+ */
 extern StringList location_spellings(const char *location);
 
 /*

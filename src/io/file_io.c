@@ -9,21 +9,27 @@
 #include "base/text.h"
 #include "io/store.h"
 
+static const Store *const stores[] = {
+	[SCHEME_FILE] = &local_store, [SCHEME_S3] = &object_store, [SCHEME_OSS] = &object_store,
+	[SCHEME_HTTP] = &web_store,	  [SCHEME_HTTPS] = &web_store, [SCHEME_HDFS] = &hdfs_store,
+};
+
 const Store *
 store_of(const Location *location)
 {
-	static const Store *const stores[] = {
-		[SCHEME_FILE] = &local_store, [SCHEME_S3] = &object_store, [SCHEME_OSS] = &object_store,
-		[SCHEME_HTTP] = &web_store,	  [SCHEME_HTTPS] = &web_store,
-	};
-
 	return stores[location->uri.scheme];
 }
 
 bool
 file_is_local(const char *uri)
 {
-	return uri_parse(uri).scheme == SCHEME_FILE;
+	return stores[uri_parse(uri).scheme]->is_local;
+}
+
+bool
+file_creation_is_atomic(const char *uri)
+{
+	return stores[uri_parse(uri).scheme]->creates_atomically;
 }
 
 void
@@ -158,25 +164,18 @@ file_delete_once(FileIO *io, const char *uri)
 void
 file_delete_group(FileIO *io, const char **uris, int count)
 {
-	const Location *objects[DELETIONS_AT_ONCE];
-	const Location *locals[DELETIONS_AT_ONCE];
-	int nobjects = 0;
-	int nlocals = 0;
+	const Location *locations[DELETIONS_AT_ONCE];
 
 	for (int i = 0; i < count; i++)
+		locations[i] = location_admit(io, uris[i], INTENT_WRITE);
+	for (int first = 0, end = 0; first < count; first = end)
 	{
-		const Location *location = location_admit(io, uris[i], INTENT_WRITE);
-		const Store *store = store_of(location);
+		const Store *store = store_of(locations[first]);
 
-		if (store == &object_store)
-			objects[nobjects++] = location;
-		else if (store == &local_store)
-			locals[nlocals++] = location;
-		else
-			store->remove(location, false);
+		while (end < count && store_of(locations[end]) == store)
+			end++;
+		store->remove_group(locations + first, end - first);
 	}
-	local_remove_group(locals, nlocals);
-	object_remove_group(objects, nobjects);
 }
 
 bool

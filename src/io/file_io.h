@@ -59,6 +59,9 @@ struct InputFile
 /* Whether it is on this machine's disks, where nothing is gained by fetching ahead. */
 extern bool file_is_local(const char *uri);
 
+/* Whether its store is sure to honour WRITE_NEW.  Some that speak S3 do not. */
+extern bool file_creation_is_atomic(const char *uri);
+
 /*
  * Passing the size, where a manifest gives it, saves a request.  A missing
  * file is FAIL_MISSING_FILE, here or at the first read.
@@ -126,7 +129,7 @@ extern bool file_delete_once(FileIO *io, const char *uri);
 
 #define DELETIONS_AT_ONCE 64
 
-/* Up to that many files, which need not exist.  An object store gets the requests side by side. */
+/* Up to that many files, which need not exist.  A remote store gets the requests side by side. */
 extern void file_delete_group(FileIO *io, const char **uris, int count);
 
 /* With its parents; false if it exists.  An object store gets an empty marker object. */
@@ -141,7 +144,7 @@ extern void file_delete_tree(FileIO *io, const char *uri, StringList spared);
 
 /*
  * Gives a directory another name in the same parent, atomically; false if a
- * file, or a directory that is not empty, has that name.  Only a local store can.
+ * file, or a directory that is not empty, has that name.  An object store cannot.
  */
 extern bool file_rename_directory(FileIO *io, const char *uri, const char *new_uri);
 

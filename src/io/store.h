@@ -45,6 +45,9 @@ typedef enum Intent
 /* The only way to get a Location.  Raises if the policy forbids it. */
 extern Location *location_admit(FileIO *io, const char *text, Intent intent);
 
+/* An entry of a directory, by a name that its listing gave. */
+extern const Location *location_child(const Location *directory, const char *name);
+
 /* Whether a local path, once its links are followed, lies inside the allowed locations. */
 extern bool local_path_is_allowed(FileIO *io, const char *path);
 
@@ -63,25 +66,30 @@ struct OutputFile
 /* As in file_io.h, but that the caller sorts a listing and fills in what follows from names. */
 typedef struct Store
 {
+	bool is_local;
+	bool creates_atomically; /* WRITE_NEW can be relied on, without a probe */
+
 	InputFile *(*open)(const Location *location, int64_t size);
 	bool (*try_load)(const Location *location, Bytes *contents);
 	bool (*stat)(const Location *location, FileStatus *status);
 	FileList (*list)(const Location *location);
 	OutputFile *(*create)(const Location *location, WriteMode mode);
 	bool (*remove)(const Location *location, bool at_most_once);
+	void (*remove_group)(const Location **locations, int count);
 	bool (*create_directory)(const Location *location);
 	void (*remove_tree)(const Location *location, StringList spared);
 	bool (*rename_directory)(const Location *location, const Location *target); /* may be NULL */
+	const char *(*credential_source)(const Location *location);					/* may be NULL */
 } Store;
 
 extern const Store local_store;
 extern const Store object_store;
+extern const Store hdfs_store;
 extern const Store web_store; /* cannot create or remove */
 
 extern const Store *store_of(const Location *location);
 
 /* In local_tree.c and object_tree.c. */
-extern void local_remove_group(const Location **locations, int count);
 extern void local_remove_tree(const Location *location, StringList spared);
 extern bool object_create_directory(const Location *location);
 extern void object_remove_group(const Location **locations, int count);

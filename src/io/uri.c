@@ -21,11 +21,11 @@ typedef struct SchemeName
 /* The first name of a scheme is its usual one. */
 static const SchemeName scheme_names[] = {
 	{"file", SCHEME_FILE}, {"s3", SCHEME_S3},	  {"s3a", SCHEME_S3},	   {"s3n", SCHEME_S3},
-	{"oss", SCHEME_OSS},   {"http", SCHEME_HTTP}, {"https", SCHEME_HTTPS},
+	{"oss", SCHEME_OSS},   {"http", SCHEME_HTTP}, {"https", SCHEME_HTTPS}, {"hdfs", SCHEME_HDFS},
 };
 
 static const char unknown_scheme[] =
-	"The supported schemes are file, s3, s3a, s3n, oss, http and https.";
+	"The supported schemes are file, s3, s3a, s3n, oss, hdfs, http and https.";
 
 static bool
 is_alphanumeric_or(char c, const char *others)
@@ -170,6 +170,21 @@ parse_url(const char *text, Uri *uri)
 	return hides_parent_segment(uri->path) ? "The path holds a disguised \"..\"." : NULL;
 }
 
+/* Takes what follows the colon.  The cluster keeps its spelling, and may be left out. */
+static const char *
+parse_hdfs(const char *text, Uri *uri)
+{
+	const char *authority = string_after(text, "//");
+	size_t length = authority ? span_of(authority, "-._:[]") : 0;
+	const char *path = authority ? authority + length : text;
+
+	if (path[0] != '/' && !(authority && path[0] == '\0'))
+		return "An HDFS file is named as in hdfs://cluster/x or hdfs:///x.";
+	uri->authority = authority ? prefix_of(authority, length) : "";
+	uri->path = simplify_path(path);
+	return NULL;
+}
+
 /* Takes what follows the colon. */
 static const char *
 parse_after_scheme(const char *text, Uri *uri)
@@ -185,6 +200,8 @@ parse_after_scheme(const char *text, Uri *uri)
 		uri->path = simplify_path(text);
 		return NULL;
 	}
+	if (uri->scheme == SCHEME_HDFS)
+		return parse_hdfs(text, uri);
 	if (authority == NULL)
 		return "The scheme must be followed by \"://\".";
 	if (uri->scheme == SCHEME_HTTP || uri->scheme == SCHEME_HTTPS)
@@ -256,8 +273,8 @@ uri_format(Uri uri)
 	while (entry->scheme != uri.scheme)
 		entry++;
 	return string_format("%s://%s%s%s%s", entry->name, uri.authority,
-						 uri.path[1] || uri.query ? uri.path : "", uri.query ? "?" : "",
-						 uri.query ? uri.query : "");
+						 uri.path[1] || uri.query || !uri.authority[0] ? uri.path : "",
+						 uri.query ? "?" : "", uri.query ? uri.query : "");
 }
 
 char *
@@ -323,7 +340,7 @@ uri_redact(const char *location)
 	size_t authority_end = strcspn(rest, "/");
 
 	/* In the old form s3n://key:secret@bucket, the secret may hold slashes. */
-	if (!is_url && memchr(rest, ':', authority_end))
+	if (!is_url && !string_equal_any_case(scheme, "hdfs") && memchr(rest, ':', authority_end))
 		authority_end = strlen(rest);
 
 	const char *user = prefix_of(rest, authority_end);

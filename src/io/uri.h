@@ -17,12 +17,13 @@ typedef enum UriScheme
 	SCHEME_OSS,
 	SCHEME_HTTP,
 	SCHEME_HTTPS,
+	SCHEME_HDFS,
 } UriScheme;
 
 typedef struct Uri
 {
 	UriScheme scheme;
-	const char *authority; /* a bucket; a host and any unusual port; "" for a local file */
+	const char *authority; /* a bucket, a cluster, or a host and any unusual port; may be "" */
 	const char *path;	   /* starts with a slash; no ".", ".." or empty segment */
 	const char *query;	   /* of a URL, without the "?"; else NULL */
 	bool has_final_slash;  /* of a URL, to whose server it may matter; the path lacks it */

@@ -4,8 +4,8 @@ A proxy adds 30 ms to every request. The ratio is the time of a cold two-column 
 its requests would take one after another; the target is at most 0.25.
 
 Then the disk cache is turned on. A repeated scan in a new connection must fetch no cached file.
-Its ratio is its time divided by that of the same scan of local files plus the latency of the
-requests that remain, which find the snapshot; the target is at most 1.2.
+Its ratio is its time divided by that of the same scan of local files plus the time for which
+the store was answering the requests that remain, which find the snapshot. The target is 1.2.
 """
 
 import os
@@ -33,6 +33,27 @@ LONG_FILES, LONG_ROWS = 10, 1_000_000
 COLUMNS = [("part", pa.int32()), ("id", pa.int64()), ("filler", pa.binary()), ("n", pa.int64())]
 
 
+class TimedProxy(Proxy):
+    """Adds up the seconds during which it has a request, so those side by side count once."""
+
+    def __init__(self, upstream):
+        super().__init__(upstream)
+        self.spans = []
+
+    def receive(self, request):
+        start = time.perf_counter()
+        reply = super().receive(request)
+        self.spans.append((start, time.perf_counter()))
+        return reply
+
+    def busy_seconds(self):
+        total = reached = 0
+        for start, end in sorted(self.spans):
+            total += max(0, end - max(start, reached))
+            reached = max(reached, end)
+        return total
+
+
 def write_table(warehouse, name, rows_per_file):
     """Returns the sum of either column."""
     options = {"manifest.merge-min-count": str(2 * MANIFESTS)}
@@ -48,6 +69,7 @@ def write_table(warehouse, name, rows_per_file):
 def time_cold_scan(cluster, database, proxy, name, total):
     with cluster.connect(database) as db:
         proxy.requests.clear()
+        proxy.spans.clear()
         start = time.perf_counter()
         assert db.row(f"SELECT sum(id), sum(n) FROM {name}") == (total, total)
         return time.perf_counter() - start
@@ -69,25 +91,25 @@ def write_long_table(warehouse):
 def compare_cached_scans(cluster, database, proxy, totals):
     with cluster.connect() as db:
         db.run(f"ALTER DATABASE {database} SET paimon_fdw.file_cache_size = '2GB'")
-    print("\ntable  filling   cached    local  requests  ratio")
+    print("\ntable  filling   cached    local  requests  their time  ratio")
     for name, total in totals.items():
         filling = time_cold_scan(cluster, database, proxy, name, total)
-        runs = {f"local.{name}": [], name: []}
+        runs = []
         for _ in range(CACHED_RUNS):
-            for table, seconds in runs.items():
-                seconds.append(time_cold_scan(cluster, database, proxy, table, total))
+            local = time_cold_scan(cluster, database, proxy, f"local.{name}", total)
+            cached = time_cold_scan(cluster, database, proxy, name, total)
             assert not proxy.seen("/data-|/manifest-")
-        local, cached = map(statistics.median, runs.values())
-        requests = len(proxy.requests)
+            runs.append((cached, local, proxy.busy_seconds()))
+        cached, local, waiting = map(statistics.median, zip(*runs, strict=True))
         print(
-            f"{name:5}  {filling:5.2f} s  {cached:5.3f} s  {local:5.3f} s  {requests:8}"
-            f"  {cached / (local + requests * LATENCY):5.2f}"
+            f"{name:5}  {filling:5.2f} s  {cached:5.3f} s  {local:5.3f} s  {len(proxy.requests):8}"
+            f"  {waiting:8.3f} s  {cached / (local + waiting):5.2f}"
         )
 
 
 def main():
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
-    with Cluster() as cluster, S3Server() as s3, Proxy(s3.url) as proxy:
+    with Cluster() as cluster, S3Server() as s3, TimedProxy(s3.url) as proxy:
         warehouse, bucket = Warehouse(cluster.new_directory()), s3.new_bucket()
         totals = {name: write_table(warehouse, name, n) for name, n in ROWS_PER_FILE.items()}
         long_total = write_long_table(warehouse)

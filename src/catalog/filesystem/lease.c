@@ -192,7 +192,7 @@ lease_begin_write(void)
 	if (clock_millis() - lease.acquired_millis > WORKING_MILLIS)
 		fail_with(FAIL_CONFLICT, "Nothing was changed.", "Try again.",
 				  "the storage was too slow for a change to be made safely");
-	lease.is_write_in_doubt = uri_parse(lease.uri).scheme != SCHEME_FILE;
+	lease.is_write_in_doubt = !file_is_local(lease.uri);
 	return lease.time_limited_io;
 }
 

@@ -354,6 +354,12 @@ plan_retry(HttpCall *call)
 {
 	const HttpRequest *request = &call->request;
 	const HttpReply *reply = call->result.reply;
+
+	if (request->reroute && (reply || call->result.end == TRANSFER_BROKEN) &&
+		request->reroute(reply, !(request->at_most_once && server_may_have_acted(&call->result)),
+						 request->arg))
+		return 0;
+
 	bool is_wanted = reply && request->wants_retry && request->wants_retry(reply, request->arg);
 
 	if (is_wanted && call->free_retries < FREE_RETRIES)

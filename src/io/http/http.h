@@ -3,7 +3,7 @@
  *	  The one HTTP client.
  *
  * Connections are kept for the life of the process.  Every wait can be
- * cancelled, and moves all started calls along.  Redirects are never followed.
+ * cancelled, and moves all started calls along.  Only a caller follows redirects.
  * No message or log line shows a header, a body, or a URL's query.
  *
  * While interrupts are held, as when a transaction aborts, a call is not retried
@@ -56,6 +56,8 @@ struct HttpRequest
 	const char *url;	/* sent as it is, so already escaped */
 	Properties headers; /* a control character in one is FAIL_BAD_ARGUMENT */
 	Bytes body;
+	const char *body_path;	 /* a file of ours to send instead; the body gives only its length */
+	bool negotiates;		 /* authenticates by SPNEGO, with the host's Kerberos credentials */
 	int64_t max_reply_bytes; /* 0 for MAX_METADATA_BYTES; more is FAIL_LIMIT */
 
 	/* A body that just ends with its connection, and so may be cut short, counts as broken. */
@@ -89,6 +91,13 @@ struct HttpRequest
 	 * first two are made at once, and are not counted against max_retries.
 	 */
 	bool (*wants_retry)(const HttpReply *reply, void *arg);
+
+	/*
+	 * Optional.  Sees every attempt first, without a reply if it broke, and must not
+	 * fail.  True says that prepare() has another address to try, which is then done at
+	 * once and is not counted as a retry.  may_repeat is false if at_most_once forbids it.
+	 */
+	bool (*reroute)(const HttpReply *reply, bool may_repeat, void *arg);
 	void *arg;
 
 	/* Optional.  Whether a reply that is retried says what 429 and 503 do, and deserves patience.

@@ -56,6 +56,7 @@ struct Transfer
 	struct curl_slist *header_list;
 	bool is_running;
 	bool runs_on_release;
+	FILE *body_file;
 
 	Received headers;
 	size_t header_bytes; /* counts interim replies too */
@@ -233,6 +234,8 @@ release_transfer(void *arg)
 	leave_multi(transfer);
 	curl_easy_cleanup(transfer->handle);
 	curl_slist_free_all(transfer->header_list);
+	if (transfer->body_file)
+		fclose(transfer->body_file);
 	free(transfer->headers.data);
 	free(transfer->body.data);
 }
@@ -298,6 +301,21 @@ set_headers(Transfer *transfer)
 	set_option(transfer, CURLOPT_USERAGENT, "paimon_fdw");
 }
 
+/* libcurl reads and rewinds the file by itself. */
+static void
+set_body_file(Transfer *transfer)
+{
+	const HttpRequest *request = transfer->request;
+
+	transfer->body_file = fopen(request->body_path, "rbe");
+	if (transfer->body_file == NULL)
+		fail(FAIL_IO, "could not open temporary file \"%s\": %s", request->body_path,
+			 strerror(errno));
+	set_option(transfer, CURLOPT_UPLOAD, 1L);
+	set_option(transfer, CURLOPT_READDATA, transfer->body_file);
+	set_option(transfer, CURLOPT_INFILESIZE_LARGE, (curl_off_t) request->body.length);
+}
+
 static void
 set_method(Transfer *transfer)
 {
@@ -311,7 +329,9 @@ set_method(Transfer *transfer)
 		set_option(transfer, CURLOPT_DEBUGFUNCTION, trace_sending);
 		set_option(transfer, CURLOPT_DEBUGDATA, transfer);
 		set_option(transfer, CURLOPT_VERBOSE, 1L);
-		if (request->body.length > 0 || !string_equal(request->method, "DELETE"))
+		if (request->body_path)
+			set_body_file(transfer);
+		else if (request->body.length > 0 || !string_equal(request->method, "DELETE"))
 		{
 			set_option(transfer, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t) request->body.length);
 			set_option(transfer, CURLOPT_POSTFIELDS,
@@ -347,6 +367,13 @@ set_connection(Transfer *transfer)
 	set_option(transfer, CURLOPT_FRESH_CONNECT, (long) request->at_most_once);
 	set_option(transfer, CURLOPT_FORBID_REUSE, (long) request->at_most_once);
 
+	if (request->negotiates)
+	{
+		if (curl_easy_setopt(transfer->handle, CURLOPT_HTTPAUTH, (long) CURLAUTH_NEGOTIATE) !=
+			CURLE_OK)
+			fail(FAIL_UNSUPPORTED, "this server's libcurl does not support Kerberos");
+		set_option(transfer, CURLOPT_USERPWD, ":");
+	}
 	if (settings->bypass_proxy || url_is_loopback(request->url))
 		set_option(transfer, CURLOPT_PROXY, "");
 	if (settings->ca_file)

@@ -363,7 +363,7 @@ local_remove(const Location *location, bool at_most_once)
 }
 
 /* A directory is synchronized once for each run of its files. */
-void
+static void
 local_remove_group(const Location **locations, int count)
 {
 	bool has_changed = false;
@@ -411,12 +411,15 @@ local_rename_directory(const Location *location, const Location *target)
 }
 
 const Store local_store = {
+	.is_local = true,
+	.creates_atomically = true,
 	.open = local_open,
 	.try_load = local_try_load,
 	.stat = local_stat,
 	.list = local_list,
 	.create = local_create,
 	.remove = local_remove,
+	.remove_group = local_remove_group,
 	.create_directory = local_create_directory,
 	.remove_tree = local_remove_tree,
 	.rename_directory = local_rename_directory,

@@ -278,13 +278,3 @@ endpoint_creation_headers(const Location *location)
 
 	return object_creation_headers(location->uri, &layers.lent, &location->io->options);
 }
-
-const char *
-file_io_credential_source(FileIO *io, const char *uri)
-{
-	const Location *location = location_admit(io, uri, INTENT_READ);
-
-	if (location->uri.scheme != SCHEME_S3 && location->uri.scheme != SCHEME_OSS)
-		return NULL;
-	return endpoint_resolve(location, NULL).credentials.source;
-}

@@ -245,6 +245,12 @@ object_remove(const Location *location, bool at_most_once)
 	return true;
 }
 
+static const char *
+object_credential_source(const Location *location)
+{
+	return endpoint_resolve(location, NULL).credentials.source;
+}
+
 const Store object_store = {
 	.open = object_open,
 	.try_load = object_try_load,
@@ -252,6 +258,8 @@ const Store object_store = {
 	.list = object_list,
 	.create = object_create,
 	.remove = object_remove,
+	.remove_group = object_remove_group,
 	.create_directory = object_create_directory,
 	.remove_tree = object_remove_tree,
+	.credential_source = object_credential_source,
 };

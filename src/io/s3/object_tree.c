@@ -36,16 +36,6 @@ object_create_directory(const Location *location)
 	return true;
 }
 
-static const Location *
-child_of(const Location *directory, const char *name)
-{
-	Location *child = mem_copy(directory, sizeof(Location));
-
-	child->uri.path = uri_join(directory->uri.path, name);
-	child->text = uri_join(directory->text, name);
-	return child;
-}
-
 static void
 require_removed(const ObjectRequest *request, const HttpReply *reply)
 {
@@ -89,9 +79,9 @@ remove_directory(const Location *directory, StringList spared, int depth)
 		if (string_list_find(spared, entry->name) >= 0)
 			continue;
 		if (entry->is_directory)
-			remove_directory(child_of(directory, entry->name), (StringList){0}, depth + 1);
+			remove_directory(location_child(directory, entry->name), (StringList){0}, depth + 1);
 		else
-			objects[nobjects++] = child_of(directory, entry->name);
+			objects[nobjects++] = location_child(directory, entry->name);
 	}
 	for (int i = 0; i < nobjects; i += DELETIONS_AT_ONCE)
 		object_remove_group(objects + i, LESSER(nobjects - i, DELETIONS_AT_ONCE));

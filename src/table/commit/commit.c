@@ -80,7 +80,7 @@ require_files_exist(const TableCommit *commit)
 static bool
 is_worth_checking(const TableCommit *commit)
 {
-	return uri_parse(commit->layout->version->table->dir.root).scheme == SCHEME_FILE ||
+	return file_is_local(commit->layout->version->table->dir.root) ||
 		   clock_millis() - commit->start_millis > AGE_OF_SUSPECT_FILES;
 }
 

@@ -372,7 +372,7 @@ static void
 publish_prepared_snapshot(SnapshotCommit *commit)
 {
 	const CatalogTable *table = commit->latest->table;
-	bool is_local = !catalog_arbitrates(table) && uri_parse(table->dir.root).scheme == SCHEME_FILE;
+	bool is_local = !catalog_arbitrates(table) && file_is_local(table->dir.root);
 	bool may_be_in_flight = false; /* an earlier request for this id could still take effect */
 	Failure failure;
 

@@ -29,8 +29,7 @@ compare_names(const void *name, const void *status)
 static void
 examine(FileIO *io, const Directory *directory)
 {
-	bool is_listed = directory->nwanted >= MIN_FILES_FOR_LISTING &&
-					 uri_parse(directory->uri).scheme != SCHEME_FILE;
+	bool is_listed = directory->nwanted >= MIN_FILES_FOR_LISTING && !file_is_local(directory->uri);
 	FileList listing = is_listed ? file_list(io, directory->uri) : (FileList){0};
 	Arena *scratch = arena_create("paimon file status");
 	Arena *caller = arena_switch(scratch);

@@ -30,7 +30,7 @@ root_kind_name(RootKind kind)
 bool
 table_dir_is_remote(const TableDir *dir)
 {
-	return uri_parse(dir->root).scheme != SCHEME_FILE;
+	return !file_is_local(dir->root);
 }
 
 static int

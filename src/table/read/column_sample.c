@@ -31,7 +31,7 @@
 bool
 table_is_remote(const TableVersion *version)
 {
-	return uri_parse(version->table->dir.root).scheme != SCHEME_FILE;
+	return !file_is_local(version->table->dir.root);
 }
 
 /* The scan's committed files that hold rows, each as a split of its own. */

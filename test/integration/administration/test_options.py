@@ -23,7 +23,7 @@ def base(module_db):
     [
         (SERVER, {}, "HV024", '"warehouse" or "uri"'),
         (SERVER, {"warehouse": "data/lake"}, "HV024", "data/lake"),
-        (SERVER, {"warehouse": "hdfs://name/lake"}, "HV024", "supported schemes"),
+        (SERVER, {"warehouse": "ftp://name/lake"}, "HV024", "supported schemes"),
         (SERVER, {"warehouse": "https://host/lake"}, "HV024", 'set option "uri"'),
         (SERVER, {"warehouse": "/w", "metastore": "glue"}, "HV024", "filesystem, rest"),
         (SERVER, {"warehouse": "/w", "metastore": "rest"}, "HV024", 'needs option "uri"'),

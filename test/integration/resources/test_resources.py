@@ -126,7 +126,7 @@ def test_purge_keeps_what_it_did_not_store(site):
     location = stored.rsplit("/", 2)[0]
     precious = site.write("precious", b"x")
     (site.directory / location / "link").symlink_to(site.directory)
-    for uri in (precious, f"{location}/../precious", f"{location}/link/precious", "hdfs://h/x"):
+    for uri in (precious, f"{location}/../precious", f"{location}/link/precious", "ftp://h/x"):
         site.value("create_resource", "ml", "r", "file", uri)
         assert site.value("drop_resource", "ml", "r", purge=True)
         assert "its file was kept" in site.db.notices.pop()

@@ -48,7 +48,7 @@ def test_bad_locations(db, root):
     db.fails("58P01", "nothing.*does not exist", READ, f"{root}/nothing")
     db.fails("58P01", "does not exist", READ, f"{root}/a/below")
     db.fails("58030", "is a directory", READ, str(root))
-    db.fails("0A000", "hdfs://name/a.*not supported", READ, "hdfs://name/a")
+    db.fails("0A000", "ftp://name/a.*not supported", READ, "ftp://name/a")
     for location in ["a", "", "file:a", "file://host/a", "/../a"]:
         db.fails("22023", "invalid location", READ, location)
 
