@@ -5,32 +5,58 @@
  * Delete files are read like data files.  Positions become a bitmap.  The keys
  * of a group of equality delete files go into one table, each with the sequence
  * number of its last deletion, so one lookup serves however many files there are.
+ *
+ * Keys that do not fit in memory are taken a tableful at a time, for each data
+ * file anew.  Each such pass reads the file's key columns and adds to the bitmap.
  */
-#include "table/iceberg/delete_filter.h"
+#include "postgres.h"
+
+#include "miscadmin.h"
 
 #include "base/bounds.h"
 #include "scan/field_set.h"
+#include "table/iceberg/delete_filter.h"
 #include "table/iceberg/iceberg_version.h"
 #include "vector/selection.h"
 
-/* Beyond this, the keys of other partitions make room for those of the one being read. */
-#define MAX_IDLE_KEY_BYTES (64 * MIB)
+/* Passes are slow, so keys get this much however small work_mem is. */
+#define MIN_KEY_MEMORY (64 * MIB)
 
 /* Delete files whose first bytes are requested together. */
 #define FILES_AHEAD 16
+
+/* A group of equality deletes, as it applies to one data file. */
+typedef struct GroupFilter
+{
+	EqualityGroup *group;
+	const DataType *key_type;
+	KeyList keys;	/* among the source's columns */
+	bool is_marked; /* its rows are in the bitmap */
+} GroupFilter;
 
 typedef struct DeleteFilter
 {
 	BatchReader reader;
 	BranchScan *scan;
-	const DataFile *file;
-	BatchReader *source; /* the request's columns, and then those that only the keys need */
-	FileDeletes deletes;
+	const SplitFile *member;
+	ByteRange portion;
+	BatchReader *source;	 /* the request's columns, and then those that only the keys need */
+	LiveEntryList positions; /* the position delete files that are not yet in the bitmap */
+	GroupFilter *groups;
+	int ngroups;
 	LoadedGroups *loaded;
-	KeyList *keys;				/* for each group, among the source's columns */
-	const DataType **key_types; /* likewise, as a row type */
-	uint8_t *deleted;			/* a bit for each position; NULL until the first batch */
+	uint8_t *deleted; /* a bit for each position; NULL while none is set */
 } DeleteFilter;
+
+typedef struct KeyLoad
+{
+	DeleteFilter *filter;
+	GroupFilter *target;
+	Arena *arena;
+	KeyList columns; /* of the key type */
+	KeyTable *keys;
+	ByteBuffer sequences;
+} KeyLoad;
 
 typedef void (*BatchHandler)(void *arg, BatchReader *batch, int64_t sequence);
 
@@ -81,9 +107,24 @@ read_all(BranchScan *scan, LiveEntryList files, const FileRequest *request, Batc
 }
 
 static void
+mark_deleted(DeleteFilter *self, int64_t position)
+{
+	int64_t nrows = self->member->file->row_count;
+
+	if (!self->deleted)
+	{
+		Arena *caller = arena_switch(self->reader.arena);
+
+		self->deleted = mem_alloc_zero(nrows / 8 + 1);
+		arena_switch(caller);
+	}
+	if (position < nrows)
+		self->deleted[position / 8] |= 1 << position % 8;
+}
+
+static void
 mark_positions(void *arg, BatchReader *batch, int64_t sequence)
 {
-	const DeleteFilter *self = arg;
 	const Vector *positions = batch_column(batch, 1);
 
 	for (int i = 0; i < batch->selection.count; i++)
@@ -92,8 +133,7 @@ mark_positions(void *arg, BatchReader *batch, int64_t sequence)
 		int64_t position = vector_is_null(positions, row) ? -1 : VECTOR_AT(int64_t, positions, row);
 
 		require_intact(position >= 0, "delete file \"%s\" has an invalid position", batch->origin);
-		if (position < self->file->row_count)
-			self->deleted[position / 8] |= 1 << position % 8;
+		mark_deleted(arg, position);
 	}
 }
 
@@ -104,25 +144,21 @@ load_positions(DeleteFilter *self)
 		{.id = FIELD_ID_DELETED_PATH, .name = "file_path", .type = type_scalar(TYPE_VARCHAR)},
 		{.id = FIELD_ID_DELETED_POSITION, .name = "pos", .type = type_scalar(TYPE_BIGINT)},
 	};
-	Value path = value_of_string(self->file->external_path);
+	Value path = value_of_string(self->member->file->external_path);
 	FileRequest request = {.row_type = type_row(fields, COUNT_OF(fields)),
 						   .predicate = predicate_leaf(PREDICATE_IN, 0, fields[0].type, &path, 1)};
-	Arena *caller = arena_switch(self->reader.arena);
 
-	self->deleted = mem_alloc_zero(self->file->row_count / 8 + 1);
-	arena_switch(caller);
-	read_all(self->scan, self->deletes.positions, &request, mark_positions, self);
+	read_all(self->scan, self->positions, &request, mark_positions, self);
+	self->positions.count = 0;
 }
 
 static void
-drop_positions(DeleteFilter *self)
+drop_marked(DeleteFilter *self)
 {
 	BatchReader *reader = &self->reader;
 	uint8_t verdicts[BATCH_ROWS];
 
-	if (!self->deleted)
-		load_positions(self);
-	require_intact(reader->position + reader->nrows <= self->file->row_count,
+	require_intact(reader->position + reader->nrows <= self->member->file->row_count,
 				   "file \"%s\" has more rows than its manifest says", reader->origin);
 	for (int i = 0; i < reader->selection.count; i++)
 	{
@@ -133,12 +169,74 @@ drop_positions(DeleteFilter *self)
 	reader->selection = selection_keep(reader->selection, verdicts);
 }
 
-typedef struct KeyLoad
+static size_t
+key_memory(void)
 {
-	KeyTable *keys;
-	ByteBuffer sequences;
-	Arena *arena;
-} KeyLoad;
+	/* A table doubles as it grows, and must stay within the limits of a scan. */
+	return LESSER(GREATER(get_hash_memory_limit(), (size_t) MIN_KEY_MEMORY),
+				  (size_t) MAX_ALLOCATION / 2);
+}
+
+/* For each selected row of a batch of the data file, whether no later deletion has its key. */
+static void
+judge_keys(const DeleteFilter *self, const EqualityGroup *group, KeyList columns,
+		   const Vector **vectors, Selection selection, uint8_t *verdicts)
+{
+	uint32_t numbers[BATCH_ROWS];
+
+	key_table_find(group->keys, columns, vectors, selection, numbers);
+	for (int i = 0; i < selection.count; i++)
+		verdicts[i] = numbers[i] == NO_KEY ||
+					  group->sequences[numbers[i]] <= self->member->file->min_sequence;
+}
+
+static void
+start_key_table(KeyLoad *load)
+{
+	const DataType *key_type = load->target->key_type;
+	Arena *caller = arena_switch(load->arena);
+	KeyColumn *columns = mem_new_array(KeyColumn, key_type->nfields);
+
+	arena_set_bounded(load->arena);
+	for (int i = 0; i < key_type->nfields; i++)
+		columns[i] = (KeyColumn){i, mem_copy(key_type->fields[i].type, sizeof(DataType)), NULL};
+	load->columns = (KeyList){columns, key_type->nfields};
+	load->sequences = buffer_create(0);
+	load->keys = key_table_create(load->columns);
+	arena_switch(caller);
+}
+
+/* One pass: marks the data file's rows that the keys so far delete. */
+static void
+mark_keys(const KeyLoad *load)
+{
+	DeleteFilter *self = load->filter;
+	EqualityGroup part = {.keys = load->keys, .sequences = (int64_t *) load->sequences.data};
+	FileRequest request = {
+		.row_type = load->target->key_type, .keeps_deleted = true, .portion = self->portion};
+	FileHandle handle = {.member = self->member};
+	Arena *arena = arena_create("paimon delete pass");
+	Arena *caller = arena_switch(arena);
+	BatchReader *batch = file_reader_open(self->scan, &handle, &request);
+	const Vector *vectors[MAX_KEY_COLUMNS];
+	uint8_t verdicts[BATCH_ROWS];
+
+	while (batch_next(batch))
+	{
+		arena_switch(batch->batch_arena);
+		for (int i = 0; i < load->columns.count; i++)
+			vectors[i] = batch_column(batch, i);
+		judge_keys(self, &part, load->columns, vectors, batch->selection, verdicts);
+		for (int i = 0; i < batch->selection.count; i++)
+		{
+			if (!verdicts[i])
+				mark_deleted(self, batch->position + selection_row(batch->selection, i));
+		}
+		arena_switch(arena);
+	}
+	arena_switch(caller);
+	arena_delete(arena);
+}
 
 static void
 add_keys(void *arg, BatchReader *batch, int64_t sequence)
@@ -147,6 +245,13 @@ add_keys(void *arg, BatchReader *batch, int64_t sequence)
 	const Vector *vectors[MAX_KEY_COLUMNS];
 	uint32_t numbers[BATCH_ROWS];
 
+	if (arena_size(load->arena) > key_memory())
+	{
+		load->target->group->is_too_large = true;
+		mark_keys(load);
+		arena_reset(load->arena);
+		start_key_table(load);
+	}
 	for (int i = 0; i < batch->row_type->nfields; i++)
 		vectors[i] = batch_column(batch, i);
 	key_table_insert(load->keys, vectors, batch->selection, numbers);
@@ -181,28 +286,46 @@ unload_other_partitions(LoadedGroups *loaded, const void *partition)
 	loaded->count = count;
 }
 
+static LiveEntryList
+files_after(LiveEntryList files, int64_t sequence)
+{
+	LiveEntryList later = {0};
+
+	for (int i = 0; i < files.count; i++)
+	{
+		if (files.items[i].sequence > sequence)
+			*array_push(later.items, later.count) = files.items[i];
+	}
+	return later;
+}
+
+/* Leaves the keys in the group for other files too, or if they are too many, marks this one's rows.
+ */
 static void
-load_group(const DeleteFilter *self, EqualityGroup *group, const DataType *key_type)
+load_group(DeleteFilter *self, GroupFilter *target)
 {
 	LoadedGroups *loaded = self->loaded;
+	EqualityGroup *group = target->group;
+	LiveEntryList files = group->is_too_large
+							  ? files_after(group->files, self->member->file->min_sequence)
+							  : group->files;
 
-	if (group->partition && arena_size(loaded->arena) > MAX_IDLE_KEY_BYTES)
+	if (group->partition && arena_size(loaded->arena) > key_memory())
 		unload_other_partitions(loaded, group->partition);
 
 	Arena *caller = arena_switch(loaded->arena);
-	KeyLoad load = {.arena = arena_create("paimon equality deletes")};
+	KeyLoad load = {self, target, .arena = arena_create("paimon equality deletes")};
 
-	arena_set_bounded(load.arena);
-	arena_switch(load.arena);
-
-	KeyColumn *columns = mem_new_array(KeyColumn, key_type->nfields);
-
-	for (int i = 0; i < key_type->nfields; i++)
-		columns[i] = (KeyColumn){i, mem_copy(key_type->fields[i].type, sizeof(DataType)), NULL};
-	load.sequences = buffer_create(0);
-	load.keys = key_table_create((KeyList){columns, key_type->nfields});
 	arena_switch(caller);
-	read_all(self->scan, group->files, &(FileRequest){.row_type = key_type}, add_keys, &load);
+	start_key_table(&load);
+	read_all(self->scan, files, &(FileRequest){.row_type = target->key_type}, add_keys, &load);
+	if (group->is_too_large)
+	{
+		mark_keys(&load);
+		target->is_marked = true;
+		arena_delete(load.arena);
+		return;
+	}
 
 	arena_switch(loaded->arena);
 	*array_push(loaded->items, loaded->count) = group;
@@ -213,24 +336,17 @@ load_group(const DeleteFilter *self, EqualityGroup *group, const DataType *key_t
 }
 
 static void
-drop_keys(DeleteFilter *self, int position)
+drop_keys(DeleteFilter *self, const GroupFilter *filter)
 {
 	BatchReader *reader = &self->reader;
-	EqualityGroup *group = self->deletes.groups[position];
-	KeyList keys = self->keys[position];
+	KeyList keys = filter->keys;
 	const Vector **vectors = mem_new_array(const Vector *, self->source->row_type->nfields);
-	uint32_t numbers[BATCH_ROWS];
 	uint8_t verdicts[BATCH_ROWS];
 
-	if (!group->keys)
-		load_group(self, group, self->key_types[position]);
 	for (int i = 0; i < keys.count; i++)
 		vectors[keys.items[i].column] =
 			batch_source_column(reader, self->source, keys.items[i].column);
-	key_table_find(group->keys, keys, vectors, reader->selection, numbers);
-	for (int i = 0; i < reader->selection.count; i++)
-		verdicts[i] =
-			numbers[i] == NO_KEY || group->sequences[numbers[i]] <= self->file->min_sequence;
+	judge_keys(self, filter->group, keys, vectors, reader->selection, verdicts);
 	reader->selection = selection_keep(reader->selection, verdicts);
 }
 
@@ -241,10 +357,19 @@ filter_advance(BatchReader *reader)
 
 	if (!batch_follow(reader, self->source))
 		return false;
-	if (self->deletes.positions.count > 0)
-		drop_positions(self);
-	for (int i = 0; i < self->deletes.ngroups && reader->selection.count > 0; i++)
-		drop_keys(self, i);
+	if (self->positions.count > 0)
+		load_positions(self);
+	for (int i = 0; i < self->ngroups && reader->selection.count > 0; i++)
+	{
+		GroupFilter *filter = &self->groups[i];
+
+		if (!filter->is_marked && !filter->group->keys)
+			load_group(self, filter);
+		if (!filter->is_marked)
+			drop_keys(self, filter);
+	}
+	if (self->deleted)
+		drop_marked(self);
 	return true;
 }
 
@@ -297,11 +422,12 @@ delete_filter_open(BranchScan *scan, FileHandle *handle, const FileRequest *requ
 	batch_reader_init(&self->reader, &ops, request->row_type);
 	self->reader.field = filter_field;
 	self->scan = scan;
-	self->file = handle->member->file;
-	self->deletes = deletes;
+	self->member = handle->member;
+	self->portion = request->portion;
+	self->positions = deletes.positions;
 	self->loaded = loaded;
-	self->keys = mem_new_array(KeyList, deletes.ngroups);
-	self->key_types = mem_new_array(const DataType *, deletes.ngroups);
+	self->groups = mem_new_array(GroupFilter, deletes.ngroups);
+	self->ngroups = deletes.ngroups;
 	for (int i = 0; i < request->row_type->nfields; i++)
 		*array_push(fields.fields, fields.count) = request->row_type->fields[i];
 	for (int i = 0; i < deletes.ngroups; i++)
@@ -313,8 +439,7 @@ delete_filter_open(BranchScan *scan, FileHandle *handle, const FileRequest *requ
 		for (int j = 0; j < type->nfields; j++)
 			columns[j] = (KeyColumn){field_set_include(&fields, type->fields[j]),
 									 type->fields[j].type, NULL};
-		self->keys[i] = (KeyList){columns, type->nfields};
-		self->key_types[i] = type;
+		self->groups[i] = (GroupFilter){deletes.groups[i], type, {columns, type->nfields}, false};
 	}
 	wider.row_type = type_row(fields.fields, fields.count);
 	self->source = file_reader_open(scan, handle, &wider);

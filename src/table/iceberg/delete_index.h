@@ -15,7 +15,8 @@ typedef struct EqualityGroup
 	int64_t last_sequence;
 	const void *partition; /* the same for all groups of one; NULL for the whole table's */
 
-	/* Theirs who apply it.  The keys are NULL until they are loaded. */
+	/* For delete_filter.c.  The keys are NULL until they are loaded. */
+	bool is_too_large; /* to be loaded whole */
 	Arena *arena;
 	KeyTable *keys;
 	int64_t *sequences; /* for each key, of its last deletion */

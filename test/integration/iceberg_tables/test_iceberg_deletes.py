@@ -131,3 +131,18 @@ def test_the_keys_of_one_partition_make_room_for_the_next(lake, warehouse):
     before = lake.peak_memory()
     assert lake.column("SELECT key FROM t") == ["stays"] * 9
     assert lake.peak_memory() - before < 240e6  # all the keys are 320 MB
+
+
+def test_keys_beyond_work_mem_are_applied_in_passes(lake, warehouse):
+    table = Table(warehouse.path, warehouse.path)
+    keys = [f"{i:02000}" for i in range(120000)]
+    ids = range(0, len(keys), 25)
+    for sequence in (1, 3):
+        path = table.add(DATA, sequence, 0, id=[*ids, -1, -2], key=[*keys[::25], "a", "b"])
+    table.add(POSITIONS, 3, 0, file_path=[path], pos=[len(ids)])
+    for start in range(0, len(keys), 10000):
+        table.add(EQUALITY, 3 if start == 50000 else 4, 0, key=keys[start : start + 10000])
+    import_table(lake, table.publish())
+    before = lake.peak_memory()
+    assert sorted(lake.column("SELECT id FROM t")) == [-2, -2, -1, *range(50000, 60000, 25)]
+    assert lake.peak_memory() - before < 200e6  # all the keys are 240 MB
