@@ -98,6 +98,22 @@ is_in_history(const Step *step, const Json *exported)
 	return !snapshot || snapshot_is_exported_as(snapshot, exported);
 }
 
+/*
+ * The table's directory with the scheme as the example has it, such as s3a: or file:,
+ * in the form that Java's Path gives it.
+ */
+static const char *
+location_spelled_like(const Step *step, const char *example)
+{
+	const char *root = step->latest->table->dir.root;
+	const char *after_scheme = root[0] == '/' ? root : strchr(root, ':') + 1;
+	int scheme_length = (int) strcspn(example, ":/");
+	const char *location = string_format("%.*s:%s", scheme_length, example, after_scheme);
+	Uri uri;
+
+	return !uri_try_parse(location, &uri) && string_equal(uri_format(uri), root) ? location : root;
+}
+
 static void
 adopt_base(Step *step, const Json *base)
 {
@@ -125,6 +141,11 @@ adopt_base(Step *step, const Json *base)
 		document->location = location;
 	step->has_diverged = kept == 0 || step->ndropped > 0;
 	step->parent = kept > 0 ? json_item(snapshots, kept - 1) : NULL;
+
+	/* Java removes a file only if the path is spelled as its own, so we take up its spelling. */
+	if (step->parent && !exported_by_us(step->parent))
+		document->location =
+			location_spelled_like(step, json_require_string(step->parent, "manifest-list"));
 }
 
 /* The snapshot to export next; NULL if the latest is there already. */

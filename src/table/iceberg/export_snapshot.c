@@ -44,6 +44,13 @@ snapshot_is_exported_as(const TableSnapshot *snapshot, const Json *exported)
 					: json_require_integer(exported, "timestamp-ms") >= snapshot->time_millis;
 }
 
+bool
+exported_by_us(const Json *exported)
+{
+	return string_equal(json_get_string(json_member(exported, "summary"), ENGINE_KEY, NULL),
+						ENGINE_NAME);
+}
+
 IcebergManifestList
 exported_manifests(const ExportRules *rules, FileIO *io, const Json *exported)
 {
@@ -85,8 +92,7 @@ try_append(ManifestBuilder *builder, const Json *parent, IcebergManifestList inh
 	const TableSnapshot *snapshot = version->snapshot;
 	const Json *summary = json_member(parent, "summary");
 
-	if (!string_equal(json_get_string(summary, ENGINE_KEY, NULL), ENGINE_NAME) ||
-		builder->rules->has_vectors ||
+	if (!exported_by_us(parent) || builder->rules->has_vectors ||
 		version_deleted_files(version, snapshot->delta_list).count > 0)
 		return false;
 
@@ -131,7 +137,12 @@ inherit_manifest(ManifestBuilder *builder, const HashMap *by_name, const Iceberg
 	int64_t next_row_id = ref->first_row_id;
 
 	for (int i = 0; i < manifest->count && !must_rewrite; i++)
-		must_rewrite = !find_unexported(by_name, &manifest->entries[i]);
+	{
+		const IcebergEntry *entry = &manifest->entries[i];
+
+		must_rewrite = !find_unexported(by_name, entry) ||
+					   !string_equal(entry->path, manifest_builder_spell(builder, entry->path));
+	}
 	if (!must_rewrite && manifest->count > 0)
 		*array_push(builder->list.items, builder->list.count) = *ref;
 	for (int i = 0; i < manifest->count; i++)
@@ -139,6 +150,7 @@ inherit_manifest(ManifestBuilder *builder, const HashMap *by_name, const Iceberg
 		IcebergEntry entry = manifest->entries[i];
 		LiveFile *live = find_unexported(by_name, &entry);
 
+		entry.path = manifest_builder_spell(builder, entry.path);
 		if (entry.sequence == SEQUENCE_INHERITED)
 			entry.sequence = ref->sequence;
 		if (entry.first_row_id == NO_ROW_ID && next_row_id != NO_ROW_ID)

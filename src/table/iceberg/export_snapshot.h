@@ -24,6 +24,9 @@ extern Json *export_snapshot(SnapshotExport *export);
 /* Whether the Iceberg snapshot was made from that one, and not from another that had its id. */
 extern bool snapshot_is_exported_as(const TableSnapshot *snapshot, const Json *exported);
 
+/* Whether this extension made it, and not Java. */
+extern bool exported_by_us(const Json *exported);
+
 /* The manifests of an exported snapshot. */
 extern IcebergManifestList exported_manifests(const ExportRules *rules, FileIO *io,
 											  const Json *exported);

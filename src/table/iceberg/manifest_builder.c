@@ -37,14 +37,17 @@ manifest_builder_create(const ExportRules *rules, const TableVersion *version, c
 	return builder;
 }
 
-/* Java finds the files that it removes by their paths, so ours must be spelled like its own. */
-static const char *
-respelled(const ManifestBuilder *builder, const char *uri)
+const char *
+manifest_builder_spell(const ManifestBuilder *builder, const char *path)
 {
-	const char *root = builder->version->table->dir.root;
-	const char *rest = string_after(uri, root);
+	Uri uri;
 
-	return rest && rest[0] == '/' ? uri_join(builder->location, rest + 1) : uri;
+	if (string_after(path, builder->location) || uri_try_parse(path, &uri))
+		return path;
+
+	const char *rest = string_after(uri_format(uri), builder->version->table->dir.root);
+
+	return rest && rest[0] == '/' ? uri_join(builder->location, rest + 1) : path;
 }
 
 static const char *
@@ -72,7 +75,7 @@ manifest_builder_flush(ManifestBuilder *builder)
 
 	IcebergManifestRef ref = iceberg_manifest_finish(builder->writer);
 
-	ref.path = respelled(builder, ref.path);
+	ref.path = manifest_builder_spell(builder, ref.path);
 	*array_push(builder->list.items, builder->list.count) = ref;
 	builder->writer = NULL;
 }
@@ -150,7 +153,7 @@ const char *
 manifest_builder_add_file(ManifestBuilder *builder, const DataFile *file)
 {
 	IcebergEntry entry = {
-		.path = respelled(builder, find_data_file(builder->version, file)),
+		.path = manifest_builder_spell(builder, find_data_file(builder->version, file)),
 		.format = format_for_name(file->name)->name,
 		.row_count = file->row_count,
 		.size = file->size,
@@ -174,7 +177,7 @@ manifest_builder_add_vector(ManifestBuilder *builder, const DataFile *file, cons
 					   .external_path = deletions->external_path};
 	IcebergEntry entry = {
 		.content = CONTENT_POSITION_DELETES,
-		.path = respelled(builder, index_file_uri(builder->version, &index)),
+		.path = manifest_builder_spell(builder, index_file_uri(builder->version, &index)),
 		.format = "puffin",
 		.row_count = deletions->cardinality,
 		.size = deletions->index_size,
@@ -198,5 +201,5 @@ manifest_builder_finish(ManifestBuilder *builder)
 													  builder->context.snapshot_id, builder->uuid));
 
 	iceberg_list_write(&builder->context, uri, builder->list);
-	return respelled(builder, uri);
+	return manifest_builder_spell(builder, uri);
 }

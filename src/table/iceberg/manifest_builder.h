@@ -39,6 +39,9 @@ typedef struct ManifestBuilder
 extern ManifestBuilder *manifest_builder_create(const ExportRules *rules,
 												const TableVersion *version, const char *location);
 
+/* A path in the table's directory, spelled as the location is.  Others stay as they are. */
+extern const char *manifest_builder_spell(const ManifestBuilder *builder, const char *path);
+
 /* These two count the file too.  The first returns its path, which the second takes. */
 extern const char *manifest_builder_add_file(ManifestBuilder *builder, const DataFile *file);
 extern void manifest_builder_add_vector(ManifestBuilder *builder, const DataFile *file,
