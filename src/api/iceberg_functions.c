@@ -141,11 +141,17 @@ numbers_equal(Numeric a, Numeric b)
 		   DatumGetBool(DirectFunctionCall2(numeric_eq, NumericGetDatum(a), NumericGetDatum(b)));
 }
 
+static const char *
+arg_location(FunctionCallInfo fcinfo)
+{
+	return string_trim(arg_string(fcinfo, 1));
+}
+
 static Metadata *
 load_metadata(FunctionCallInfo fcinfo)
 {
 	FileIO *io = catalog_file_io(arg_catalog(fcinfo, 0));
-	IcebergFile file = iceberg_load(io, arg_string(fcinfo, 1));
+	IcebergFile file = iceberg_load(io, arg_location(fcinfo));
 	Metadata *metadata = mem_new(Metadata);
 
 	metadata->uri = file.uri;
@@ -301,7 +307,7 @@ paimon_iceberg_commit(PG_FUNCTION_ARGS)
 	Arena *arena = arena_create("paimon iceberg commit");
 	Arena *caller = arena_switch(arena);
 	FileIO *io = catalog_file_io(arg_catalog(fcinfo, 0));
-	int64 version = iceberg_commit(io, arg_string(fcinfo, 1), arg_json_text(fcinfo, 2),
+	int64 version = iceberg_commit(io, arg_location(fcinfo), arg_json_text(fcinfo, 2),
 								   arg_json_text(fcinfo, 3));
 
 	arena_switch(caller);
@@ -320,7 +326,7 @@ paimon_import_iceberg(PG_FUNCTION_ARGS)
 	Oid namespace = RangeVarGetCreationNamespace(name);
 	Properties options = {0};
 
-	properties_set(&options, "iceberg_location", uri_normalize(string_trim(arg_string(fcinfo, 1))));
+	properties_set(&options, "iceberg_location", uri_normalize(arg_location(fcinfo)));
 
 	const Source *source =
 		source_open_named(source_name_from_options(serverid, &options), GetUserId(), NULL);

@@ -158,7 +158,7 @@ has_name(const Json *entry, const char *name)
 
 static bool map_field(Json *mapping, const Field *field, int32_t owner_id, int depth);
 
-/* Elements, keys and values take their ids from the nearest field above, which is so deep. */
+/* Elements, keys and values take their ids from the nearest field, which is depth levels above. */
 static bool
 map_members(Json *mapping, const DataType *type, int32_t owner_id, int depth)
 {

@@ -49,7 +49,7 @@ iceberg_value_decode(const DataType *type, Bytes bytes)
 	if (type->kind == TYPE_DECIMAL)
 		return decode_decimal(type, bytes);
 
-	/* A narrow timestamp was a date then, and a narrow time is Paimon's, in another unit. */
+	/* A 4-byte timestamp is from when the column was a date; a 4-byte time is Paimon's, in ms. */
 	if (is_narrow ? type_is_timestamp(type) || type->kind == TYPE_MICRO_TIME
 				  : bytes.length != sizeof(int64_t))
 		return NULL_VALUE;

@@ -184,7 +184,7 @@ property_of(const IcebergMetadata *metadata, const char *key)
 	return json_holds_string(value) ? json_as_string(value) : "";
 }
 
-/* Keeps so many entries, the new one included. */
+/* Keeps the last entries, no more than most with the new one. */
 static void
 extend_log(MetadataCommit *commit, const char *key, const Json *entry, int64_t most)
 {
@@ -323,9 +323,9 @@ write_hint(void *arg)
 static void
 publish_hadoop(MetadataCommit *commit, Bytes document)
 {
-	const IcebergMetadata *rivals = commit->current ? commit->current : &commit->next;
+	const IcebergMetadata *settings = commit->current ? commit->current : &commit->next;
 	bool is_gzip =
-		string_equal_any_case(property_of(rivals, "write.metadata.compression-codec"), "gzip");
+		string_equal_any_case(property_of(settings, "write.metadata.compression-codec"), "gzip");
 	Failure failure;
 
 	/* Creation excludes only writers of the same name, which depends on the codec. */
@@ -370,19 +370,24 @@ publish_datashard(void *arg, DataShardLock *lock)
 										   bytes_of_string(hint), WRITE_REPLACE, false});
 }
 
-/* As for reading, the location may be that of the metadata directory. */
+/* As for reading, the location may be that of the metadata directory, even of a new table. */
 static const char *
-table_directory(FileIO *io, const char *location)
+table_directory(const MetadataCommit *commit, const char *location)
 {
-	const char *directory = uri_normalize(string_trim(location));
+	const char *directory = uri_normalize(location);
+	const Json *declared = json_member(commit->next_json, "location");
 	IcebergFile file;
+	Uri uri;
 
 	if (location_is_metadata_file(directory))
 		fail_with(FAIL_BAD_ARGUMENT, NULL, "Name the table's directory.",
 				  "cannot commit to the single file \"%s\"", uri_redact(location));
 	if (string_ends_with(directory, "/" METADATA_DIRECTORY) &&
-		iceberg_try_load(io, directory, &file))
+		iceberg_try_load(commit->io, directory, &file))
 		return file.table_directory;
+	if (json_holds_string(declared) && !uri_try_parse(json_as_string(declared), &uri) &&
+		string_equal(uri_join(uri_format(uri), METADATA_DIRECTORY), directory))
+		return uri_format(uri);
 	return directory;
 }
 
@@ -391,12 +396,10 @@ iceberg_commit(FileIO *io, const char *location, const char *base, const char *m
 {
 	file_io_require_writable(io);
 
-	MetadataCommit commit = {.io = io,
-							 .directory = table_directory(io, location),
-							 .base_text = base,
-							 .next_text = metadata};
+	MetadataCommit commit = {.io = io, .base_text = base, .next_text = metadata};
 
 	check_argument(parse_next, &commit, "metadata");
+	commit.directory = table_directory(&commit, location);
 	require_no_catalog(&commit);
 	load_current(&commit);
 	if (is_paimon_export(&commit))

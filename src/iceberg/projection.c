@@ -98,7 +98,7 @@ stored_row(const Projection *level, const Field *wanted)
 	return type_row(fields, row->nfields);
 }
 
-/* The level has the field's type in the file.  If that is wrong, the decoder reports it. */
+/* level->file_type is the field's type in the file.  The decoder reports a mismatch. */
 static const DataType *
 stored_type(const Projection *level, const Field *wanted)
 {

@@ -82,7 +82,7 @@ highest(IdList versions)
 	return versions.count > 0 ? versions.items[versions.count - 1] : 0;
 }
 
-/* One that has expired cannot be checked, but its manifests are still worth going on from. */
+/* An expired snapshot cannot be checked, but its manifests are still worth building on. */
 static bool
 is_in_history(const Step *step, const Json *exported)
 {

@@ -60,7 +60,7 @@ include_schema(Json *schemas, const TableVersion *latest, int64_t id)
 	json_append(schemas, exported_schema(version_schema(latest, id)->row_type, id));
 }
 
-/* The base has it right up to this one.  A rollback may have let later ids be used again. */
+/* The base's schemas can be trusted up to this id.  A rollback may have reused later ones. */
 static int64_t
 settled_schema_id(const ExportDocument *document)
 {

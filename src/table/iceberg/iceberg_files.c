@@ -93,7 +93,7 @@ manifest_may_match(const ScanRequest *request, const IcebergManifestRef *ref)
 		   partition_ranges_may_match(spec, ref->ranges, request->row_type, request->predicate);
 }
 
-/* The ranges are room for the spec's. */
+/* The ranges are scratch space, one for each field of the spec. */
 static bool
 entry_may_match(const ScanRequest *request, const LiveEntry *live, PartitionRange *ranges)
 {

@@ -81,7 +81,7 @@ entry_stats(void *arg, int column)
 	return stats;
 }
 
-/* Those of the scan's columns only, which is all that will be asked of the file. */
+/* Statistics of the scan's columns only, which is all that will be asked of the file. */
 static StoredStats
 stored_stats_of(EntrySubject subject)
 {

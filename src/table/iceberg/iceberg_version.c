@@ -163,7 +163,10 @@ columns_of_first_file(const TableVersion *version)
 	return type_row(fields, described->nfields);
 }
 
-/* Its lists only name it, for caches.  The name has a slash, so no Paimon file is taken for it. */
+/*
+ * The current snapshot in Paimon's form.  Its manifest lists are never opened, but serve
+ * as keys of caches; the slash keeps them apart from the names of Paimon's files.
+ */
 static const TableSnapshot *
 snapshot_of(const IcebergMetadata *metadata)
 {

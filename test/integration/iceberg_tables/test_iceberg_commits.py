@@ -192,6 +192,14 @@ def test_datashard_writes_to_a_table_that_we_created(lake, warehouse):
     assert lake.column("TABLE t") == [7]
 
 
+def test_other_spellings_of_a_new_location(lake, warehouse):
+    document = read(lake, make_table(lake, warehouse.path, "iceberg"))
+    location = warehouse.path / "new"
+    commit(lake, f" {location}/metadata/ ", None, document | {"location": f"file://{location}"})
+    assert their_view(location)[0] == [0, 1]
+    assert read(lake, f" {location} ")["table-uuid"] == document["table-uuid"]
+
+
 def test_tables_of_others_are_refused(lake, warehouse):
     document = read(lake, make_table(lake, warehouse.path, "iceberg"))
     owned = warehouse.path / "db/source"
