@@ -3,7 +3,7 @@
  *	  Reading the manifest lists of Iceberg and DataShard.
  */
 #include "iceberg/iceberg_manifest.h"
-#include "iceberg/manifest_records.h"
+#include "iceberg/iceberg_records.h"
 
 enum ListField
 {

@@ -13,7 +13,7 @@
 #include "format/format.h"
 #include "iceberg/datashard_bounds.h"
 #include "iceberg/iceberg_values.h"
-#include "iceberg/manifest_records.h"
+#include "iceberg/iceberg_records.h"
 #include "spec/binary_row.h"
 
 enum EntryField

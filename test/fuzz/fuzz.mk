@@ -4,7 +4,7 @@
 SECONDS = $(or $(FUZZ_SECONDS),60)
 FUZZ_CC = clang
 FUZZED_ICEBERG = datashard_bounds iceberg_list iceberg_manifest iceberg_metadata iceberg_types \
-	iceberg_values manifest_records metadata_check projection transform
+	iceberg_records iceberg_values metadata_check projection transform
 FUZZ_SOURCES = $(sort $(STANDALONE_SOURCES) $(WRITER_SOURCES) src/io/uri.c src/io/xml.c \
 	$(wildcard test/fuzz/*.c) $(patsubst %,src/iceberg/%.c,$(FUZZED_ICEBERG)) \
 	$(filter-out %/table_dir.c %_write.c,$(wildcard src/spec/*.c)))

@@ -1,11 +1,11 @@
 /*
- * manifest_records.c
+ * iceberg_records.c
  *	  The records of a manifest or manifest list, one at a time.
  *
  * Both are Avro files, read by field name, so a field that a format version or
  * a dialect lacks is NULL.
  */
-#include "iceberg/manifest_records.h"
+#include "iceberg/iceberg_records.h"
 
 #include "base/bounds.h"
 #include "format/format.h"

@@ -1,9 +1,9 @@
 /*
- * manifest_records.h
+ * iceberg_records.h
  *	  The records of a manifest or manifest list, one at a time.  Private to iceberg/.
  */
-#ifndef PAIMON_MANIFEST_RECORDS_H
-#define PAIMON_MANIFEST_RECORDS_H
+#ifndef PAIMON_ICEBERG_RECORDS_H
+#define PAIMON_ICEBERG_RECORDS_H
 
 #include "base/error.h"
 #include "base/slab.h"
@@ -57,4 +57,4 @@ extern const char *record_keep_string(RecordDecoding *decoding, Value value);
 
 extern void record_refuse_encryption(Value key_metadata);
 
-#endif /* PAIMON_MANIFEST_RECORDS_H */
+#endif /* PAIMON_ICEBERG_RECORDS_H */
