@@ -1,6 +1,6 @@
 /*
  * http.c
- *	  Scheduling HTTP calls: the queue, retries, and waiting.
+ *	  Scheduling HTTP calls: the queue, and waiting.
  *
  * There are no threads.  Calls make progress only while the backend is in this
  * file, and waiting for one call also advances the others.  A failure is kept
@@ -27,20 +27,15 @@
 #include "base/text.h"
 #include "base/wait.h"
 #include "io/file_io.h"
-#include "io/http/transfer.h"
+#include "io/http/http_retry.h"
 #include "io/uri.h"
 
 /* libcurl's wait does not see the latch, so it is kept short. */
 #define MAX_POLL_MILLIS 50
 #define ADVANCE_INTERVAL_MICROS 500
 
-#define MAX_RETRY_AFTER_SECONDS 60
-
 /* About as long as Paimon's own client goes on. */
 #define DEFAULT_THROTTLE_MILLIS (30 * MILLIS_PER_SECOND)
-
-/* Retries that a request's wants_retry() may ask for, without a delay and beyond max_retries. */
-#define FREE_RETRIES 2
 
 typedef enum CallState
 {
@@ -57,11 +52,7 @@ struct HttpCall
 	dlist_node link;		 /* in the list for its state, if that has one */
 	int64_t due_micros;		 /* no attempt starts before this */
 	int64_t deadline_micros; /* nor goes on after this */
-	int retries;
-	int free_retries;
-	int patient_retries; /* those of a busy server, which leave max_retries for other faults */
-	int64_t patience_ends_micros; /* 0 until the server is first busy */
-	bool may_have_acted;
+	Retries retries;
 
 	/* The latest attempt. */
 	Arena *arena;
@@ -144,16 +135,6 @@ http_header_millis(const HttpReply *reply, const char *name)
 	int64_t seconds = http_date_seconds(properties_get(&reply->headers, name, ""));
 
 	return seconds > 0 && seconds < INT64_MAX / MILLIS_PER_SECOND ? seconds * MILLIS_PER_SECOND : 0;
-}
-
-static int64_t
-retry_after_millis(const HttpReply *reply)
-{
-	int64_t seconds;
-
-	if (!text_parse_integer(properties_get(&reply->headers, "retry-after", "0"), &seconds))
-		seconds = (http_header_millis(reply, "retry-after") - clock_millis()) / MILLIS_PER_SECOND;
-	return LESSER(GREATER(seconds, 0), MAX_RETRY_AFTER_SECONDS) * MILLIS_PER_SECOND;
 }
 
 static void
@@ -277,109 +258,6 @@ log_attempt(const HttpCall *call)
 			errdetail_internal("%s", outcome), errhidestmt(true), errhidecontext(true));
 }
 
-/* The server, or a gateway before it, turned the request away. */
-static bool
-status_is_busy(int status)
-{
-	return status == 429 || status == 503;
-}
-
-static bool
-status_is_server_failure(int status)
-{
-	return status == 408 || status == 500 || status == 502 || status == 504;
-}
-
-bool
-http_is_outage(int status)
-{
-	return status_is_busy(status) || status_is_server_failure(status);
-}
-
-bool
-http_is_refusal(int status)
-{
-	return status / 100 == 4 && !status_is_server_failure(status);
-}
-
-/* Whether the attempt failed in a way that leaves open if the server acted on it. */
-static bool
-server_may_have_acted(const TransferResult *result)
-{
-	return result->reply ? status_is_server_failure(result->reply->status) : result->was_sent;
-}
-
-static bool
-is_worth_retrying(const HttpCall *call)
-{
-	const TransferResult *result = &call->result;
-
-	if (result->end != TRANSFER_REPLIED && result->end != TRANSFER_BROKEN)
-		return false;
-	if (server_may_have_acted(result))
-		return !call->request.at_most_once;
-	return result->reply == NULL || status_is_busy(result->reply->status);
-}
-
-static bool
-is_throttled(const HttpCall *call)
-{
-	const HttpReply *reply = call->result.reply;
-
-	return reply && (status_is_busy(reply->status) ||
-					 (call->request.means_busy && call->request.means_busy(reply)));
-}
-
-/* The pause before the next attempt, if the call has retries or patience left; else -1. */
-static int64_t
-next_backoff(HttpCall *call)
-{
-	const HttpSettings *settings = call->request.settings;
-	int64_t backoff = backoff_millis(call->retries);
-	int64_t now = monotonic_micros();
-
-	if (!is_throttled(call))
-		return call->retries - call->patient_retries < settings->max_retries ? backoff : -1;
-	if (call->patience_ends_micros == 0)
-		call->patience_ends_micros = now + settings->throttle_millis * 1000;
-	if (now >= call->patience_ends_micros)
-		return call->retries < settings->max_retries ? backoff : -1;
-	call->patient_retries++;
-	return LESSER(backoff, (call->patience_ends_micros - now) / 1000 + 1);
-}
-
-/* How long to wait before another attempt, or -1 to make none. */
-static int64_t
-plan_retry(HttpCall *call)
-{
-	const HttpRequest *request = &call->request;
-	const HttpReply *reply = call->result.reply;
-
-	if (request->reroute && (reply || call->result.end == TRANSFER_BROKEN) &&
-		request->reroute(reply, !(request->at_most_once && server_may_have_acted(&call->result)),
-						 request->arg))
-		return 0;
-
-	bool is_wanted = reply && request->wants_retry && request->wants_retry(reply, request->arg);
-
-	if (is_wanted && call->free_retries < FREE_RETRIES)
-	{
-		call->free_retries++;
-		return 0;
-	}
-	if (!(is_wanted || is_worth_retrying(call)) || !INTERRUPTS_CAN_BE_PROCESSED())
-		return -1;
-
-	int64_t backoff = next_backoff(call);
-	int64_t asked = reply ? retry_after_millis(reply) : 0;
-	int64_t delay = GREATER(backoff, asked);
-
-	if (backoff < 0 || monotonic_micros() + delay * 1000 >= call->deadline_micros)
-		return -1;
-	call->retries++;
-	return delay;
-}
-
 static void
 finish_attempt(HttpCall *call)
 {
@@ -395,15 +273,10 @@ finish_attempt(HttpCall *call)
 	if (call->request.was_sent && (reply || call->result.was_sent))
 		*call->request.was_sent = true;
 	if (reply)
-	{
 		io_counters.bytes_read += (int64_t) reply->body.length;
-		reply->was_repeated = call->may_have_acted |= reply->was_repeated;
-	}
 
-	/* A gateway's 503, too, can hide a request that went through. */
-	call->may_have_acted |= server_may_have_acted(&call->result) || (reply && reply->status == 503);
-
-	int64_t delay = plan_retry(call);
+	int64_t delay =
+		retry_plan(&call->retries, &call->request, &call->result, call->deadline_micros);
 
 	call->due_micros = monotonic_micros() + delay * 1000;
 	set_state(call, delay < 0 ? CALL_DONE : CALL_QUEUED);
@@ -492,8 +365,8 @@ report_failure(const HttpCall *call)
 	if (result->end == TRANSFER_TOO_LARGE)
 		fail_with(FAIL_LIMIT, detail, NULL, "the reply of %s at \"%s\" is too large", peer,
 				  call->url);
-	if (call->retries > 0)
-		detail = string_format("%s This was attempt %d.", detail, call->retries + 1);
+	if (call->retries.count > 0)
+		detail = string_format("%s This was attempt %d.", detail, call->retries.count + 1);
 	fail_with(FAIL_UNREACHABLE, detail, result->hint, "could not %s %s at \"%s\"",
 			  result->was_sent ? "get a complete reply from" : "reach", peer, call->url);
 }
