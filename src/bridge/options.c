@@ -198,7 +198,10 @@ settle_filesystem_warehouse(Properties *options)
 	if (problem)
 		fail_with(FAIL_BAD_OPTION, problem, "For a REST catalog, set option \"uri\".",
 				  "invalid value for option \"warehouse\": \"%s\"", uri_redact(warehouse));
-	properties_set(options, "warehouse", uri_format(uri));
+
+	/* A Hive metastore is given locations as the user spells them. */
+	if (catalog_kind_of(options) != CATALOG_HIVE)
+		properties_set(options, "warehouse", uri_format(uri));
 }
 
 static void
@@ -217,6 +220,9 @@ settle_server(Properties *options)
 				  : string_equal(metastore, "filesystem") ? "does not take"
 														  : "does not match");
 	properties_set(options, "metastore", implied);
+	if (properties_get_boolean(options, "hive_metastore_sasl_enabled",
+							   has(options, "hive_metastore_kerberos_principal")))
+		fail(FAIL_UNSUPPORTED, "Kerberos (SASL) is not supported for a Hive metastore");
 	if (catalog_kind_of(options) != CATALOG_REST)
 	{
 		require_together(options, "uri", "warehouse");

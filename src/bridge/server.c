@@ -60,7 +60,7 @@ policy_of(const ForeignServer *server, const Properties *options)
 	options_require_privileges(options, server->owner);
 	return (AccessPolicy){
 		.server = string_from_server(server->servername),
-		.warehouse = is_rest ? NULL : properties_get(options, "warehouse", NULL),
+		.warehouse = is_rest ? NULL : uri_normalize(properties_get(options, "warehouse", NULL)),
 		.may_read_local = has_privs_of_role(server->owner, ROLE_PG_READ_SERVER_FILES),
 		.may_write_local = has_privs_of_role(server->owner, ROLE_PG_WRITE_SERVER_FILES),
 		.may_use_host_credentials = superuser_arg(server->owner),

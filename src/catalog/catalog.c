@@ -15,6 +15,7 @@ static const struct
 	[CATALOG_FILESYSTEM] = {"filesystem", filesystem_catalog_open},
 	[CATALOG_REST] = {"rest", rest_catalog_open},
 	[CATALOG_JDBC] = {"jdbc", jdbc_catalog_open},
+	[CATALOG_HIVE] = {"hive", hive_catalog_open},
 };
 
 CatalogKind

@@ -19,6 +19,7 @@ typedef enum CatalogKind
 	CATALOG_FILESYSTEM,
 	CATALOG_REST,
 	CATALOG_JDBC,
+	CATALOG_HIVE,
 } CatalogKind;
 
 typedef struct CatalogConfig

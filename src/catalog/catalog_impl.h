@@ -80,6 +80,7 @@ struct Catalog
 extern Catalog *filesystem_catalog_open(const CatalogConfig *config);
 extern Catalog *rest_catalog_open(const CatalogConfig *config);
 extern Catalog *jdbc_catalog_open(const CatalogConfig *config);
+extern Catalog *hive_catalog_open(const CatalogConfig *config);
 
 extern bool rest_publish(const CatalogTable *table, const Publication *publication);
 

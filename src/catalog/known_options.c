@@ -25,8 +25,8 @@
 static const KnownOption known_options[] = {
 	/* The catalog */
 	{"warehouse", ON_SERVER, OPTION_TEXT, .aliases = "warehouse_path"},
-	{"uri", ON_SERVER, .kind = OPTION_CATALOG_URI},
-	{"metastore", ON_SERVER, OPTION_CHOICE, .choices = "filesystem rest jdbc"},
+	{"uri", ON_SERVER, OPTION_CATALOG_URI, .aliases = "hive_metastore_uris"},
+	{"metastore", ON_SERVER, OPTION_CHOICE, .choices = "filesystem rest jdbc hive"},
 	{"prefix", SERVER_OR_REPLY, .kind = OPTION_TEXT},
 	{"page_size", ON_SERVER, OPTION_INTEGER, .min = 1, .max = 100000},
 	{"data_token_enabled", SERVER_OR_REPLY, .kind = OPTION_BOOLEAN},
@@ -38,6 +38,11 @@ static const KnownOption known_options[] = {
 	{"catalog_key", ON_SERVER, .kind = OPTION_TEXT},
 	{"jdbc_user", ON_MAPPING, OPTION_TEXT, .aliases = "user"},
 	{"jdbc_password", ON_MAPPING, OPTION_SECRET, .aliases = "password"},
+	{"hive_user", ON_MAPPING, .kind = OPTION_TEXT},
+	{"table_type", ON_SERVER, OPTION_CHOICE, .choices = "managed external"},
+	{"location_in_properties", ON_SERVER, .kind = OPTION_BOOLEAN},
+	{"hive_metastore_sasl_enabled", ON_SERVER, .kind = OPTION_BOOLEAN},
+	{"hive_metastore_kerberos_principal", ON_SERVER, .kind = OPTION_TEXT},
 
 	/* Authentication to a REST catalog */
 	{"token_provider", ON_SERVER, OPTION_CHOICE, .choices = "bear bearer dlf"},

@@ -42,6 +42,7 @@ static const struct
 	{"schema", fuzz_schema},
 	{"snapshot", fuzz_snapshot},
 	{"text", fuzz_text},
+	{"thrift", fuzz_thrift},
 	{"uri", fuzz_uri},
 	{"variant", fuzz_variant},
 	{"xml", fuzz_xml},

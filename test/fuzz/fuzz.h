@@ -44,6 +44,7 @@ extern void fuzz_partition(Bytes input);
 extern void fuzz_schema(Bytes input);
 extern void fuzz_snapshot(Bytes input);
 extern void fuzz_text(Bytes input);
+extern void fuzz_thrift(Bytes input);
 extern void fuzz_uri(Bytes input);
 extern void fuzz_variant(Bytes input);
 extern void fuzz_xml(Bytes input);

@@ -19,7 +19,7 @@ from pyarrow import orc, parquet
 from pyiceberg.schema import Schema
 from pypaimon.schema.data_types import PyarrowFieldParser
 
-from support import iceberg_tables
+from support import hive_metastore, iceberg_tables
 from support import parquet_builder as pf
 from support.blob_builder import PLACEHOLDER, blob_file
 from support.orc_builder import mixed_table
@@ -304,6 +304,18 @@ XML = [
     b"<!DOCTYPE a [<!ENTITY e 'text'>]><a>&e;</a>",
 ]
 
+
+def thrift_replies():
+    table = hive_metastore.table_struct("db", "t", "file:/w/db.db/t")
+    results = {
+        "get_all_tables": ["a", "b"],
+        "lock": {1: hive_metastore.Long(7), 2: 1},
+        "get_table_req": {1: table},
+        "get_table_objects_by_name_req": {1: [table, table]},
+    }
+    return [hive_metastore.reply(method, 1, {0: result}) for method, result in results.items()]
+
+
 SEEDS = {
     "avro": avro_files,
     "binary_row": binary_rows,
@@ -323,6 +335,7 @@ SEEDS = {
     "schema": lambda: _sample("schema/*"),
     "snapshot": lambda: _sample("snapshot/snapshot-*") + _sample("tag/*"),
     "text": lambda: [text.strip().encode() for text in TEXTS.split(";")],
+    "thrift": thrift_replies,
     "uri": lambda: [text.encode() for text in URIS.split()],
     "variant": variants,
     "xml": lambda: XML,

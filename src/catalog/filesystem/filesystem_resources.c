@@ -25,6 +25,8 @@ root_directory(const Catalog *catalog)
 static const char *
 database_directory(const Catalog *catalog, const char *database)
 {
+	if (catalog->config.kind == CATALOG_HIVE)
+		database = string_lower(database);
 	return uri_join(root_directory(catalog), path_segment("database", database));
 }
 

@@ -8,6 +8,7 @@
 #include "catalog/metastore/metastore.h"
 
 #include "base/memory.h"
+#include "base/random.h"
 #include "catalog/filesystem/filesystem.h"
 #include "catalog/resource/resource_store.h"
 #include "catalog/table_lock.h"
@@ -195,8 +196,10 @@ drop_locked(void *arg)
 
 	if (!store_of(catalog)->find_table(catalog, change->name, &change->entry))
 		return;
+
+	/* Deleting a file that is not there shows whether the others may be. */
 	if (!change->entry.keeps_files)
-		file_io_require_allowed(catalog->io, change->entry.location);
+		file_delete(catalog->io, uri_join(change->entry.location, random_uuid()));
 	remove_entry(change);
 	change->is_made = true;
 }

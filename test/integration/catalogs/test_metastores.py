@@ -10,6 +10,7 @@ import psycopg
 import pytest
 
 from support.cluster import options_clause, wait_until
+from support.hive_metastore import HiveMetastore, reply, table_struct
 from support.memory_store import MemoryStore
 from support.metastores import LOCKS, PASSWORD, JdbcCatalog, listening_cluster
 
@@ -65,7 +66,12 @@ def jdbc(cluster, db):
     return JdbcCatalog(cluster, db)
 
 
-@pytest.fixture(params=["jdbc"])
+@pytest.fixture
+def hive(serve):
+    return serve(HiveMetastore())
+
+
+@pytest.fixture(params=["jdbc", "hive"])
 def catalog(request):
     return request.getfixturevalue(request.param)
 
@@ -277,6 +283,7 @@ def test_addresses_are_tried_in_turn_and_waits_end(db, catalog, scratch):
         ({"uri": "jdbc:postgresql://h:99999/d"}, "HV024", "HOST:PORT"),
         ({"uri": "jdbc:postgresql://h"}, "HV024", "DATABASE"),
         ({"uri": "jdbc:postgresql://h/d", "jdbc.password": "hunter2"}, "HV00D", "is a secret"),
+        ({"uri": "thrift://h:1,http://i"}, "HV024", "HOST:PORT"),
         ({"uri": "http://h", "metastore": "jdbc"}, "HV024", "does not match"),
     ],
 )
@@ -364,3 +371,129 @@ def test_jdbc_password_rule(cluster, lake, server_log):
     map_to(user="keeper", password=f"not-{PASSWORD}")
     error = lake.fails("28000", "refused the connection", "TABLE t")
     assert PASSWORD not in error.message_detail + server_log()
+
+
+only_hive = pytest.mark.parametrize("catalog", ["hive"], indirect=True)
+
+
+@only_hive
+def test_hive_entry_follows_the_schema(lake, catalog, scratch):
+    table = catalog.tables["db", "t"]
+    assert (table[7][2], table[12]) == (f"file:{scratch}/db.db/t", "MANAGED_TABLE")
+    assert {("table_type", "PAIMON"), ("primary-key", "id")} <= table[9].items()
+    table[99], table[9]["numFiles"] = "unknown to us", "3"
+
+    lake.run("SELECT paimon.add_column('t', 'sums', 'numeric(9,2)[]', E'two\\nlines')")
+    lake.run("""SELECT paimon.set_table_options('t', '{"file.compression": "lz4"}')""")
+    assert catalog.tables["db", "t"][9]["file.compression"] == "lz4"
+    lake.run("""SELECT paimon.set_table_options('t', '{"file.compression": null}')""")
+    table = catalog.tables["db", "t"]
+    assert table[7][1][1:] == [
+        {1: "note", 2: "string"},
+        {1: "sums", 2: "array<decimal(9,2)>", 3: "two lines"},
+    ]
+    assert (table[99], table[9]["numFiles"]) == ("unknown to us", "3")
+    assert "file.compression" not in table[9]
+    assert catalog.users == {"postgres"}
+
+    refusal = {1: {1: "types incompatible\n\tat Stack.trace"}}
+    catalog.faults["alter_table_with_environment_context"] = lambda act: answer(catalog, refusal)
+    lake.fails(
+        "58030", "(?m)It said: types incompatible$", "SELECT paimon.drop_column('t', 'note')"
+    )
+    assert len(list((scratch / "db.db/t/schema").iterdir())) == 4
+    assert not catalog.locks
+
+
+def answer(catalog, body):
+    return reply(*catalog.last_call, body)
+
+
+@only_hive
+def test_hive_names_have_no_case_and_other_tables_are_skipped(lake, catalog, scratch):
+    lake.run("ALTER FOREIGN TABLE t OPTIONS (SET database 'DB', SET table 'T')")
+    with catalog.locked("db", "t"):
+        lake.run("ALTER SERVER lake OPTIONS (lock_acquire_timeout '1 ms')")
+        lake.fails("40001", "lock", "INSERT INTO t VALUES (1)")
+    lake.run("SELECT paimon.put_resource('lake', 'DB', 'r', 'file', 'x'::bytea)")
+    assert lake.value("SELECT paimon.read_resource('lake', 'db', 'r')") == b"x"
+
+    catalog.tables["db", "csv"] = table_struct("db", "csv", f"file:{scratch}/db.db/t", "Text")
+    assert tables(lake) == ["db.t"]
+    lake.fails("42704", "does not exist", "SELECT paimon.drop_table('lake', 'db', 'csv')")
+    lake.fails("42710", "already", "SELECT paimon.create_table('lake', 'db', 'csv', 't')")
+    lake.fails("22023", "letters", "SELECT paimon.create_table('lake', 'db', 'a-b', 't')")
+    lake.fails("2BP01", '"csv"', "SELECT paimon.drop_database('lake', 'db', cascade => true)")
+    assert ids(lake) == []
+
+
+@only_hive
+def test_hive_external_tables_keep_their_files(cluster, lake, catalog):
+    path = cluster.new_directory() / "elsewhere"
+    create = "SELECT paimon.create_table_for('e', options => jsonb_build_object('path', %s))"
+    lake.run("CREATE FOREIGN TABLE e (id int) SERVER lake OPTIONS (database 'db', table 'e')")
+    lake.fails("42501", "outside the allowed", create, str(path))
+    lake.run("ALTER SERVER lake OPTIONS (allowed_locations %s)", str(path))
+    lake.run(create, str(path))
+    lake.run("INSERT INTO e VALUES (5)")
+    assert catalog.tables["db", "e"][12] == "EXTERNAL_TABLE"
+    lake.run("SELECT paimon.drop_table('lake', 'db', 'e')")
+    lake.run(create, str(path))
+    assert ids(lake, "e") == [5]
+
+    lake.run("ALTER SERVER lake OPTIONS (DROP allowed_locations)")
+    catalog.tables["db", "e"][12] = "MANAGED_TABLE"
+    lake.fails("42501", "outside the allowed", "TABLE e")
+    lake.fails("42501", "outside the allowed", "SELECT paimon.drop_table('lake', 'db', 'e')")
+    assert ("db", "e") in catalog.tables
+
+
+@only_hive
+def test_hive_is_given_locations_as_they_were_spelled(db, catalog, store):
+    assert catalog.tables["db", "t"][7][2] == "s3a://bucket/w/db.db/t"
+    db.run("""ALTER SERVER lake OPTIONS ("location-in-properties" 'true')""")
+    create_table(db, "u")
+    table = catalog.tables["db", "u"]
+    assert (table[7].get(2), table[9]["paimon_location"]) == (None, "s3a://bucket/w/db.db/u")
+    db.run("INSERT INTO u VALUES (1)")
+    assert ids(db, "u") == [1]
+
+
+@only_hive
+@pytest.mark.parametrize("method", ["get_table_req", "lock", "unlock"])
+def test_hive_faults_lose_no_commit_and_leave_no_lock(lake, catalog, method):
+    faults = {
+        "dropped": lambda act: None,
+        "reply lost": lambda act: act() and None,
+        "garbage": lambda act: act() and b"HTTP/1.1 400 Bad Request\r\n\r\n",
+        "too long": lambda act: act() + b"more",
+        "refused": lambda act: answer(catalog, {3: {1: "no"}}),
+    }
+    committed = []
+    for number, (name, fault) in enumerate(faults.items()):
+        catalog.faults[method] = fault
+        try:
+            lake.run("INSERT INTO t VALUES (%s)", number)
+            committed.append(number)
+        except psycopg.Error as error:
+            assert method != "unlock" and error.sqlstate in ("08006", "58030", "XX001"), name
+        assert not catalog.faults and not catalog.locks, name
+        assert ids(lake) == committed, name
+    assert len(committed) == {"get_table_req": 2, "lock": 0, "unlock": 5}[method]
+
+
+@only_hive
+def test_hive_lock_whose_reply_is_awaited_is_withdrawn(lake, catalog):
+    catalog.faults["lock"] = lambda act: act() and b""
+    lake.run("SET statement_timeout = '700ms'")
+    lake.fails("57014", "timeout", "INSERT INTO t VALUES (1)")
+    assert not catalog.faults and not catalog.locks
+
+
+@only_hive
+def test_hive_with_kerberos_is_refused(lake, catalog):
+    catalog.break_connections()
+    catalog.faults["set_ugi"] = lambda act: b"\x04\0\0\0\x13Invalid status -128"
+    lake.fails("0A000", "Kerberos", "TABLE t")
+    change = """ALTER SERVER lake OPTIONS ("hive.metastore.sasl.enabled" 'true')"""
+    lake.fails("0A000", "Kerberos", change)

@@ -76,6 +76,8 @@ public final class Reference {
         Options options = new Options();
         options.set("warehouse", request.get("warehouse").asText());
         options.set("cache-enabled", "false");
+        request.path("catalog").fields().forEachRemaining(
+                option -> options.set(option.getKey(), option.getValue().asText()));
         Map<String, Object> reply = new HashMap<>();
         Duration start = cpuTime();
         try (Catalog catalog = CatalogFactory.createCatalog(CatalogContext.create(options))) {
