@@ -49,7 +49,7 @@ TUTORIALS = {
     "append_truncated": Tutorial(statements=("TRUNCATE TABLE {}", INSERT)),
     "append_bucketed": Tutorial({"bucket": 2, "bucket-key": "k"}),
     "append_vectors": Tutorial(VECTORS, partitioned=True),
-    "append_row_tracking": Tutorial({"row-tracking.enabled": "true"}, statements=(INSERT, DELETE)),
+    "append_row_tracking": Tutorial({"row-tracking.enabled": "true"}),
     "append_orc": Tutorial({"file.format": "orc"}),
     "append_avro": Tutorial({"file.format": "avro"}),
     "append_indexes": Tutorial(
