@@ -26,8 +26,8 @@ typedef struct BucketWork
 	ChangeSet changes;
 	Leftovers leftovers;
 	TableWriter *writer; /* may be NULL; its files are leftovers too */
-	bool has_more; /* once it is committed */
-	bool is_stale; /* it was left out of the commit, and its files were removed */
+	bool has_more;		 /* once it is committed */
+	bool is_stale;		 /* it was left out of the commit, and its files were removed */
 } BucketWork;
 
 /* Work that is based on one version, and becomes one snapshot. */

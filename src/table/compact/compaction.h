@@ -25,7 +25,7 @@ typedef struct CompactionRequest
 
 typedef struct CompactionResult
 {
-	int64_t snapshot_id; /* the last that it committed; 0 if there was nothing to do */
+	int64_t snapshot_id;  /* the last that it committed; 0 if there was nothing to do */
 	int64_t files_before; /* these four count all the live files of the chosen partitions */
 	int64_t files_after;
 	int64_t bytes_before;

@@ -141,15 +141,16 @@ run_merge(KeyedCompaction *self, const OrderedMergeRequest *request, bool writes
 		if (expiry)
 			retract_expired_rows(expiry, merge, keys);
 		if (writes_data)
-			append_all(self->data, merged_results_open(merge, keys, !self->unit->drops_retractions));
+			append_all(self->data,
+					   merged_results_open(merge, keys, !self->unit->drops_retractions));
 		if (self->changelog)
 			append_all(self->changelog, changelog_rows_open(merge, keys, self->update_filter));
 		if (self->layout->has_deletion_vectors && request->consulted.count > 0)
 			mark_replaced_rows(self, merge, keys);
 		self->progress.done += keys.nrecords;
 		if (self->progress.total > 0)
-		progress_report("compacting", LESSER(self->progress.done, self->progress.total),
-						self->progress.total);
+			progress_report("compacting", LESSER(self->progress.done, self->progress.total),
+							self->progress.total);
 	}
 }
 
@@ -235,9 +236,9 @@ compact_sections(KeyedCompaction *self, SplitList sections)
 
 	for (Split *section = sections.items; section < sections.items + sections.count; section++)
 	{
-		bool stays_apart = self->unit->has_gaps ||
-						   (section->files[0].file->size >= self->rules->small_file_size &&
-							can_upgrade(self, section));
+		bool stays_apart =
+			self->unit->has_gaps || (section->files[0].file->size >= self->rules->small_file_size &&
+									 can_upgrade(self, section));
 
 		check_interrupts();
 		if (!stays_apart)
@@ -282,7 +283,8 @@ open_writers(KeyedCompaction *self, Leftovers *leftovers, bool writes_changelog)
 }
 
 ChangeSet
-keyed_compaction_run(const CompactionRules *rules, const CompactionUnit *unit, const CompactionProgress *progress, Leftovers *leftovers)
+keyed_compaction_run(const CompactionRules *rules, const CompactionUnit *unit,
+					 const CompactionProgress *progress, Leftovers *leftovers)
 {
 	const WriteLayout *layout = rules->layout;
 	bool reports_on_top = layout->changelog_producer == PRODUCER_FULL_COMPACTION &&

@@ -123,7 +123,7 @@ wanted_keys_of(BranchScan *scan, DataFileList files, DataFileList searched)
 
 void
 consult_deeper_files(const CompactionRules *rules, DataFileList new_files, DataFileList deeper,
-					OrderedMergeRequest *request)
+					 OrderedMergeRequest *request)
 {
 	DataFileList candidates = {0};
 

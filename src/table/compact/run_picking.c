@@ -223,9 +223,9 @@ count_waiting_runs(const WriteLayout *layout, const Levels *levels)
 	double memory = 0;
 	int count = levels->nnew;
 
-	for (; count > 0 && (memory < (double) MERGE_MEMORY || levels->nnew - count < MIN_MERGED_RUNS); count--)
-		memory += LESSER(levels->runs[count - 1].size * EXPANSION + (double) MIN_RUN_MEMORY,
-						 most);
+	for (; count > 0 && (memory < (double) MERGE_MEMORY || levels->nnew - count < MIN_MERGED_RUNS);
+		 count--)
+		memory += LESSER(levels->runs[count - 1].size * EXPANSION + (double) MIN_RUN_MEMORY, most);
 	return count;
 }
 

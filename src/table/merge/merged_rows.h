@@ -9,9 +9,10 @@
 
 /* Those records, in the scan's row type.  The kinds, unless NULL, replace their own. */
 extern BatchReader *merged_rows_open(OrderedMerge *merge, const RowOrigin *records,
-									   const int32_t *kinds, int count);
+									 const int32_t *kinds, int count);
 
 /* The same for the keys' results. */
-extern BatchReader *merged_results_open(OrderedMerge *merge, MergedKeys keys, bool keeps_retractions);
+extern BatchReader *merged_results_open(OrderedMerge *merge, MergedKeys keys,
+										bool keeps_retractions);
 
 #endif /* PAIMON_MERGED_ROWS_H */

@@ -418,6 +418,5 @@ ordered_merge_gather(OrderedMerge *merge, const RowOrigin *records, int count, i
 		if (UNLIKELY(!merge->sources[records[i].source]))
 			merge->sources[records[i].source] = source_column(merge, records[i].source, column);
 	}
-	return vector_gather(type, merge->sources, records, count,
-						 (Selection){NULL, count});
+	return vector_gather(type, merge->sources, records, count, (Selection){NULL, count});
 }

@@ -63,7 +63,8 @@ extern MergedKeys ordered_merge_next(OrderedMerge *merge);
 extern const DataType *ordered_merge_row_type(const OrderedMerge *merge);
 
 /* These take records of the current keys, and columns of that row type. */
-extern const Vector *ordered_merge_gather(OrderedMerge *merge, const RowOrigin *records, int count, int column);
+extern const Vector *ordered_merge_gather(OrderedMerge *merge, const RowOrigin *records, int count,
+										  int column);
 extern Value ordered_merge_value(OrderedMerge *merge, RowOrigin record, int column);
 extern bool ordered_merge_retracts(OrderedMerge *merge, RowOrigin record);
 

@@ -19,7 +19,7 @@ typedef struct RollingTarget
 	bool is_changelog;
 	int64_t first_sequence; /* of an append table's rows; a keyed record brings its own */
 	int64_t expected_rows;	/* about how many will come, or 0; small files get small pages */
-	size_t memory; /* that a row group may take before it is ended; 0 for the default */
+	size_t memory;			/* that a row group may take before it is ended; 0 for the default */
 	Leftovers *leftovers;	/* learns of each file before it is created */
 } RollingTarget;
 

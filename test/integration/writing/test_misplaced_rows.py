@@ -15,7 +15,11 @@ def test_a_misplaced_row_is_not_changed(build):
     table = build(COLUMNS, ["id"], options=OPTIONS)
     table.write((0, 0), (1, 0), (4, 0), bucket=0)
     name = attach(table)
-    for statement in "UPDATE {} SET v = 1", "DELETE FROM {} RETURNING 1", "DELETE FROM {} WHERE id < 2":
+    for statement in (
+        "UPDATE {} SET v = 1",
+        "DELETE FROM {} RETURNING 1",
+        "DELETE FROM {} WHERE id < 2",
+    ):
         table.db.fails(*REFUSAL, statement.format(name))
     assert table.db.run(f"UPDATE {name} SET v = 1 WHERE id = 4").rowcount == 1
     assert table.rows() == [(0, 0), (1, 0), (4, 1)]
