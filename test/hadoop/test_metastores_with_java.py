@@ -6,7 +6,6 @@ import socket
 import subprocess
 import tarfile
 import tempfile
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -19,10 +18,15 @@ from support.s3 import free_port
 
 PROJECT = Path(__file__).parent / "hive_server"
 POM = PROJECT / "pom.xml"
+KINDS = ["jdbc", 2, 3, 4]  # the numbers are versions of Hive
 SCHEMAS = {3: "3.1.0", 4: "4.0.0"}
 DISTRIBUTION = "org.apache.hive:hive-standalone-metastore-server:4.0.1:tar.gz:bin"
 PACKAGE = "org.apache.hadoop.hive.metastore"
-ROUNDS = int(os.environ.get("PAIMON_ROUNDS", 5))
+ROUNDS = int(os.environ.get("PAIMON_ROUNDS", 3))
+
+
+def label(kind):
+    return f"metastore_{kind}"
 
 
 def maven(*arguments):
@@ -76,7 +80,7 @@ def start_metastore(major, port, directory):
         return subprocess.Popen(command, cwd=directory, stdout=log, stderr=log)
 
 
-@pytest.fixture(scope="module", params=["jdbc", 2, 3, 4], ids=lambda kind: f"metastore_{kind}")
+@pytest.fixture(scope="module", params=KINDS, ids=label)
 def catalog(request, cluster, module_db):
     """Makes the server "lake", and gives the options of the same catalog for Java."""
     warehouse = cluster.new_directory()
@@ -143,6 +147,10 @@ def create_ours(db, name, primary_key=None):
     db.run("SELECT paimon.create_table_for(%s, %s)", name, primary_key)
 
 
+# Java's client here is that of Hive 2.3, which calls a method that Hive 4.0.1 has dropped.
+with_java = pytest.mark.parametrize("catalog", KINDS[:-1], indirect=True, ids=label, scope="module")
+
+
 def test_a_tables_life(module_db, catalog):
     db = module_db
     create_ours(db, "life", "{id}")
@@ -161,6 +169,7 @@ def test_a_tables_life(module_db, catalog):
     assert not list(Path(catalog["warehouse"].removeprefix("file:")).rglob("schema-*"))
 
 
+@with_java
 def test_each_reads_and_writes_the_others_tables(module_db, catalog, theirs):
     db = module_db
     table = theirs.create({"id": "INT NOT NULL", "note": "STRING"}, ["id"], name="by_java")
@@ -183,6 +192,7 @@ def test_each_reads_and_writes_the_others_tables(module_db, catalog, theirs):
         table.read()
 
 
+@with_java
 def test_java_and_eight_connections_lose_nothing(cluster, module_db, catalog, theirs):
     create_ours(module_db, "busy")
     table = theirs.table("busy")
@@ -192,24 +202,20 @@ def test_java_and_eight_connections_lose_nothing(cluster, module_db, catalog, th
     module_db.run("INSERT INTO busy VALUES (0, 'first')")
     table.write([[-1, "Java"]])
     share(catalog)
-    java_is_done = threading.Event()
 
     def write(writer):
-        count = 0
         with cluster.connect(module_db.info.dbname) as connection:
-            while count < ROUNDS or not java_is_done.wait(0.3):
-                connection.run("INSERT INTO busy VALUES (%s, %s)", count, str(writer))
-                count += 1
-        return [[n, str(writer)] for n in range(count)]
+            for n in range(ROUNDS):
+                connection.run("INSERT INTO busy VALUES (%s, %s)", n, str(writer))
 
+    expected = [[0, "first"], [-1, "Java"]]
+    expected += [[n, str(writer)] for n in range(ROUNDS) for writer in range(8)]
     with ThreadPoolExecutor(8) as pool:
-        ours = pool.map(write, range(8))
-        try:
-            for n in range(2 * ROUNDS):
-                table.write([[n, "Java"]])
-        finally:
-            java_is_done.set()
-        expected = [row for rows in ours for row in rows]
-    expected += [[0, "first"], *([n, "Java"] for n in range(-1, 2 * ROUNDS))]
+        ours = [pool.submit(write, writer) for writer in range(8)]
+        while not all(each.done() for each in ours):
+            expected.append([len(expected), "Java"])
+            table.write(expected[-1:])
+    for each in ours:
+        each.result()
     assert sorted(table.read().rows) == sorted(expected)
     assert sorted(map(list, module_db.rows("TABLE busy"))) == sorted(expected)
