@@ -180,8 +180,9 @@ require_together(const Properties *options, const char *given, const char *neede
 		fail(FAIL_BAD_OPTION, "option \"%s\" needs option \"%s\"", given, needed);
 }
 
+/* It stays as the user spelled it, since other engines compare paths as text. */
 static void
-settle_filesystem_warehouse(Properties *options)
+check_warehouse(const Properties *options)
 {
 	const char *warehouse = properties_get(options, "warehouse", NULL);
 	Uri uri;
@@ -198,10 +199,6 @@ settle_filesystem_warehouse(Properties *options)
 	if (problem)
 		fail_with(FAIL_BAD_OPTION, problem, "For a REST catalog, set option \"uri\".",
 				  "invalid value for option \"warehouse\": \"%s\"", uri_redact(warehouse));
-
-	/* A Hive metastore is given locations as the user spells them. */
-	if (catalog_kind_of(options) != CATALOG_HIVE)
-		properties_set(options, "warehouse", uri_format(uri));
 }
 
 static void
@@ -226,7 +223,7 @@ settle_server(Properties *options)
 	if (catalog_kind_of(options) != CATALOG_REST)
 	{
 		require_together(options, "uri", "warehouse");
-		settle_filesystem_warehouse(options);
+		check_warehouse(options);
 	}
 	if (string_equal(properties_get(options, "dlf_token_loader", NULL), "local_file"))
 		require_together(options, "dlf_token_loader", "dlf_token_path");

@@ -49,6 +49,12 @@ catalog_file_io(const Catalog *catalog)
 	return catalog->io;
 }
 
+const CatalogConfig *
+catalog_config(const Catalog *catalog)
+{
+	return &catalog->config;
+}
+
 bool
 name_filter_accepts(NameFilter filter, const char *name)
 {

@@ -92,6 +92,8 @@ extern Uri catalog_address(const CatalogConfig *config);
 /* For files that belong to no table.  It never uses a table's data token. */
 extern FileIO *catalog_file_io(const Catalog *catalog);
 
+extern const CatalogConfig *catalog_config(const Catalog *catalog);
+
 /* Names in byte order.  Those that do not start with the prefix, if any, may be left out. */
 extern StringList catalog_list_databases(Catalog *catalog, const char *prefix);
 extern StringList catalog_list_tables(Catalog *catalog, const char *database, const char *prefix);

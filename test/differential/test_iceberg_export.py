@@ -61,19 +61,22 @@ def test_taking_turns(java, db, release, key, storage, java_begins):
     assert db.rows("TABLE again ORDER BY 1") == db.rows("TABLE t ORDER BY 1")
 
 
-@pytest.mark.parametrize("release", [NEWEST])
-def test_java_spells_the_warehouse_otherwise(java, db, release):
+@pytest.mark.parametrize("release, our_scheme", [(NEWEST, ""), (NEWEST, "file://")])
+def test_java_spells_the_warehouse_with_a_scheme(java, db, release, our_scheme):
     options = {"metadata.iceberg.storage": "table-location"}
     options["metadata.iceberg.manifest-compression"] = "zstd"
     table = java.create({"k": "INT", "p": "STRING"}, partitioned_by=["p"], options=options)
-    db.create_server("lake", warehouse=java.path, shared_writes="true")
+    db.create_server("lake", warehouse=f"{our_scheme}{java.path}/", shared_writes="true")
     db.import_schema("db")
     ask = java.ask
     java.ask = lambda **request: ask(warehouse=f"file://{java.path}", **request)
 
-    # Its first commit shows its spelling, and it can then replace our files from before and after.
+    # Unless the server shows its spelling, its first commit must, before it can replace our files.
     db.run("INSERT INTO t VALUES (1, 'a')")
-    table.write([[2, "b"]])
+    if our_scheme:
+        db.run("INSERT INTO t VALUES (2, 'b')")
+    else:
+        table.write([[2, "b"]])
     db.run("INSERT INTO t VALUES (3, 'a')")
     db.run("INSERT INTO t VALUES (4, 'a')")
     table.write([[5, "a"]], overwrite={"p": "a"})

@@ -114,6 +114,15 @@ location_spelled_like(const Step *step, const char *example)
 	return !uri_try_parse(location, &uri) && string_equal(uri_format(uri), root) ? location : root;
 }
 
+/* Until Java has shown its spelling, the best guess is the one that the server was given. */
+static const char *
+first_location(const Step *step)
+{
+	const CatalogConfig *config = catalog_config(step->latest->table->catalog);
+
+	return location_spelled_like(step, properties_get(&config->options, "warehouse", ""));
+}
+
 static void
 adopt_base(Step *step, const Json *base)
 {
@@ -318,7 +327,7 @@ take_step(void *arg)
 	step->is_finished = !step->rules.directory || !step->latest->snapshot;
 	if (step->is_finished)
 		return;
-	step->document.location = step->latest->table->dir.root;
+	step->document.location = first_location(step);
 	if (step->versions.count > 0)
 	{
 		if (!file_try_load(step->io, version_uri(step, highest(step->versions)), &text))

@@ -90,16 +90,18 @@ choose(FileIO *io, const Choice *choice)
 	return pin;
 }
 
+/* Each server has its own, since one name may mean different buckets at two endpoints. */
 static const Json *
-find_pin(FileIO *io, const Choice *choice, PinSet *pins)
+find_pin(const Catalog *catalog, const Choice *choice, PinSet *pins)
 {
-	const char *key =
-		string_format("iceberg\n%s\n%s\n%d %" PRId64 " %s", choice->location,
-					  choice->branch ? choice->branch : "", choice->request.kind,
-					  choice->request.number, choice->request.tag ? choice->request.tag : "");
+	FileIO *io = catalog_file_io(catalog);
+	const char *key = string_format(
+		"iceberg %u\n%s\n%s\n%d %" PRId64 " %s", catalog_config(catalog)->server_id,
+		uri_normalize(choice->location), choice->branch ? choice->branch : "", choice->request.kind,
+		choice->request.number, choice->request.tag ? choice->request.tag : "");
 	const Json *pin = pins ? pins_find_json(pins, key) : NULL;
 
-	/* The pin may be from another server, which may reach more than this one. */
+	/* The server's allowed locations may have changed since the pin was made. */
 	file_io_require_allowed(io, choice->location);
 	if (pin)
 		return pin;
@@ -203,7 +205,7 @@ iceberg_version_resolve(Catalog *catalog, const char *location, const char *bran
 						VersionRequest request, const ReadContext *context)
 {
 	FileIO *io = catalog_file_io(catalog);
-	const Json *pin = find_pin(io, &(Choice){location, branch, request}, context->pins);
+	const Json *pin = find_pin(catalog, &(Choice){location, branch, request}, context->pins);
 	CatalogTable *table = mem_new(CatalogTable);
 	TableVersion *version = mem_new(TableVersion);
 	ErrorScope scope;

@@ -35,6 +35,7 @@ from support.iceberg_tables import (
     scan_counters,
 )
 from support.outcomes import SEEDS
+from support.s3 import Bucket, S3Server
 
 SPECS = [
     {"part": "identity"},
@@ -458,3 +459,14 @@ def test_on_an_object_store(db, scratch, bucket):
     bucket.create_server(db)
     import_table(db, f"{bucket.upload_tree(scratch)}/t")
     assert db.column("SELECT id FROM t ORDER BY 1") == [0, 1, 2]
+
+
+def test_one_location_at_two_endpoints(db, scratch, bucket):
+    table, schema = datashard_table(scratch / "t", {"id": "long"})
+    with S3Server() as other:
+        other.client.create_bucket(Bucket=bucket.name)
+        for name, each in ("one", bucket), ("two", Bucket(other, bucket.name)):
+            table.append_records([{"id": 1}], schema)
+            each.create_server(db, name)
+            import_table(db, f"{each.upload_tree(scratch)}/t", name, name)
+        assert db.rows("SELECT (SELECT sum(id) FROM one), (SELECT sum(id) FROM two)") == [(1, 2)]
