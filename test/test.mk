@@ -149,7 +149,7 @@ SCRIPTS = $(wildcard .ci/run packaging/build-deb test/clients/with-drivers test/
 
 lint:
 	@test/scripts/deps build python lint
-	clang-format --dry-run --Werror $(FILES)
+	@clang-format --dry-run --Werror $(FILES)
 	$(VENV) ruff check --quiet test
 	$(VENV) ruff format --quiet --diff test
 	shellcheck $(SCRIPTS)
@@ -162,14 +162,14 @@ lint-c: all $(LINTED)
 # The object is made last and stands for "this file and its headers passed".
 build/lint/%.o: %.c .clang-tidy
 	@mkdir -p $(@D)
-	clang-tidy --quiet $< -- -std=gnu11 -fno-caret-diagnostics $(CPPFLAGS)
-	$(CC) $(CFLAGS) $(CPPFLAGS) -c -o $@ $<
+	@clang-tidy --quiet $< -- -std=gnu11 -fno-caret-diagnostics $(CPPFLAGS)
+	@$(CC) $(CFLAGS) $(CPPFLAGS) -c -o $@ $<
 
 -include $(LINTED:.o=.d)
 
 format:
 	@test/scripts/deps python lint
-	clang-format -i $(filter %.c %.h,$(FILES)) </dev/null
+	@clang-format -i $(filter %.c %.h,$(FILES)) </dev/null
 	$(VENV) ruff check --quiet --select I --fix test
 	$(VENV) ruff format --quiet test
 
