@@ -255,8 +255,10 @@ pending_table_find(const TableDir *dir)
 	foreach (cell, tables)
 	{
 		PendingTable *table = lfirst(cell);
+		const TableDir *other = &table->layout->version->table->dir;
 
-		if (table_dir_equal(dir, &table->layout->version->table->dir))
+		if (table_dir_equal(dir, other) && string_equal(file_io_endpoint(dir->io, dir->root),
+														file_io_endpoint(other->io, other->root)))
 			return table;
 	}
 	return NULL;

@@ -331,3 +331,18 @@ file_io_credential_source(FileIO *io, const char *uri)
 
 	return store->credential_source ? store->credential_source(location) : NULL;
 }
+
+const char *
+file_io_endpoint(const FileIO *io, const char *location)
+{
+	UriScheme scheme = uri_parse(location).scheme;
+
+	if (scheme != SCHEME_S3 && scheme != SCHEME_OSS)
+		return "";
+
+	const char *endpoint =
+		properties_get(&io->options, scheme == SCHEME_S3 ? "s3_endpoint" : "fs_oss_endpoint", "");
+	Uri uri;
+
+	return uri_try_parse(endpoint, &uri) ? endpoint : uri.authority;
+}

@@ -81,6 +81,12 @@ extern void file_io_require_allowed(FileIO *io, const char *uri);
 extern StringList location_spellings(const char *location);
 
 /*
+ * The endpoint that the server's options name for an object store's location, else "".
+ * At two endpoints, one location means two different places.
+ */
+extern const char *file_io_endpoint(const FileIO *io, const char *location);
+
+/*
  * Obtains the credentials for a location and says where they came from, as in
  * "user mapping", "anonymous" or "web identity"; NULL if its store has none.
  */

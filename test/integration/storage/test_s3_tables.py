@@ -10,7 +10,7 @@ import pytest
 from support.gateways import S3Gateway
 from support.loopback import Proxy
 from support.rest_catalog import TOKEN, BucketFiles, RestCatalog
-from support.s3 import ACCESS_KEY, SECRET_KEY
+from support.s3 import ACCESS_KEY, SECRET_KEY, Bucket, S3Server
 from support.warehouse import Warehouse
 
 COMMITS = 3
@@ -154,3 +154,21 @@ def test_a_token_without_keys_cannot_redirect_ours(db, stored, serve):
     db.import_schema("db")
     assert db.rows(SCAN) == ROWS
     assert rest.seen("/token") and elsewhere.requests == []
+
+
+def test_one_warehouse_name_at_two_endpoints(db, bucket):
+    db.run("CREATE TABLE model (id int)")
+    with S3Server() as other:
+        other.client.create_bucket(Bucket=bucket.name)
+        for name, each in ("one", bucket), ("two", Bucket(other, bucket.name)):
+            each.create_server(db, name)
+            db.run("SELECT paimon.create_database(%s, 'db')", name)
+            db.run("SELECT paimon.create_table(%s, 'db', 't', 'model')", name)
+            db.run(f"CREATE SCHEMA {name}; IMPORT FOREIGN SCHEMA db FROM SERVER {name} INTO {name}")
+        sums = "SELECT (SELECT sum(id) FROM one.t), (SELECT sum(id) FROM two.t)"
+        db.run("INSERT INTO two.t VALUES (2)")
+        assert db.rows(sums) == [(None, 2)]
+        db.run("BEGIN; INSERT INTO one.t SELECT id * 10 FROM two.t; INSERT INTO two.t VALUES (1)")
+        assert db.rows(sums) == [(20, 3)]
+        db.run("COMMIT")
+        assert db.rows(sums) == [(20, 3)]
