@@ -134,7 +134,10 @@ class RemoteSite(Site):
         items = self.bucket.client.list_objects_v2(Bucket=self.bucket.name).get("Contents", [])
         for item in items:
             if item["ETag"] not in self._by_etag:
-                self._by_etag[item["ETag"]] = self.bucket.get(item["Key"])
+                try:
+                    self._by_etag[item["ETag"]] = self.bucket.get(item["Key"])
+                except self.bucket.client.exceptions.NoSuchKey:
+                    return self.files()  # a removal that was sent beside the failed one has landed
         return {i["Key"].removeprefix(self.prefix): self._by_etag[i["ETag"]] for i in items}
 
     def restore(self, files):

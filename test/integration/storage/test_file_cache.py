@@ -1,5 +1,7 @@
 """The disk cache: what it saves, its bound, damage to it, and whom it serves."""
 
+import contextlib
+import json
 import random
 import shutil
 import subprocess
@@ -218,6 +220,17 @@ def test_a_table_made_again(cached):
         assert cached.fetches("t") > 0 == cached.fetches("t")
 
 
+@contextlib.contextmanager
+def editing(path):
+    """Gives an Avro file's records, and writes them back."""
+    with path.open("rb") as stream:
+        reader = fastavro.reader(stream)
+        records = list(reader)
+    yield records
+    with path.open("wb") as stream:
+        fastavro.writer(stream, reader.writer_schema, records, codec=reader.codec)
+
+
 def test_a_name_used_again(cached):
     """The second table's manifest names a file of the first one's name and size."""
     names, sizes = [], set()
@@ -230,12 +243,17 @@ def test_a_name_used_again(cached):
         sizes.add(file.stat().st_size)
         file.rename(file.with_name(names[0]))
         (manifest,) = (p for p in path.glob("manifest/*") if "list" not in p.name)
-        with manifest.open("rb") as stream:
-            reader = fastavro.reader(stream)
-            schema, (entry,) = reader.writer_schema, reader
-        entry["_FILE"]["_FILE_NAME"] = names[0]
-        with manifest.open("wb") as stream:
-            fastavro.writer(stream, schema, [entry], codec=reader.codec)
+        with editing(manifest) as (entry,):
+            entry["_FILE"]["_FILE_NAME"] = names[0]
+
+        # That may have changed the manifest's compressed size.
+        snapshot_path = path / "snapshot/snapshot-1"
+        snapshot = json.loads(snapshot_path.read_text())
+        listing = path / "manifest" / snapshot["deltaManifestList"]
+        with editing(listing) as (record,):
+            record["_FILE_SIZE"] = manifest.stat().st_size
+        snapshot["deltaManifestListSize"] = listing.stat().st_size
+        snapshot_path.write_text(json.dumps(snapshot))
         upload(cached.store, cached.warehouse.path)
         assert cached.fetches("t") > 0 == cached.fetches("t")
     assert len(sizes) == 1
