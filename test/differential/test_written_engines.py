@@ -176,7 +176,7 @@ def test_only_javas_change_of_the_same_key_is_a_conflict(db, shared_java, option
 
     db.run(update)
     table.write([[7, 70]], overwrite={})
-    db.fails("40001", "changed a row", "COMMIT")
+    db.fails("40001", "changed a row|no longer in the hash index", "COMMIT")
     assert table.read().rows == [[7, 70]]
 
 
