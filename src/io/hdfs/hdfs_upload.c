@@ -211,6 +211,32 @@ remove_drafts(void *arg)
 		hdfs_store.remove(upload->drafts[--upload->ndrafts], false);
 }
 
+static void
+send_in_place(void *upload)
+{
+	send_contents(upload, false);
+}
+
+/*
+ * HttpFS cannot rename over a file.  Writing in place lets a reader find it empty
+ * for a moment, which is an error, where a missing file would be believed.  If
+ * that is cut short, the draft is the only whole copy, so it stays.
+ */
+static void
+overwrite_in_place(HdfsUpload *upload)
+{
+	const Location *draft = upload->drafts[--upload->ndrafts];
+	Failure failure;
+
+	if (!failure_catch(send_in_place, upload, &failure))
+	{
+		failure.hint =
+			string_format("If the file is now empty, rename \"%s\" to it.", draft->uri.path);
+		failure_raise(&failure);
+	}
+	upload->ndrafts++;
+}
+
 static bool
 publish(HdfsUpload *upload)
 {
@@ -219,12 +245,7 @@ publish(HdfsUpload *upload)
 		return true;
 	if (upload->mode != WRITE_REPLACE)
 		return false;
-
-	/*
-	 * HttpFS cannot rename over a file.  Writing in place lets a reader find it empty
-	 * for a moment, which is an error, where a missing file would be believed.
-	 */
-	send_contents(upload, false);
+	overwrite_in_place(upload);
 	return true;
 }
 

@@ -1,5 +1,6 @@
 """HDFS through a mock of WebHDFS and of HttpFS."""
 
+import json
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -274,6 +275,23 @@ def test_a_lost_reply_to_httpfs(db, hdfs):
     hdfs.name_node.inject(after_acting(loopback.reset), "op=RENAME")
     db.run(COPY, A, B)
     assert (hdfs.files["/b"], hdfs.drafts()) == (b"contents", [])
+
+
+def test_a_failed_overwrite_through_httpfs_keeps_a_whole_copy(db, hdfs, warehouse):
+    def truncate_and_fail(server, request):
+        hdfs.put(request.path.removeprefix("/webhdfs/v1"), b"")
+        return loopback.reset(server, request)
+
+    hdfs.is_httpfs = True
+    attach_table(db, hdfs, warehouse, max_retries=0)
+    reset = "SELECT paimon.reset_consumer('t', 'job', %s)"
+    db.run(reset, 1)
+    db.run(reset, 1)
+    assert hdfs.drafts() == []
+    hdfs.name_node.inject(truncate_and_fail, "PUT .*/consumer-job.*data=true")
+    db.fails("08006", r"rename .*/consumer/\..*\.tmp", reset, 1)
+    (draft,) = hdfs.drafts()
+    assert json.loads(hdfs.files[draft]) == {"nextSnapshot": 1}
 
 
 def test_short_replies(db, hdfs):
