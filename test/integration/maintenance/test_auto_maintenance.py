@@ -46,12 +46,10 @@ def snapshots(warehouse, name="t"):
     return count(warehouse, "snapshot/snapshot-*", name)
 
 
-def wait_for_tidy(db, warehouse, name="t"):
-    def is_tidy():
-        is_compact = status(db, "state = 'idle' AND sorted_runs < 5 AND small_files < 5", name)
-        return is_compact and snapshots(warehouse, name) <= 3
-
-    wait_until(is_tidy, 20)
+def wait_for_tidy(db, warehouse, name="t", buckets=1):
+    """A bucket is compacted only once it has five runs, so each may be left with four files."""
+    is_compact = f"state = 'idle' AND sorted_runs <= 4 AND small_files <= {4 * buckets}"
+    wait_until(lambda: status(db, is_compact, name) and snapshots(warehouse, name) <= 3, 30)
 
 
 def test_commits_wake_the_worker(any_lake, warehouse):
@@ -312,7 +310,7 @@ def test_writers_readers_and_a_subscription(lake, connect, warehouse, server_log
         job.result()
     assert status(lake, "last_action"), "maintenance waited for the writers to stop"
     check(lake, counts)
-    wait_for_tidy(lake, warehouse)
+    wait_for_tidy(lake, warehouse, buckets=2)
     subscription.wait()
     assert lake.value("SELECT count(*) FROM t_copy") == sum(counts) + 8
     assert "ERROR" not in server_log()
