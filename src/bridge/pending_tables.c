@@ -162,17 +162,7 @@ delete_files(void *arg)
 		removal_commit_add_leftovers(table->removal_commit, &uris);
 	for (int i = 0; i < discarded->files.count; i++)
 		data_file_add_uris(table->layout, discarded->files.items[i]->file, &uris);
-	for (int done = 0; done < uris.count; done += DELETIONS_AT_ONCE)
-	{
-		if (done > 0 && clock_millis() > deadline)
-			fail(FAIL_UNREACHABLE, "there was no time for the last %d", uris.count - done);
-
-		Arena *caller = arena_switch(arena_create("paimon file removal"));
-
-		file_delete_group(table->layout->version->table->dir.io, uris.items + done,
-						  LESSER(uris.count - done, DELETIONS_AT_ONCE));
-		arena_delete(arena_switch(caller));
-	}
+	file_delete_group_by(table->layout->version->table->dir.io, uris, deadline);
 }
 
 /* Never fails.  An exiting process removes nothing, since there any error would be fatal. */

@@ -333,16 +333,19 @@ file_io_credential_source(FileIO *io, const char *uri)
 }
 
 const char *
+file_io_missing_keys(FileIO *io, const char *uri)
+{
+	const Location *location = location_admit(io, uri, INTENT_READ);
+	const Store *store = store_of(location);
+
+	return store->missing_keys ? store->missing_keys(location) : NULL;
+}
+
+const char *
 file_io_endpoint(const FileIO *io, const char *location)
 {
-	UriScheme scheme = uri_parse(location).scheme;
+	Uri uri = uri_parse(location);
+	const Store *store = store_of_scheme(uri.scheme);
 
-	if (scheme != SCHEME_S3 && scheme != SCHEME_OSS)
-		return "";
-
-	const char *endpoint =
-		properties_get(&io->options, scheme == SCHEME_S3 ? "s3_endpoint" : "fs_oss_endpoint", "");
-	Uri uri;
-
-	return uri_try_parse(endpoint, &uri) ? endpoint : uri.authority;
+	return store->endpoint ? store->endpoint(io, uri) : "";
 }

@@ -92,4 +92,7 @@ extern const char *file_io_endpoint(const FileIO *io, const char *location);
  */
 extern const char *file_io_credential_source(FileIO *io, const char *uri);
 
+/* If requests for it go without keys, the options that would give some, quoted; else NULL. */
+extern const char *file_io_missing_keys(FileIO *io, const char *uri);
+
 #endif /* PAIMON_ACCESS_H */

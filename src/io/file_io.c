@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/bounds.h"
+#include "base/calendar.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "io/store.h"
@@ -13,6 +14,12 @@ static const Store *const stores[] = {
 	[SCHEME_FILE] = &local_store, [SCHEME_S3] = &object_store, [SCHEME_OSS] = &object_store,
 	[SCHEME_HTTP] = &web_store,	  [SCHEME_HTTPS] = &web_store, [SCHEME_HDFS] = &hdfs_store,
 };
+
+const Store *
+store_of_scheme(UriScheme scheme)
+{
+	return stores[scheme];
+}
 
 const Store *
 store_of(const Location *location)
@@ -161,8 +168,8 @@ file_delete_once(FileIO *io, const char *uri)
 	return store_of(location)->remove(location, true);
 }
 
-void
-file_delete_group(FileIO *io, const char **uris, int count)
+static void
+delete_at_once(FileIO *io, const char **uris, int count)
 {
 	const Location *locations[DELETIONS_AT_ONCE];
 
@@ -176,6 +183,31 @@ file_delete_group(FileIO *io, const char **uris, int count)
 			end++;
 		store->remove_group(locations + first, end - first);
 	}
+}
+
+void
+file_delete_group_by(FileIO *io, StringList uris, int64_t deadline)
+{
+	for (int done = 0; done < uris.count; done += DELETIONS_AT_ONCE)
+	{
+		if (done > 0)
+		{
+			check_interrupts();
+			if (clock_millis() > deadline)
+				fail(FAIL_UNREACHABLE, "there was no time for the last %d", uris.count - done);
+		}
+
+		Arena *caller = arena_switch(arena_create("paimon_fdw file removal"));
+
+		delete_at_once(io, uris.items + done, LESSER(uris.count - done, DELETIONS_AT_ONCE));
+		arena_delete(arena_switch(caller));
+	}
+}
+
+void
+file_delete_group(FileIO *io, StringList uris)
+{
+	file_delete_group_by(io, uris, INT64_MAX);
 }
 
 bool

@@ -127,10 +127,12 @@ extern bool file_delete(FileIO *io, const char *uri);
 /* For a name that another may take at once: a request whose reply is lost is not repeated. */
 extern bool file_delete_once(FileIO *io, const char *uri);
 
-#define DELETIONS_AT_ONCE 64
+/* The files need not exist.  A remote store gets several requests side by side. */
+extern void file_delete_group(FileIO *io, StringList uris);
 
-/* Up to that many files, which need not exist.  A remote store gets the requests side by side. */
-extern void file_delete_group(FileIO *io, const char **uris, int count);
+/* The same, but raises FAIL_UNREACHABLE if some are left once clock_millis() passes the deadline.
+ */
+extern void file_delete_group_by(FileIO *io, StringList uris, int64_t deadline);
 
 /* With its parents; false if it exists.  An object store gets an empty marker object. */
 extern bool file_create_directory(FileIO *io, const char *uri);

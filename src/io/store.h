@@ -63,6 +63,9 @@ struct OutputFile
 	InputFile *source; /* may be NULL */
 };
 
+/* The most that a store's remove_group is given. */
+#define DELETIONS_AT_ONCE 64
+
 /* As in file_io.h, but that the caller sorts a listing and fills in what follows from names. */
 typedef struct Store
 {
@@ -78,8 +81,12 @@ typedef struct Store
 	void (*remove_group)(const Location **locations, int count);
 	bool (*create_directory)(const Location *location);
 	void (*remove_tree)(const Location *location, StringList spared);
-	bool (*rename_directory)(const Location *location, const Location *target); /* may be NULL */
-	const char *(*credential_source)(const Location *location);					/* may be NULL */
+
+	/* These may be NULL.  The last three are as in access.h. */
+	bool (*rename_directory)(const Location *location, const Location *target);
+	const char *(*endpoint)(const FileIO *io, Uri uri);
+	const char *(*credential_source)(const Location *location);
+	const char *(*missing_keys)(const Location *location);
 } Store;
 
 extern const Store local_store;
@@ -88,6 +95,7 @@ extern const Store hdfs_store;
 extern const Store web_store; /* cannot create or remove */
 
 extern const Store *store_of(const Location *location);
+extern const Store *store_of_scheme(UriScheme scheme);
 
 /* In local_tree.c and object_tree.c. */
 extern void local_remove_tree(const Location *location, StringList spared);

@@ -111,13 +111,12 @@ fail_at_resource_file(const Catalog *catalog, const char *uri, Failure failure)
 {
 	bool is_refusal = failure.kind == FAIL_FORBIDDEN || failure.kind == FAIL_UNAUTHENTICATED;
 	bool may_lend_tokens = catalog->config.kind == CATALOG_REST;
+	const char *missing =
+		is_refusal && may_lend_tokens && uri ? file_io_missing_keys(catalog->io, uri) : NULL;
 
-	if (is_refusal && may_lend_tokens && uri &&
-		string_equal(file_io_credential_source(catalog->io, uri), "anonymous"))
+	if (missing)
 		failure.hint = string_format(
 			"The user mapping has no storage keys, and a catalog lends data tokens only for tables. Set %s in the mapping.",
-			uri_parse(uri).scheme == SCHEME_OSS
-				? "\"fs_oss_access_key_id\" and \"fs_oss_access_key_secret\""
-				: "\"s3_access_key\" and \"s3_secret_key\"");
+			missing);
 	failure_raise(&failure);
 }

@@ -46,6 +46,12 @@ typedef struct Layers
 	bool uses_chain;
 } Layers;
 
+static const OptionNames *
+names_for(Uri uri)
+{
+	return uri.scheme == SCHEME_OSS ? &oss_names : &s3_names;
+}
+
 static const Properties *
 layer_of(const Layers *layers, const char *name)
 {
@@ -76,8 +82,7 @@ static Layers
 read_layers(const Location *location, bool was_rejected)
 {
 	FileIO *io = location->io;
-	Layers layers = {.io = io,
-					 .names = location->uri.scheme == SCHEME_OSS ? &oss_names : &s3_names};
+	Layers layers = {.io = io, .names = names_for(location->uri)};
 
 	if (io->token_source)
 		layers.token = io->token_source(io->token_arg, was_rejected);
@@ -277,4 +282,29 @@ endpoint_creation_headers(const Location *location)
 	Layers layers = read_layers(location, false);
 
 	return object_creation_headers(location->uri, &layers.lent, &location->io->options);
+}
+
+const char *
+endpoint_in_options(const FileIO *io, Uri object)
+{
+	const char *text = properties_get(&io->options, names_for(object)->endpoint, "");
+	Uri endpoint;
+
+	return uri_try_parse(text, &endpoint) ? text : endpoint.authority;
+}
+
+const char *
+endpoint_credential_source(const Location *location)
+{
+	return endpoint_resolve(location, NULL).credentials.source;
+}
+
+const char *
+endpoint_missing_keys(const Location *location)
+{
+	const OptionNames *names = names_for(location->uri);
+
+	if (endpoint_resolve(location, NULL).credentials.key_id)
+		return NULL;
+	return string_format("\"%s\" and \"%s\"", names->key_id, names->secret);
 }

@@ -30,4 +30,9 @@ extern Endpoint endpoint_resolve(const Location *location, const Credentials *re
 /* The headers for a request that creates an object.  Raises if a setting for it is lacking. */
 extern Properties endpoint_creation_headers(const Location *location);
 
+/* The object store's endpoint, credential_source and missing_keys; see store.h. */
+extern const char *endpoint_in_options(const FileIO *io, Uri object);
+extern const char *endpoint_credential_source(const Location *location);
+extern const char *endpoint_missing_keys(const Location *location);
+
 #endif /* PAIMON_ENDPOINT_H */

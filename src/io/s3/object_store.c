@@ -245,12 +245,6 @@ object_remove(const Location *location, bool at_most_once)
 	return true;
 }
 
-static const char *
-object_credential_source(const Location *location)
-{
-	return endpoint_resolve(location, NULL).credentials.source;
-}
-
 const Store object_store = {
 	.open = object_open,
 	.try_load = object_try_load,
@@ -261,5 +255,7 @@ const Store object_store = {
 	.remove_group = object_remove_group,
 	.create_directory = object_create_directory,
 	.remove_tree = object_remove_tree,
-	.credential_source = object_credential_source,
+	.endpoint = endpoint_in_options,
+	.credential_source = endpoint_credential_source,
+	.missing_keys = endpoint_missing_keys,
 };

@@ -100,14 +100,7 @@ delete_unused(void *arg)
 {
 	const UnusedFiles *files = arg;
 
-	for (int done = 0; done < files->uris.count; done += DELETIONS_AT_ONCE)
-	{
-		Arena *caller = arena_switch(arena_create("paimon file removal"));
-
-		file_delete_group(files->io, files->uris.items + done,
-						  LESSER(files->uris.count - done, DELETIONS_AT_ONCE));
-		arena_delete(arena_switch(caller));
-	}
+	file_delete_group(files->io, files->uris);
 }
 
 void

@@ -185,13 +185,6 @@ drop_expired(Step *step)
 	document->nsnapshots -= count;
 }
 
-static void
-delete_all(FileIO *io, StringList uris)
-{
-	for (int done = 0; done < uris.count; done += DELETIONS_AT_ONCE)
-		file_delete_group(io, uris.items + done, LESSER(uris.count - done, DELETIONS_AT_ONCE));
-}
-
 /* Puts the snapshot's manifests in the set; and the new ones in the list, unless it is NULL. */
 static void
 note_manifests(const Step *step, const Json *snapshot, HashMap *seen, StringList *uris)
@@ -231,7 +224,7 @@ remove_dropped(const Step *step)
 		note_manifests(step, step->dropped[i], seen, &uris);
 		string_list_add(&uris, list);
 	}
-	delete_all(step->io, uris);
+	file_delete_group(step->io, uris);
 }
 
 /* Readers look past the hint, so versions of a history that was rolled back must go. */
@@ -263,7 +256,7 @@ remove_old_versions(const Step *step, IdList versions)
 		if (versions.items[i] < step->number - GREATER(kept, 0))
 			string_list_add(&uris, version_uri(step, versions.items[i]));
 	}
-	delete_all(step->io, uris);
+	file_delete_group(step->io, uris);
 }
 
 /* Our hint may land after a later writer's, so we look for a higher version again after it. */
@@ -310,7 +303,7 @@ write_version(Step *step, const TableSnapshot *next)
 	if (file_store(step->io, version_uri(step, step->number), bytes_of_string(json_format(json)),
 				   next && !step->has_diverged ? WRITE_NEW : WRITE_REPLACE))
 		return true;
-	delete_all(step->io, export.written);
+	file_delete_group(step->io, export.written);
 	return false;
 }
 

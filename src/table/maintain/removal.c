@@ -9,6 +9,8 @@
 #include "base/error.h"
 #include "base/progress.h"
 
+#define FILES_PER_REPORT 256
+
 /* An object store lists a thousand files in the time that it takes to examine one. */
 #define MIN_FILES_FOR_LISTING 4
 
@@ -100,21 +102,15 @@ files_that_exist(FileIO *io, StringList uris)
 void
 files_remove(FileIO *io, FileList files)
 {
-	Arena *scratch = arena_create("paimon file removal");
-	Arena *caller = arena_switch(scratch);
-
-	for (int first = 0; first < files.count; first += DELETIONS_AT_ONCE)
+	for (int first = 0; first < files.count; first += FILES_PER_REPORT)
 	{
-		const char *uris[DELETIONS_AT_ONCE];
-		int count = LESSER(files.count - first, DELETIONS_AT_ONCE);
+		const char *uris[FILES_PER_REPORT];
+		int count = LESSER(files.count - first, FILES_PER_REPORT);
 
 		check_interrupts();
 		progress_report("removing files", first, files.count);
 		for (int i = 0; i < count; i++)
 			uris[i] = files.items[first + i].uri;
-		file_delete_group(io, uris, count);
-		arena_reset(scratch);
+		file_delete_group(io, (StringList){uris, count});
 	}
-	arena_switch(caller);
-	arena_delete(scratch);
 }

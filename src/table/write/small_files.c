@@ -148,23 +148,16 @@ static void
 delete_superseded(void *arg)
 {
 	const Removal *removal = arg;
+	Arena *caller = arena_switch(arena_create("paimon file removal"));
+	StringList uris = {0};
 
-	for (int next = 0; next < removal->files.count;)
+	for (int i = 0; i < removal->files.count; i++)
 	{
-		Arena *caller = arena_switch(arena_create("paimon file removal"));
-		StringList uris = {0};
-
-		/* A file may come with its index. */
-		for (; next < removal->files.count && uris.count < DELETIONS_AT_ONCE - 1; next++)
-		{
-			if (removal->files.items[next]->is_superseded)
-				data_file_add_uris(removal->layout, removal->files.items[next]->file, &uris);
-		}
-		check_interrupts();
-		if (uris.count > 0)
-			file_delete_group(removal->layout->version->table->dir.io, uris.items, uris.count);
-		arena_delete(arena_switch(caller));
+		if (removal->files.items[i]->is_superseded)
+			data_file_add_uris(removal->layout, removal->files.items[i]->file, &uris);
 	}
+	file_delete_group(removal->layout->version->table->dir.io, uris);
+	arena_delete(arena_switch(caller));
 }
 
 void
