@@ -8,6 +8,7 @@
 #include "storage/ipc.h"
 
 #include "base/calendar.h"
+#include "base/deferred_error.h"
 #include "base/memory.h"
 #include "base/pg_timeout.h"
 #include "base/random.h"
@@ -18,6 +19,14 @@
 #define DEFAULT_WAIT_MILLIS (480 * MILLIS_PER_SECOND)
 #define FIRST_PAUSE_MILLIS INT64_C(5)
 #define MAX_PAUSE_DOUBLINGS 6
+
+typedef struct LockedAction
+{
+	TableLock *lock;
+	bool may_time_out;
+	void (*action)(void *);
+	void *arg;
+} LockedAction;
 
 bool
 catalog_locks_commits(const Catalog *catalog)
@@ -89,34 +98,16 @@ locked_names(LockRequest request)
 }
 
 static void
-run_with(TableLock *lock, bool may_time_out, void (*action)(void *), void *arg)
+lock_act_and_release(void *arg)
 {
-	Arena *caller = arena_current();
+	const LockedAction *locked = arg;
 
-	/* Not PG_ENSURE_ERROR_CLEANUP, since the cleanup raises and catches errors of its own. */
-	before_shmem_exit(clean_up, PointerGetDatum(lock));
-	PG_TRY();
-	{
-		if (may_time_out)
-			run_under_statement_timeout(acquire, lock);
-		else
-			acquire(lock);
-		action(arg);
-		lock->catalog->ops->lock->release(lock);
-	}
-	PG_CATCH();
-	{
-		cancel_before_shmem_exit(clean_up, PointerGetDatum(lock));
-		arena_switch(caller);
-
-		ErrorData *error = CopyErrorData();
-
-		FlushErrorState();
-		clean_up(0, PointerGetDatum(lock));
-		ReThrowError(error);
-	}
-	PG_END_TRY();
-	cancel_before_shmem_exit(clean_up, PointerGetDatum(lock));
+	if (locked->may_time_out)
+		run_under_statement_timeout(acquire, locked->lock);
+	else
+		acquire(locked->lock);
+	locked->action(locked->arg);
+	locked->lock->catalog->ops->lock->release(locked->lock);
 }
 
 void
@@ -132,5 +123,17 @@ catalog_run_locked(LockRequest request, void (*action)(void *), void *arg)
 
 	*lock = (TableLock){request.catalog, request.name.database, locked_names(request),
 						.token = random_uuid(), .changes_entries = request.changes_entries};
-	run_with(lock, request.may_time_out, action, arg);
+
+	/* Not PG_ENSURE_ERROR_CLEANUP, since the cleanup raises and catches errors of its own. */
+	before_shmem_exit(clean_up, PointerGetDatum(lock));
+
+	DeferredError *error =
+		error_defer(lock_act_and_release, &(LockedAction){lock, request.may_time_out, action, arg});
+
+	cancel_before_shmem_exit(clean_up, PointerGetDatum(lock));
+	if (error)
+	{
+		clean_up(0, PointerGetDatum(lock));
+		deferred_error_raise(error);
+	}
 }

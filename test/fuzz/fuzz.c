@@ -24,6 +24,7 @@ static const struct
 	const char *name;
 	void (*run)(Bytes input);
 } targets[] = {
+	{"archive", fuzz_archive},
 	{"avro", fuzz_avro},
 	{"binary_row", fuzz_binary_row},
 	{"bitmap", fuzz_bitmap},

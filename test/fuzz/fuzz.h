@@ -30,6 +30,7 @@ extern void fuzz_blob(Bytes input);
 extern void fuzz_orc(Bytes input);
 extern void fuzz_parquet(Bytes input);
 
+extern void fuzz_archive(Bytes input);
 extern void fuzz_binary_row(Bytes input);
 extern void fuzz_bitmap(Bytes input);
 extern void fuzz_blob_descriptor(Bytes input);

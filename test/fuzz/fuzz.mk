@@ -7,6 +7,7 @@ FUZZED_ICEBERG = datashard_bounds iceberg_list iceberg_manifest iceberg_metadata
 	iceberg_records iceberg_values metadata_check projection transform
 FUZZ_SOURCES = $(sort $(STANDALONE_SOURCES) $(WRITER_SOURCES) src/io/uri.c src/io/xml.c \
 	$(wildcard test/fuzz/*.c) $(patsubst %,src/iceberg/%.c,$(FUZZED_ICEBERG)) \
+	$(wildcard src/catalog/archive/*.c) src/io/crypto.c src/io/file_stream.c \
 	src/catalog/hive/hive_table.c src/catalog/hive/thrift_binary.c \
 	$(filter-out %/table_dir.c %_write.c,$(wildcard src/spec/*.c)))
 

@@ -9,9 +9,12 @@ import json
 import lzma
 import random
 import struct
+import tarfile
 import tempfile
+import zipfile
 import zlib
 from pathlib import Path
+from unittest import mock
 
 import fastavro
 import pyarrow as pa
@@ -316,7 +319,45 @@ def thrift_replies():
     return [hive_metastore.reply(method, 1, {0: result}) for method, result in results.items()]
 
 
+MEMBERS = {"a.txt": b"abcabcabc, " * 20, "dir/": b"", "dir/é" + "n" * 100: b"x", "empty": b""}
+
+
+def _zip(method, extra=b""):
+    sink = io.BytesIO()
+    with zipfile.ZipFile(sink, "w") as archive:
+        for name, content in MEMBERS.items():
+            member = zipfile.ZipInfo(name)
+            member.extra = extra
+            archive.writestr(member, content, method)
+    return sink.getvalue()
+
+
+def _tar(dialect):
+    sink = io.BytesIO()
+    with tarfile.open(fileobj=sink, mode="w", format=dialect) as archive:
+        for name, content in MEMBERS.items():
+            member = tarfile.TarInfo(name)
+            member.type = tarfile.DIRTYPE if name.endswith("/") else tarfile.REGTYPE
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return sink.getvalue()
+
+
+def archives():
+    for method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA):
+        yield _zip(method)
+    yield b"#!/bin/sh\n" + _zip(zipfile.ZIP_STORED, struct.pack("<HHBI", 0x5455, 5, 1, 10**9))
+    with mock.patch.object(zipfile, "ZIP64_LIMIT", 0):
+        zip64 = _zip(zipfile.ZIP_STORED)
+    yield zip64
+    tar = _tar(tarfile.PAX_FORMAT)
+    yield from (tar, _tar(tarfile.GNU_FORMAT), bz2.compress(tar), lzma.compress(tar, preset=0))
+    yield gzip.compress(tar[:700], mtime=0) + gzip.compress(tar[700:], mtime=0) + bytes(8)
+    yield pa.compress(tar, "zstd", asbytes=True)
+
+
 SEEDS = {
+    "archive": archives,
     "avro": avro_files,
     "binary_row": binary_rows,
     "bitmap": bitmap_pairs,

@@ -17,6 +17,7 @@
 
 #include "base/bounds.h"
 #include "base/calendar.h"
+#include "base/deferred_error.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -263,6 +264,21 @@ failure_catch(void (*action)(void *), void *arg, Failure *failure)
 	action(arg);
 	catcher = outer;
 	return true;
+}
+
+/* Here every error is a Failure. */
+DeferredError *
+error_defer(void (*action)(void *), void *arg)
+{
+	Failure failure;
+
+	return failure_catch(action, arg, &failure) ? NULL : mem_copy(&failure, sizeof(failure));
+}
+
+void
+deferred_error_raise(DeferredError *error)
+{
+	failure_raise((const Failure *) error);
 }
 
 void

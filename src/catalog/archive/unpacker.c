@@ -5,8 +5,6 @@
  * An error must not unwind through the library, so the callback keeps it, and it
  * is raised once the library has returned.
  */
-#include "postgres.h"
-
 #include <archive.h>
 #include <archive_entry.h>
 #include <locale.h>
@@ -15,6 +13,7 @@
 #endif
 
 #include "base/calendar.h"
+#include "base/deferred_error.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "catalog/archive/unpacker.h"
@@ -28,7 +27,8 @@ struct Unpacker
 	locale_t c_locale;
 	ByteSource source;
 	const char *uri;
-	ErrorData *error; /* from the source */
+	Bytes piece;
+	DeferredError *error; /* from the source */
 };
 
 static void
@@ -41,32 +41,26 @@ release_unpacker(void *arg)
 		freelocale(unpacker->c_locale);
 }
 
+static void
+fetch_piece(void *arg)
+{
+	Unpacker *unpacker = arg;
+
+	check_interrupts();
+	unpacker->piece = unpacker->source.next(unpacker->source.arg);
+}
+
 static la_ssize_t
 supply_input(struct archive *reader, void *arg, const void **data)
 {
 	Unpacker *unpacker = arg;
-	MemoryContext context = CurrentMemoryContext;
-	volatile la_ssize_t length = ARCHIVE_FATAL;
 
+	if (!unpacker->error)
+		unpacker->error = error_defer(fetch_piece, unpacker);
 	if (unpacker->error)
 		return ARCHIVE_FATAL;
-	PG_TRY();
-	{
-		check_interrupts();
-
-		Bytes piece = unpacker->source.next(unpacker->source.arg);
-
-		*data = piece.data;
-		length = (la_ssize_t) piece.length;
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		unpacker->error = CopyErrorData();
-		FlushErrorState();
-	}
-	PG_END_TRY();
-	return length;
+	*data = unpacker->piece.data;
+	return (la_ssize_t) unpacker->piece.length;
 }
 
 /* To follow each call that may have read input. */
@@ -74,7 +68,7 @@ static void
 check_call(const Unpacker *unpacker, bool succeeded)
 {
 	if (unpacker->error)
-		ReThrowError(unpacker->error);
+		deferred_error_raise(unpacker->error);
 	if (succeeded)
 		return;
 
@@ -108,7 +102,7 @@ unpacker_open(Packing packing, ByteSource source, const char *uri)
 
 	arena_on_release(release_unpacker, unpacker);
 	*unpacker =
-		(Unpacker){archive_read_new(), newlocale(LC_ALL_MASK, "C", NULL), source, uri, NULL};
+		(Unpacker){archive_read_new(), newlocale(LC_ALL_MASK, "C", NULL), source, .uri = uri};
 	if (!unpacker->reader || !unpacker->c_locale)
 		fail(FAIL_LIMIT, "out of memory for reading archive \"%s\"", uri);
 	if (packing == PACKED_AS_TAR)

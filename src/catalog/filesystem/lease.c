@@ -17,6 +17,7 @@
 #include "storage/ipc.h"
 
 #include "base/calendar.h"
+#include "base/deferred_error.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/random.h"
@@ -39,6 +40,7 @@ typedef struct Lease
 	FileIO *io;
 	FileIO *time_limited_io; /* for requests that must end within the term */
 	const char *uri;
+	void (*action)(void *);
 	int64_t acquired_millis;
 	bool is_write_in_doubt; /* an error now must leave the lease to expire */
 } Lease;
@@ -145,45 +147,39 @@ release_lease(void)
 				  failure.message);
 }
 
-/* A backend that is terminated does not unwind. */
+/* Also called at exit, since a backend that is terminated does not unwind. */
 static void
-release_at_exit(int code, Datum arg)
+release_after_error(int code, Datum arg)
 {
+	HOLD_INTERRUPTS();
 	if (!lease.is_write_in_doubt)
 		release_lease();
+	RESUME_INTERRUPTS();
+}
+
+static void
+act_and_release(void *arg)
+{
+	lease.action(arg);
+	lease.is_write_in_doubt = false;
+	release_lease();
 }
 
 void
 lease_run(FileIO *io, const char *uri, void (*action)(void *), void *arg)
 {
-	MemoryContext context = CurrentMemoryContext;
-
-	lease =
-		(Lease){.io = io, .time_limited_io = file_io_with_time_limit(io, WRITE_MILLIS), .uri = uri};
+	lease = (Lease){io, file_io_with_time_limit(io, WRITE_MILLIS), uri, .action = action};
 	acquire_lease();
-	before_shmem_exit(release_at_exit, 0);
-	PG_TRY();
-	{
-		action(arg);
-		lease.is_write_in_doubt = false;
-		release_lease();
-		cancel_before_shmem_exit(release_at_exit, 0);
-	}
-	PG_CATCH();
-	{
-		cancel_before_shmem_exit(release_at_exit, 0);
-		MemoryContextSwitchTo(context);
+	before_shmem_exit(release_after_error, 0);
 
-		ErrorData *error = CopyErrorData();
+	DeferredError *error = error_defer(act_and_release, arg);
 
-		FlushErrorState();
-		HOLD_INTERRUPTS();
-		if (!lease.is_write_in_doubt)
-			release_lease();
-		RESUME_INTERRUPTS();
-		ReThrowError(error);
+	cancel_before_shmem_exit(release_after_error, 0);
+	if (error)
+	{
+		release_after_error(0, 0);
+		deferred_error_raise(error);
 	}
-	PG_END_TRY();
 }
 
 FileIO *

@@ -13,6 +13,7 @@
 
 #include "base/bounds.h"
 #include "base/buffer.h"
+#include "base/deferred_error.h"
 #include "base/error.h"
 #include "base/random.h"
 #include "base/temp_file.h"
@@ -33,6 +34,8 @@ typedef struct HdfsUpload
 	/* The hidden files that may exist.  The last is the one that counts. */
 	const Location **drafts;
 	int ndrafts;
+
+	bool is_stored;
 } HdfsUpload;
 
 typedef enum Renaming
@@ -237,45 +240,36 @@ overwrite_in_place(HdfsUpload *upload)
 	upload->ndrafts++;
 }
 
-static bool
-publish(HdfsUpload *upload)
+static void
+publish(void *arg)
 {
+	HdfsUpload *upload = arg;
+
 	send_contents(upload, true);
-	if (place_draft(upload))
-		return true;
-	if (upload->mode != WRITE_REPLACE)
-		return false;
-	overwrite_in_place(upload);
-	return true;
+	upload->is_stored = place_draft(upload);
+	if (!upload->is_stored && upload->mode == WRITE_REPLACE)
+	{
+		overwrite_in_place(upload);
+		upload->is_stored = true;
+	}
 }
 
 static bool
 finish_upload(OutputFile *file)
 {
 	HdfsUpload *upload = (HdfsUpload *) file;
-	MemoryContext context = CurrentMemoryContext;
-	volatile bool is_stored = false;
+	DeferredError *error = error_defer(publish, upload);
 	Failure ignored; /* what stays behind is an orphan file */
 
-	PG_TRY();
+	if (error)
 	{
-		is_stored = publish(upload);
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-
-		ErrorData *error = CopyErrorData();
-
-		FlushErrorState();
 		HOLD_INTERRUPTS();
 		failure_catch(remove_drafts, upload, &ignored);
 		RESUME_INTERRUPTS();
-		ReThrowError(error);
+		deferred_error_raise(error);
 	}
-	PG_END_TRY();
 	failure_catch(remove_drafts, upload, &ignored);
-	return is_stored;
+	return upload->is_stored;
 }
 
 OutputFile *
