@@ -9,6 +9,7 @@
 #include "base/cursor.h"
 #include "base/memory.h"
 #include "spec/binary_row.h"
+#include "spec/murmur.h"
 #include "vector/decimal.h"
 
 #define MURMUR_SEED 42
@@ -27,38 +28,14 @@ struct BucketFunction
 	const DataType *key_type;
 };
 
-static uint32_t
-rotate_left(uint32_t word, int bits)
-{
-	return word << bits | word >> (32 - bits);
-}
-
-static inline uint32_t
-murmur_mix(uint32_t hash, uint32_t word)
-{
-	hash ^= rotate_left(word * 0xcc9e2d51, 15) * 0x1b873593;
-	return rotate_left(hash, 13) * 5 + 0xe6546b64;
-}
-
-static inline uint32_t
-murmur_finish(uint32_t hash, size_t length)
-{
-	hash ^= (uint32_t) length;
-	hash = (hash ^ hash >> 16) * 0x85ebca6b;
-	hash = (hash ^ hash >> 13) * 0xc2b2ae35;
-	return hash ^ hash >> 16;
-}
-
 /* MurmurHash3 of 32 bits, over the key as a binary row. */
 uint32_t
 hash_of_key(const DataType *key_type, const Value *key)
 {
 	Bytes row = binary_row_encode(key_type, key);
-	uint32_t hash = MURMUR_SEED;
 
-	for (size_t at = UNHASHED_BYTES; at < row.length; at += 4)
-		hash = murmur_mix(hash, load_le32(row.data + at));
-	return murmur_finish(hash, row.length - UNHASHED_BYTES);
+	return murmur_hash(bytes_of(row.data + UNHASHED_BYTES, row.length - UNHASHED_BYTES),
+					   MURMUR_SEED);
 }
 
 /* Whether a binary row of the key is one word of zeros, and then each value as it is. */
