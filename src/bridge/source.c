@@ -297,12 +297,17 @@ source_find_column(const Source *source, const char *name)
 	return found;
 }
 
-/* Paimon's branches share the ids of the table's first schema, but number later columns apart. */
+/*
+ * Whether the id means the same column in the version being read.  Paimon's branches
+ * share the ids of the table's first schema, but number later columns apart.  DataShard's
+ * columns go by name.
+ */
 static bool
 id_is_shared(const Source *source, const Field *field)
 {
-	return source->version->format || source->version->table == source->named_version->table ||
-		   field_is_system(field) ||
+	if (source->name.iceberg_location)
+		return iceberg_version_of(source->version)->metadata.dialect == DIALECT_ICEBERG;
+	return source->version->table == source->named_version->table || field_is_system(field) ||
 		   type_find_field_id(version_schema(source->named_version, 0)->row_type, field->id) >= 0;
 }
 

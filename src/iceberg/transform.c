@@ -10,6 +10,7 @@
 #include "base/calendar.h"
 #include "base/memory.h"
 #include "iceberg/iceberg_values.h"
+#include "spec/murmur.h"
 
 typedef struct RangeTest
 {
@@ -57,36 +58,6 @@ partition_spec_is_void(const IcebergSpec *spec)
 	return true;
 }
 
-static uint32_t
-rotate_left(uint32_t word, int bits)
-{
-	return word << bits | word >> (32 - bits);
-}
-
-static uint32_t
-scramble(uint32_t word)
-{
-	return rotate_left(word * 0xcc9e2d51, 15) * 0x1b873593;
-}
-
-/* MurmurHash3 in 32 bits, with seed 0.  Paimon's variant treats the last bytes differently. */
-static uint32_t
-murmur3(Bytes bytes)
-{
-	size_t whole = bytes.length & ~(size_t) 3;
-	uint32_t hash = 0;
-	uint32_t rest = 0;
-
-	for (size_t i = 0; i < whole; i += 4)
-		hash = rotate_left(hash ^ scramble(load_le32(bytes.data + i)), 13) * 5 + 0xe6546b64;
-	for (size_t i = whole; i < bytes.length; i++)
-		rest |= (uint32_t) bytes.data[i] << 8 * (i - whole);
-	hash ^= scramble(rest) ^ (uint32_t) bytes.length;
-	hash = (hash ^ hash >> 16) * 0x85ebca6b;
-	hash = (hash ^ hash >> 13) * 0xc2b2ae35;
-	return hash ^ hash >> 16;
-}
-
 /* These give NULL where they cannot tell. */
 static Value
 bucket_of(const DataType *type, Value value, int32_t buckets)
@@ -96,7 +67,7 @@ bucket_of(const DataType *type, Value value, int32_t buckets)
 		value.integer = floor_div_wide(value.integer, 1000 / type_timestamp_unit(type));
 	if (type_is_floating(type) || type->kind == TYPE_BOOLEAN)
 		return NULL_VALUE;
-	return value_of_integer((murmur3(iceberg_value_encode_wide(type, value)) & INT32_MAX) %
+	return value_of_integer((murmur_hash(iceberg_value_encode_wide(type, value), 0) & INT32_MAX) %
 							(uint32_t) buckets);
 }
 
@@ -206,6 +177,10 @@ field_may_match(const PartitionField *field, const PartitionRange *range, const 
 		return false;
 	if (field->transform != TRANSFORM_IDENTITY)
 		return transformed_may_match(field, range, leaf);
+
+	/* Java orders UUIDs as signed numbers, and other writers as bytes. */
+	if (leaf->type->kind == TYPE_UUID && !bytes_equal(range->lower, range->upper))
+		return true;
 	return predicate_leaf_may_match(leaf,
 									(ColumnStats){iceberg_value_decode(leaf->type, range->lower),
 												  iceberg_value_decode(leaf->type, range->upper),

@@ -56,6 +56,17 @@ delete_index_of(const BranchScan *scan)
 	return state->index;
 }
 
+/*
+ * ORC's statistics, from which a file's bounds come, round timestamps to milliseconds.
+ * Java combines the UUIDs that bound each row group as signed numbers, so that the
+ * results may bound the file in no order, even if they are equal.
+ */
+static bool
+bounds_are_reliable(const IcebergEntry *entry, const DataType *type)
+{
+	return type_is_timestamp(type) ? !string_equal(entry->format, "orc") : type->kind != TYPE_UUID;
+}
+
 static ColumnStats
 entry_stats(void *arg, int column)
 {
@@ -72,8 +83,7 @@ entry_stats(void *arg, int column)
 
 	ColumnStats stats = {NULL_VALUE, NULL_VALUE, metrics->null_count, entry->row_count};
 
-	/* ORC's own statistics, from which these come, round timestamps to milliseconds. */
-	if (!type_is_timestamp(field->type) || !string_equal(entry->format, "orc"))
+	if (bounds_are_reliable(entry, field->type))
 	{
 		stats.min = iceberg_value_decode(field->type, metrics->lower);
 		stats.max = iceberg_value_decode(field->type, metrics->upper);

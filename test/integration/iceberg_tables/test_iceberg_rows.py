@@ -14,7 +14,8 @@ import datashard
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from pyiceberg import transforms, types
+from pyiceberg import manifest, transforms, types
+from pyiceberg.io import pyarrow as arrow_io
 from pyiceberg.schema import Schema
 
 from support.cluster import PARALLEL
@@ -163,9 +164,29 @@ def test_manifests_answer_and_skip(lake, catalog):
     assert lake.column("SELECT u FROM t ORDER BY u DESC LIMIT 1") == [keys[2]]
     assert lake.value("SELECT min(id) FROM t WHERE u > %s", keys[1]) == 20
     assert lake.value("SELECT count(*) FROM t a JOIN t b USING (u)") == 300
-    assert scan_counters(lake, f"SELECT id FROM t WHERE u = '{keys[2]}'")["Files Read"] == 1
+    assert scan_counters(lake, f"SELECT id FROM t WHERE u = '{keys[2]}'")["Row Groups Read"] == 1
     lake.run("ANALYZE t")
     assert lake.value("SELECT reltuples FROM pg_class WHERE relname = 't'") == 30
+
+
+@pytest.mark.parametrize("spec", [{}, {"u": "identity"}])
+def test_uuid_bounds_in_javas_signed_order(lake, catalog, monkeypatch, spec):
+    keys = [uuid.UUID(int=n << 120) for n in (0x01, 0x7F, 0x80, 0xFF)]
+    lower, upper = keys[2].bytes, keys[1].bytes
+    summary = manifest.PartitionFieldSummary(False, False, lower, upper)
+    monkeypatch.setattr(manifest, "construct_partition_summaries", lambda *_: [summary] * len(spec))
+    if not spec:
+        monkeypatch.setattr(arrow_io.StatsAggregator, "min_as_bytes", lambda _: lower)
+        monkeypatch.setattr(arrow_io.StatsAggregator, "max_as_bytes", lambda _: upper)
+    table = create(catalog, {"u": "uuid"})
+    partition_by(table, spec)
+    append_partitioned(table, [{"u": key.bytes} for key in keys])
+    import_table(lake, table.metadata_location)
+    for n, key in enumerate(keys):
+        assert lake.column("SELECT u FROM t WHERE u = %s", key) == [key]
+        assert lake.value("SELECT count(*) FROM t WHERE u < %s", key) == n
+    if spec:
+        assert scan_counters(lake, f"SELECT u FROM t WHERE u = '{keys[0]}'")["Files Read"] == 1
 
 
 def test_times_join_with_paimons(lake, warehouse, catalog):
@@ -450,6 +471,21 @@ def test_datashard_table_without_a_schema(lake, warehouse):
     assert not table.metadata_manager.refresh().schemas[0].fields
     import_table(lake, warehouse.path / "t")
     assert lake.rows("SELECT * FROM t WHERE n = 5") == [([1], clock(1, 2, 3, 4), 5)]
+
+
+def test_datashards_past_columns_go_by_name(lake, warehouse):
+    table = datashard.create_table(str(warehouse.path / "t"))
+    fields = fields_of({"a": "long", "b": "long"})
+    table.append_records([{"a": 1, "b": 2}], datashard.Schema(schema_id=1, fields=fields))
+    first, [file] = table.current_snapshot().snapshot_id, table._get_all_data_files()
+    table.append_records([{"a": 3, "b": 4}], datashard.Schema(schema_id=2, fields=fields[::-1]))
+    with table.new_transaction() as transaction:
+        transaction.delete_files([file.file_path])
+        transaction.commit()
+    open_to_all(warehouse.path)
+    import_table(lake, warehouse.path / "t")
+    assert lake.rows("TABLE t") == [(4, 3)]
+    assert lake.rows("SELECT a, b FROM paimon.scan(NULL::t, snapshot_id => %s)", first) == [(1, 2)]
 
 
 def test_on_an_object_store(db, scratch, bucket):
