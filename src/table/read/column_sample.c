@@ -34,6 +34,18 @@ table_is_remote(const TableVersion *version)
 	return !file_is_local(version->table->dir.root);
 }
 
+/* Deletions that the manifests do not count, as in Iceberg's delete files, cost too much to read.
+ */
+static SplitFile *
+without_uncounted_deletions(const SplitFile *member)
+{
+	SplitFile *copy = mem_copy(member, sizeof(SplitFile));
+
+	if (copy->deletions && copy->deletions->cardinality == NOT_RECORDED)
+		copy->deletions = NULL;
+	return copy;
+}
+
 /* The scan's committed files that hold rows, each as a split of its own. */
 static SplitList
 list_files(const TableScan *scan)
@@ -45,7 +57,8 @@ list_files(const TableScan *scan)
 	{
 		for (int i = 0; i < (split->kind == SPLIT_SLICES ? 1 : split->nfiles); i++)
 		{
-			Split single = {SPLIT_FILE, split->branch, &split->files[i], 1, 1, 0, 1};
+			SplitFile *member = without_uncounted_deletions(&split->files[i]);
+			Split single = {SPLIT_FILE, split->branch, member, 1, 1, 0, 1};
 
 			if (split->kind == SPLIT_SLICES)
 				single = *split;

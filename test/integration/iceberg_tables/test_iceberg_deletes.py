@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -146,3 +147,12 @@ def test_keys_beyond_work_mem_are_applied_in_passes(lake, warehouse):
     before = lake.peak_memory()
     assert sorted(lake.column("SELECT id FROM t")) == [-2, -2, -1, *range(50000, 60000, 25)]
     assert lake.peak_memory() - before < 200e6  # all the keys are 240 MB
+
+
+def test_planning_samples_without_the_delete_files(lake, warehouse):
+    table = Table(warehouse.path, warehouse.path)
+    table.add(DATA, 1, 0, id=[i % 7 for i in range(1000)])
+    Path(table.add(EQUALITY, 2, 0, id=[1])).unlink()
+    import_table(lake, table.publish())
+    plan = lake.value("EXPLAIN (FORMAT JSON) SELECT id FROM t GROUP BY id")[0]["Plan"]
+    assert plan["Plan Rows"] == 7
