@@ -192,7 +192,6 @@ make_source(InputFile *input, Bytes postscript)
 					   buffer_create(0)};
 }
 
-/* Parses the next column, and those under it. */
 static int32_t
 field_id_of(Bytes node)
 {
@@ -210,6 +209,7 @@ field_id_of(Bytes node)
 	return NO_FIELD_ID;
 }
 
+/* Parses the next column, and those under it. */
 static void
 parse_type(OrcFile *file, ProtoList nodes, OrcType *type, int depth)
 {

@@ -149,7 +149,7 @@ file_index_allows(const BranchScan *scan, const DataFile *file, const Predicate 
 	{
 		const char *name = file->extra_files.items[i];
 
-		/* Only Java writes indexes, so the directory has its spelling. */
+		/* Only Java and we write indexes, so the directory has Java's spelling. */
 		if (string_ends_with(name, ".index"))
 			return index_allows(scan, file, predicate,
 								table_file_open(version, file,
