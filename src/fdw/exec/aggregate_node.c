@@ -17,6 +17,7 @@
 #include "fdw/exec/reshape.h"
 #include "fdw/plan/plan_private.h"
 #include "fdw/translate/key_form.h"
+#include "vector/filter.h"
 
 #define NODE_NAME OPERATOR_PREFIX "Aggregate"
 
@@ -43,6 +44,11 @@ typedef struct AggregateReader
 	int *spec_of_call;
 	SetOfKeys *sets;
 	int nsets;
+
+	/* The key filters that were passed on to the input, and their predicates. */
+	FilteredColumn *filters;
+	int nfilters;
+	const Predicate *key_ranges;
 
 	/* The groups that are being returned. */
 	int set; /* -1 while the input is read */
@@ -135,6 +141,26 @@ add_spec(AggregateReader *self, AggregateSpec spec)
 	return self->nspecs - 1;
 }
 
+/*
+ * Finalize Aggregate reads only one state for all the calls that share a transition function, as
+ * avg and stddev of a float do. So the average must then return the variance's fuller state.
+ */
+static const Aggref *
+call_with_fullest_state(const AggregateNode *node, const Aggref *aggref)
+{
+	ListCell *cell;
+
+	foreach (cell, node->operator.plan->custom_scan_tlist)
+	{
+		const Aggref *other = (Aggref *) lfirst_node(TargetEntry, cell)->expr;
+
+		if (node->is_partial && IsA(other, Aggref) && other->aggtransno == aggref->aggtransno &&
+			aggregate_function_of(other) == FUNCTION_VARIANCE)
+			return other;
+	}
+	return aggref;
+}
+
 static void
 add_call(AggregateReader *self, const DataType *input_type, int index, const Aggref *aggref)
 {
@@ -150,7 +176,8 @@ add_call(AggregateReader *self, const DataType *input_type, int index, const Agg
 		input.type = input_type->fields[column].type;
 		input.column = reshape_add_column(self->reshape, column, input.type);
 	}
-	self->calls[index] = aggregate_call_create(aggref, input.column, input.type);
+	self->calls[index] = aggregate_call_create(call_with_fullest_state(self->node, aggref),
+											   input.column, input.type);
 	self->spec_of_call[index] =
 		add_spec(self, (AggregateSpec){self->calls[index]->spec, aggref->aggdistinct != NIL,
 									   input.equality});
@@ -214,6 +241,27 @@ next_groups(AggregateReader *self)
 	return true;
 }
 
+/*
+ * A scan may drop just some of the rows that fail a key filter. What is left of such a group must
+ * not be seen, as by a HAVING that divides by its sum.
+ */
+static void
+drop_filtered_groups(AggregateReader *self)
+{
+	BatchReader *reader = &self->reader;
+
+	reader->selection = (Selection){NULL, reader->nrows};
+
+	/* Each is applied as a fresh copy, and so never given up. */
+	for (int i = 0; i < self->nfilters; i++)
+	{
+		FilteredColumn use = self->filters[i];
+
+		key_filter_apply(&use, reader);
+	}
+	filter_apply(filter_create(self->key_ranges), reader);
+}
+
 static bool
 advance_groups(BatchReader *reader)
 {
@@ -227,6 +275,7 @@ advance_groups(BatchReader *reader)
 	reader->position = self->next_group;
 	reader->nrows = Min(self->ngroups - self->next_group, BATCH_ROWS);
 	self->next_group += reader->nrows;
+	drop_filtered_groups(self);
 	return true;
 }
 
@@ -326,10 +375,17 @@ static void
 add_filter(Operator *operator, int column, const KeyFilter *filter)
 {
 	const AggregateNode *node = (AggregateNode *) operator;
+	AggregateReader *self = node->reader;
 
-	if (column < node->nkeys && node->reader->nsets == 1 &&
-		reshape_source_column(node->reader->reshape, node->reader->shown[column]) == column)
-		batch_input_add_filter(operator->inputs[0], column, filter);
+	if (column >= node->nkeys || self->nsets > 1 ||
+		reshape_source_column(self->reshape, self->shown[column]) != column)
+		return;
+	batch_input_add_filter(operator->inputs[0], column, filter);
+	*array_push(self->filters, self->nfilters) =
+		(FilteredColumn){.filter = filter, .column = column};
+	self->key_ranges = predicate_combine(
+		PREDICATE_AND, self->key_ranges,
+		key_filter_predicate(filter, column, self->reader.row_type->fields[column].type));
 }
 
 static void

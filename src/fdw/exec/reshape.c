@@ -118,8 +118,11 @@ reshape_open(Reshape *reshape)
 	static const BatchReaderOps ops = {advance_reshaped, reshaped_column};
 	Field *fields = mem_new_array(Field, reshape->ncolumns);
 
+	/* Copies, since a join may keep its table of these types after the source's pass has ended. */
 	for (int i = 0; i < reshape->ncolumns; i++)
-		fields[i] = (Field){.id = NO_FIELD_ID, .name = "", .type = reshape->columns[i].type};
+		fields[i] = (Field){.id = NO_FIELD_ID,
+							.name = "",
+							.type = mem_copy(reshape->columns[i].type, sizeof(DataType))};
 	batch_reader_init(&reshape->reader, &ops, type_row(fields, reshape->ncolumns));
 	return &reshape->reader;
 }

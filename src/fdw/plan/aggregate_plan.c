@@ -324,7 +324,9 @@ add_grouping_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output,
 	Path *partial = (extra->flags & GROUPING_CAN_PARTIAL_AGG) ? partial_input(input, output) : NULL;
 	Grouping grouping = {.having = (List *) extra->havingQual};
 
-	if ((!serial && !partial) || !set_keys(&grouping, query->groupClause, root->processed_tlist) ||
+	/* Where each partition is grouped on its own, only the extra data is in terms of its columns.
+	 */
+	if ((!serial && !partial) || !set_keys(&grouping, query->groupClause, extra->targetList) ||
 		(query->groupingSets && !set_grouping_sets(&grouping, query->groupingSets)) ||
 		collect_needs((Node *) list_make2(output->reltarget->exprs, grouping.having), &grouping))
 		return;

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -247,6 +248,23 @@ uses_deferred_column(RelOptInfo *rel, Node *clause)
 	return false;
 }
 
+/* The parts that become predicates compute nothing for a row, and so cannot fail on one. */
+static bool
+unpushable_part_may_fail(const RelOptInfo *rel, Node *clause)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (!IsA(clause, BoolExpr))
+		return !condition_is_pushable(clause, rel->relid) && expression_may_fail(clause);
+	foreach (cell, ((BoolExpr *) clause)->args)
+	{
+		if (unpushable_part_may_fail(rel, lfirst(cell)))
+			return true;
+	}
+	return false;
+}
+
 /* Those that are not are tested afterwards, by the server, on each tuple in its turn. */
 static bool
 is_tested_on_batches(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *restriction,
@@ -258,10 +276,10 @@ is_tested_on_batches(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *restricti
 	/* A costly column is made only for rows that pass every condition that can do without it. */
 	if (uses_deferred_column(rel, clause) || !is_batchable(rel, restriction))
 		return false;
-	if ((listing && listing->fetch_last) || is_pushable(rel, restriction))
+	if (listing && listing->fetch_last)
 		return true;
 	return enable_filter_pushdown &&
-		   !((follows_local || may_stop_early(root)) && expression_may_fail(clause));
+		   !((follows_local || may_stop_early(root)) && unpushable_part_may_fail(rel, clause));
 }
 
 ForeignScan *

@@ -31,6 +31,14 @@ HEAP_TABLES = """
 
 JOIN, AGGREGATE, TOP_N = "Paimon Hash Join", "Paimon Aggregate", "Paimon Top-N"
 
+# A build side that is kept across rescans, and whose many types fill several blocks of memory.
+MAXIMA = [f"max(id + {i}) AS m{i}" for i in range(60)]
+KEPT = (
+    f"SELECT (SELECT sum({' + '.join(f'm{i}' for i in range(60))}) FROM a"
+    f" JOIN (SELECT k, {', '.join(MAXIMA)} FROM b GROUP BY k) c USING (k) WHERE a.id > s.id)"
+    " FROM small s"
+)
+
 # Each query, and what one of its plans must show.
 CASES = {
     "SELECT id FROM a UNION ALL SELECT price FROM b ORDER BY 1 LIMIT 5": "Append",
@@ -38,6 +46,9 @@ CASES = {
     "SELECT DISTINCT g, count(*) FROM a GROUP BY ROLLUP (g, flag)": AGGREGATE,
     "SELECT DISTINCT g FROM a GROUP BY ROLLUP (g, flag) ORDER BY 1 LIMIT 9": AGGREGATE,
     "SELECT g, (SELECT grouping(g)), (SELECT sum(a.k)) FROM a GROUP BY ROLLUP (g)": AGGREGATE,
+    "SELECT g, avg(k::float8), round(stddev(k::float8)) FROM a GROUP BY g": "Finalize",
+    "SELECT avg(g::float4), round(var_pop(g::float4)) FROM a": "Finalize",
+    "SELECT id FROM a WHERE id = 1 OR (id > 1 AND 1 / (id - 5) > 0) LIMIT 1": "Limit",
     "SELECT a, b FROM a LEFT JOIN b USING (id)": JOIN,
     "SELECT small.ctid, small, a.id FROM a JOIN small USING (k)": JOIN,
     "SELECT (r).f1 FROM a LEFT JOIN (SELECT id, (k, tag) AS r FROM b) s USING (id)": JOIN,
@@ -61,6 +72,7 @@ CASES = {
     "SELECT l.* FROM small s, LATERAL (SELECT id FROM a ORDER BY abs(k - s.k), id LIMIT 2) l": (
         TOP_N
     ),
+    KEPT: JOIN,
     "WITH RECURSIVE r AS (SELECT id FROM small UNION SELECT k FROM r JOIN a USING (id)) TABLE r": (
         JOIN
     ),
@@ -90,7 +102,7 @@ def use(db, schema, mode=""):
     db.run(f"{ALWAYS}; SET search_path = {schema}, public; {mode}")
 
 
-@pytest.mark.parametrize("query", CASES)
+@pytest.mark.parametrize("query", CASES, ids=lambda query: query[:100])
 def test_answer_equals_the_heaps(twins, query):
     use(twins, "heap")
     expected, plans = outcome(twins, query), []
@@ -100,6 +112,34 @@ def test_answer_equals_the_heaps(twins, query):
         assert outcome(twins, query)[1] == expected[1], mode
         plans += twins.column(f"EXPLAIN (ANALYZE, VERBOSE) {query}")
     assert CASES[query] in "\n".join(plans)
+
+
+def test_partitions_are_grouped_by_their_own_columns(twins):
+    query = "SELECT g, count(DISTINCT k), sum(id) FROM {} GROUP BY g HAVING min(id) < 3"
+    use(twins, "lake", f"{PARALLEL}; SET enable_partitionwise_aggregate = on")
+    with twins.transaction(force_rollback=True):
+        twins.run("CREATE TABLE parent (g int2, k int, id int) PARTITION BY LIST (g)")
+        for name, values in [("low", "0, 1"), ("high", "2, 3, 4")]:
+            twins.run(
+                f"CREATE FOREIGN TABLE {name} (id int, k int, g int2)"
+                " SERVER lake OPTIONS (database 'db', table 'a');"
+                f"ALTER TABLE parent ATTACH PARTITION {name} FOR VALUES IN ({values})"
+            )
+        assert outcome(twins, query.format("parent")) == outcome(twins, query.format("heap.a"))
+        assert "\n".join(twins.column(f"EXPLAIN {query.format('parent')}")).count(AGGREGATE) == 2
+
+
+def test_a_joins_keys_leave_no_group_with_only_some_of_its_rows(twins):
+    """The filter drops too few rows to pay, and so is given up in the middle of the scan."""
+    use(twins, "lake", DEMANDED)
+    twins.run("SELECT paimon.create_table('lake', 'db', 'twice', 'heap.a')")
+    twins.run("CREATE FOREIGN TABLE twice (id int, k int) SERVER lake OPTIONS (database 'db')")
+    twins.run("INSERT INTO twice SELECT n, n % 15000 FROM generate_series(0, 29999) n")
+    keys = "unnest(ARRAY(SELECT n FROM generate_series(0, 14999) n WHERE n % 10 > 0)) most (k)"
+    groups = "SELECT k FROM twice GROUP BY k HAVING 1 / (count(*) - 1) <> 0"
+    query = f"SELECT count(*) FROM ({groups}) s JOIN {keys} USING (k)"
+    assert "Build Key: most.k" in "\n".join(twins.column(f"EXPLAIN {query}"))
+    assert twins.value(query) == 13500
 
 
 def test_local_ctes_that_name_themselves_or_each_other_are_planned(twins):
