@@ -40,9 +40,10 @@ has_tar_header(Bytes head)
 static bool
 is_compressed(Bytes head)
 {
-	/* gzip, bzip2, xz, zstd and lz4 */
-	static const char *const magics[] = {GZIP_MAGIC, "BZh", "\xfd\x37zXZ", "\x28\xb5\x2f\xfd",
-										 "\x04\x22\x4d\x18"};
+	/* gzip, bzip2, xz, zstd, the skippable frame that pzstd starts with, and lz4 */
+	static const char *const magics[] = {GZIP_MAGIC,		 "BZh",
+										 "\xfd\x37zXZ",		 "\x28\xb5\x2f\xfd",
+										 "\x50\x2a\x4d\x18", "\x04\x22\x4d\x18"};
 
 	for (int i = 0; i < COUNT_OF(magics); i++)
 	{

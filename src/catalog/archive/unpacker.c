@@ -164,11 +164,17 @@ void
 unpacker_read_member(Unpacker *unpacker, const ArchiveMember *member, uint8_t *target)
 {
 	size_t left = member->size;
-	size_t count;
+	bool was_at_end = false;
 	uint8_t excess;
 
-	while (left > 0 && (count = unpacker_read(unpacker, target, left)) > 0)
+	/* The library reports the end of a sparse member's data, and only then gives its last hole. */
+	while (left > 0)
 	{
+		size_t count = unpacker_read(unpacker, target, left);
+
+		if (count == 0 && was_at_end)
+			break;
+		was_at_end = count == 0;
 		target += count;
 		left -= count;
 	}

@@ -17,6 +17,7 @@ from support.loopback import Proxy, answer, stall
 from support.resources import make_site
 
 WHEN = datetime(2024, 2, 29, 12, 30, 58, tzinfo=UTC)
+SKIPPABLE_FRAME = struct.pack("<III", 0x184D2A50, 4, 0)
 MEMBERS = {
     "model/": b"",
     "model/weights.bin": random.Random(1).randbytes(600_000),
@@ -80,6 +81,7 @@ FORMATS = {
     "bz2": lambda members: tar_of(members, "bz2"),
     "xz": lambda members: tar_of(members, "xz"),
     "zst": lambda members: zstandard.ZstdCompressor(write_checksum=True).compress(tar_of(members)),
+    "pzstd": lambda members: SKIPPABLE_FRAME + FORMATS["zst"](members),
     "lz4": lambda members: pa.compress(tar_of(members), "lz4", asbytes=True),
 }
 
@@ -122,6 +124,19 @@ def test_odd_members(local):
     for link.type in (tarfile.SYMTYPE, tarfile.LNKTYPE):
         register(local, link.tobuf() + bytes(1024))
         local.fails("22023", "is a link", "read_archive", "ml", "a", "link")
+
+
+def test_holes_of_a_sparse_member_are_zeros(local):
+    """The maps are as GNU tar writes them, with an empty last block."""
+    for stored, blocks, content in [
+        (b"abc", "1024,3,3000000,0", bytes(1024) + b"abc" + bytes(3_000_000 - 1027)),
+        (b"", "5000,0", bytes(5000)),
+    ]:
+        member = tarfile.TarInfo("m")
+        member.size = len(stored)
+        member.pax_headers = {"GNU.sparse.size": str(len(content)), "GNU.sparse.map": blocks}
+        register(local, member.tobuf(tarfile.PAX_FORMAT) + stored + bytes(2048 - len(stored)))
+        assert local.value("read_archive", "ml", "a", "m") == content
 
 
 def with_record_field(archive, offset, form, value):
