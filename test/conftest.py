@@ -1,5 +1,6 @@
 """Fixtures for every test; docs/testing.md lists them."""
 
+import gc
 import itertools
 import os
 import signal
@@ -31,6 +32,14 @@ def pytest_configure():
     # make. The cluster's directory, which holds them, keeps everyone else out.
     if os.geteuid() == 0:
         os.umask(0)
+
+    # It would change plans and take locks at a time of its own choosing.
+    Cluster.default_settings = {"autovacuum": "off"}
+
+
+def pytest_collection_finish():
+    # Collecting garbage among all that was imported would stall this process's servers.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ import re
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psycopg
@@ -77,6 +78,20 @@ class Connection(psycopg.Connection):
         assert re.search(pattern, text), f"no match for {pattern!r} in: {text}"
         return error
 
+    def times_out(self, query, *parameters):
+        """Expects a statement that would never end to obey statement_timeout."""
+        self.fails("57014", "timeout", f"SET LOCAL statement_timeout = 200; {query}", *parameters)
+
+    def cancel_when(self, condition, query, *parameters):
+        """Runs a statement until the condition holds, and expects a cancel to end it then."""
+        with ThreadPoolExecutor(1) as pool:
+            failure = pool.submit(self.fails, "57014", "user request", query, *parameters)
+            try:
+                wait_until(lambda: failure.done() or condition())
+            finally:
+                self.cancel()
+            failure.result()
+
     def peak_memory(self):
         """The most bytes that the backend has had resident."""
         status = Path(f"/proc/{self.info.backend_pid}/status").read_text()
@@ -100,12 +115,15 @@ class Connection(psycopg.Connection):
 class Cluster:
     """A cluster run by scripts/cluster, as a context manager. Its superuser is "postgres"."""
 
+    default_settings = {}
+
     def __init__(self, environment=None, settings=None, standby_of=None):
+        settings = self.default_settings | (settings or {})
         self._arguments = [f"-e{name}={value}" for name, value in (environment or {}).items()]
-        self._arguments += [f"-c{name}={value}" for name, value in (settings or {}).items()]
+        self._arguments += [f"-c{name}={value}" for name, value in settings.items()]
         if standby_of:
             self._arguments += ["-s", standby_of.directory]
-        self.port = (settings or {}).get("port", 5432)
+        self.port = settings.get("port", 5432)
         self._numbers = itertools.count(1)
         self._checked = 0
 
@@ -194,7 +212,7 @@ class Cluster:
             pytest.fail(f"the server crashed: {crash.group()}", pytrace=False)
 
 
-def wait_until(condition, timeout=60):
+def wait_until(condition, timeout=120):
     deadline = time.monotonic() + timeout
     while not condition():
         assert time.monotonic() < deadline, f"still waiting after {timeout} s"

@@ -12,6 +12,8 @@ from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from support.cluster import wait_until
+
 
 @dataclass
 class Request:
@@ -166,6 +168,11 @@ class Server:
 
     def heal(self):
         self._rules.clear()
+
+    def settle(self):
+        """Waits for the requests that have arrived, which their sender may have abandoned."""
+        pending = [request for request in self.requests if request.status is None]
+        wait_until(lambda: all(request.status is not None for request in pending))
 
     def seen(self, pattern=""):
         return list(filter(_matcher(pattern), self.requests))

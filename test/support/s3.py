@@ -18,10 +18,15 @@ ACCESS_KEY = "paimon-test-key"
 SECRET_KEY = "paimon-test-secret/7f3a+"
 
 
+_reservations = []
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """One that the kernel gives to no other socket, but on which a server may still listen."""
+    _reservations.append(reservation := socket.socket())
+    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reservation.bind(("127.0.0.1", 0))
+    return reservation.getsockname()[1]
 
 
 class S3Server:

@@ -77,7 +77,7 @@ class Hdfs:
             self.put(f"/warehouse/{path.relative_to(directory)}", contents)
 
     def drafts(self):
-        return [path for path in self.files if path.endswith(".tmp")]
+        return [path for path in list(self.files) if path.endswith(".tmp")]
 
     def _locked(self, respond):
         def respond_alone(request):
