@@ -1,5 +1,6 @@
 """auto_maintenance, paimon.maintain and paimon.maintenance_status."""
 
+import glob
 import json
 import os
 import subprocess
@@ -15,7 +16,7 @@ from support.loopback import Proxy, answer
 from support.subscriptions import Subscription, call
 
 KEEP_FEW = {"snapshot.num-retained.min": "2", "snapshot.num-retained.max": "3"}
-SECONDS = 3 * int(os.environ.get("PAIMON_ROUNDS", 1))
+ROUNDS = int(os.environ.get("PAIMON_ROUNDS", 1))
 ON = "OPTIONS (ADD auto_maintenance 'true')"
 WORKERS = "SELECT pid FROM pg_stat_activity WHERE datname = %s AND backend_type ^@ 'paimon_fdw'"
 
@@ -39,7 +40,8 @@ def status(db, column="state", name="t"):
 
 
 def count(warehouse, pattern, name="t"):
-    return len(list(warehouse.table_path(f"db.{name}").glob(pattern)))
+    """Path.glob would fail on a directory that is removed meanwhile."""
+    return len(glob.glob(pattern, root_dir=warehouse.table_path(f"db.{name}")))
 
 
 def snapshots(warehouse, name="t"):
@@ -47,9 +49,26 @@ def snapshots(warehouse, name="t"):
 
 
 def wait_for_tidy(db, warehouse, name="t", buckets=1):
-    """A bucket is compacted only once it has five runs, so each may be left with four files."""
-    is_compact = f"state = 'idle' AND sorted_runs <= 4 AND small_files <= {4 * buckets}"
-    wait_until(lambda: status(db, is_compact, name) and snapshots(warehouse, name) <= 3, 30)
+    """A bucket may be left with five runs, if their sizes differ, but never with six."""
+    is_compact = f"state = 'idle' AND sorted_runs <= 5 AND small_files <= {5 * buckets}"
+    wait_until(lambda: status(db, is_compact, name) and snapshots(warehouse, name) <= 3)
+
+
+class Hold:
+    """A fault that keeps a request waiting until the block ends."""
+
+    def __init__(self):
+        self._may_go_on = threading.Event()
+
+    def __call__(self, server, request):
+        self._may_go_on.wait()
+        return server.respond(request)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self._may_go_on.set()
 
 
 def test_commits_wake_the_worker(any_lake, warehouse):
@@ -174,12 +193,13 @@ def test_rights(lake, connect, warehouse):
 def test_errors_are_retried_ever_less_often(db, rest, warehouse, server_log):
     rest.create_server(db, max_retries=0)
     create(db, commits=6)
-    fault = rest.inject(answer(500), "tables/t$", times=None)
-    db.run(f"ALTER FOREIGN TABLE t {ON}")
-    wait_until(lambda: status(db, "state = 'retrying' AND next_run - last_run = '2 s'"))
-    assert fault.count == 3 and snapshots(warehouse) == 6
-    assert server_log().count("could not load") <= 3
-    rest.heal()
+    with Hold() as hold:
+        rest.inject(answer(500), "tables/t$", times=3)
+        fourth_attempt = rest.inject(hold, "tables/t$")
+        db.run(f"ALTER FOREIGN TABLE t {ON}")
+        wait_until(lambda: fourth_attempt.count)
+        assert status(db, "next_run - last_run = '2 s' AND next_run <= now()")
+        assert snapshots(warehouse) == 6 and server_log().count("could not load") == 1
     wait_for_tidy(db, warehouse)
 
 
@@ -189,25 +209,20 @@ def test_the_worker_shows_progress_and_makes_way(db, connect, bucket, serve):
     create(db, options={"bucket": "4", "num-sorted-run.compaction-trigger": "2"})
     for value in range(3):
         db.run("INSERT INTO t SELECT k, %s FROM generate_series(1, 40) AS k", value)
-    is_reading, may_go_on = threading.Event(), threading.Event()
 
-    def hold(server, request):
-        is_reading.set()
-        may_go_on.wait(20)
-        return server.respond(request)
+    with ThreadPoolExecutor() as pool, Hold() as hold:
+        reading = proxy.inject(hold, "GET .*/data-")
+        db.run(f"ALTER FOREIGN TABLE t {ON}")
+        wait_until(lambda: reading.count)
+        state, phase, pid = db.row("SELECT state, phase, pid FROM paimon.maintenance_status")
+        assert (state, phase) == ("running", "compacting")
+        assert pid in db.column(WORKERS, db.info.dbname)
+        assert db.value("SELECT backend_xmin FROM pg_stat_activity WHERE pid = %s", pid) is None
 
-    proxy.inject(hold, "GET .*/data-")
-    db.run(f"ALTER FOREIGN TABLE t {ON}")
-    assert is_reading.wait(20)
-    state, phase, pid = db.row("SELECT state, phase, pid FROM paimon.maintenance_status")
-    assert (state, phase) == ("running", "compacting") and pid in db.column(WORKERS, db.info.dbname)
-    assert db.value("SELECT backend_xmin FROM pg_stat_activity WHERE pid = %s", pid) is None
-    with ThreadPoolExecutor() as pool:
         altered = pool.submit(connect().run, "ALTER TABLE t OPTIONS (DROP auto_maintenance)")
         wait_until(lambda: db.value("SELECT bool_or(NOT granted) FROM pg_locks"))
-        time.sleep(0.1)
-        may_go_on.set()
-        altered.result()
+        time.sleep(0.1)  # the worker looks for waiters at most every 50 ms
+    altered.result()
     wait_until(lambda: status(db) == "off")
     assert call(db, "current_snapshot", "t") == 3 and status(db, "last_error") is None
     assert len([key for key in bucket.keys() if "/data-" in key]) == 12  # noqa: SIM118
@@ -275,16 +290,15 @@ def test_before_the_extension_is_updated(db, warehouse):
     wait_for_tidy(db, warehouse)
 
 
-@pytest.mark.timeout(SECONDS + 300)
+@pytest.mark.timeout(300 * ROUNDS)
 def test_writers_readers_and_a_subscription(lake, connect, warehouse, server_log):
     """Each writer counts up, in one commit storing the count under a new key and under its own."""
     create(lake, options=KEEP_FEW | {"bucket": "2"}, auto_maintenance="true")
     subscription = Subscription(lake, "t", ["k"], enabled=True, workers=1)
-    deadline = time.monotonic() + SECONDS
-    counts = [0] * 8
+    counts, stop = [0] * 8, threading.Event()
 
     def count_up(db, writer):
-        while time.monotonic() < deadline:
+        while not stop.is_set():
             n = counts[writer] + 1
             db.run("INSERT INTO t VALUES (%s, %s), (%s, %s)", writer, n, n * 8 + writer, n)
             counts[writer] = n
@@ -299,18 +313,25 @@ def test_writers_readers_and_a_subscription(lake, connect, warehouse, server_log
         assert len(found) >= sum(map(bool, at_least))
 
     def read(db):
-        while time.monotonic() < deadline:
+        while not stop.is_set():
             check(db, list(counts))
             time.sleep(0.02)
+
+    def has_seen_enough():
+        """The writers stop only once maintenance has worked beside them."""
+        return min(counts) >= 8 * ROUNDS and status(lake, "last_action")
 
     with ThreadPoolExecutor(10) as pool:
         jobs = [pool.submit(count_up, connect(), writer) for writer in range(8)]
         jobs += [pool.submit(read, connect()) for _ in range(2)]
+        try:
+            wait_until(lambda: any(job.done() for job in jobs) or has_seen_enough(), 200 * ROUNDS)
+        finally:
+            stop.set()
     for job in jobs:
         job.result()
-    assert status(lake, "last_action"), "maintenance waited for the writers to stop"
     check(lake, counts)
-    wait_for_tidy(lake, warehouse, buckets=2)
     subscription.wait()
+    wait_for_tidy(lake, warehouse, buckets=2)
     assert lake.value("SELECT count(*) FROM t_copy") == sum(counts) + 8
     assert "ERROR" not in server_log()
