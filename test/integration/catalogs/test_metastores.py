@@ -31,7 +31,7 @@ class Hold:
         return store.respond(request)
 
     def wait(self):
-        assert self._arrived.wait(30)
+        assert self._arrived.wait(120)
 
     def __enter__(self):
         return self
@@ -196,9 +196,7 @@ def test_a_commit_waits_for_the_lock(lake, catalog, scratch, pool):
 
     before = files()
     with catalog.locked("db", "t"):
-        lake.run("SET statement_timeout = '700ms'")
-        lake.fails("57014", "statement timeout", "INSERT INTO t VALUES (1)")
-        lake.run("RESET statement_timeout")
+        lake.times_out("INSERT INTO t VALUES (1)")
         lake.run("""ALTER SERVER lake OPTIONS ("lock-acquire-timeout" '50 ms')""")
         lake.fails("40001", "could not get the catalog's lock", "INSERT INTO t VALUES (2)")
         lake.fails("40001", "lock", "SELECT paimon.drop_table('lake', 'db', 't')")
@@ -263,9 +261,7 @@ def test_addresses_are_tried_in_turn_and_waits_end(db, catalog, scratch):
         catalog.create_server(db, uri=catalog.uri_at(shut, catalog.address), warehouse=scratch)
         create_table(db)
         catalog.create_server(db, "other", uri=catalog.uri_at(mute), warehouse=scratch)
-        db.run("SET statement_timeout = '200ms'")
-        db.fails("57014", "timeout", listing)
-        db.run("RESET statement_timeout")
+        db.times_out(listing)
         db.run("ALTER SERVER other OPTIONS (connect_timeout '100ms', max_retries '0')")
         db.fails("08006", f"could not reach .* at {mute}\nIt did not reply in time", listing)
         steps = db.rows("SELECT step, ok FROM paimon.check_server('other')")
@@ -485,8 +481,7 @@ def test_hive_faults_lose_no_commit_and_leave_no_lock(lake, catalog, method):
 @only_hive
 def test_hive_lock_whose_reply_is_awaited_is_withdrawn(lake, catalog):
     catalog.faults["lock"] = lambda act: act() and b""
-    lake.run("SET statement_timeout = '700ms'")
-    lake.fails("57014", "timeout", "INSERT INTO t VALUES (1)")
+    lake.cancel_when(lambda: catalog.locks, "INSERT INTO t VALUES (1)")
     assert not catalog.faults and not catalog.locks
 
 

@@ -18,7 +18,7 @@ import pyarrow as pa
 import pytest
 from pyiceberg.table import StaticTable
 
-from support.cluster import wait_until
+from support.cluster import literal, wait_until
 from support.iceberg_tables import datashard_table, import_table, new_catalog, open_to_all
 from support.loopback import Proxy, after_acting, answer, reset
 
@@ -254,10 +254,7 @@ def test_datashards_lock_is_waited_for(lake, connect, warehouse):
     location = make_table(lake, warehouse.path, "datashard")
     with ThreadPoolExecutor(1) as pool, open(location / ".locks/metadata.lock") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        lake.run("SET statement_timeout = 100")
-        with pytest.raises(psycopg.errors.QueryCanceled):
-            count_one(lake, location)
-        lake.run("RESET statement_timeout")
+        lake.times_out(COUNT % {"at": literal(str(location))})
         waiting = pool.submit(count_one, connect(), location)
         assert counted(lake, location) == 0
         fcntl.flock(lock, fcntl.LOCK_UN)

@@ -350,7 +350,7 @@ def test_commits_wait_for_a_rollback(db, connect, proxy):
 
     def insert_meanwhile(server, request):
         inserts.append(pool.submit(insert, writer, "t", 9))
-        wait_until(lambda: watcher.value("SELECT bool_or(NOT granted) FROM pg_locks"), 10)
+        wait_until(lambda: watcher.value("SELECT bool_or(NOT granted) FROM pg_locks"))
         return server.respond(request)
 
     with ThreadPoolExecutor() as pool:

@@ -595,16 +595,13 @@ def test_a_cancel_keeps_what_is_done(db, remote):
 def test_a_cancel_after_the_commit_stops_a_procedure_and_loses_nothing(db, remote):
     table = remote.make(LOOKUP)
     db.run("CREATE TABLE local (n int)")
-    remote.proxy.inject(stall, r"PUT .*/changelog-")
-    db.run("SET statement_timeout = '500 ms'")
-    db.fails(
-        "57014",
-        "cancel",
+    compacting = remote.proxy.inject(stall, r"PUT .*/changelog-")
+    db.cancel_when(
+        lambda: compacting.count,
         """DO $$ BEGIN FOR n IN 1..3 LOOP
                INSERT INTO t VALUES (n, 0); INSERT INTO local VALUES (n); COMMIT;
            END LOOP; END $$""",
     )
-    db.run("RESET statement_timeout")
     assert "were committed, but their compaction failed" in db.notices.pop()
     assert table.rows() == db.rows("SELECT n, 0 FROM local") == [(1, 0)]
 

@@ -123,6 +123,7 @@ class RemoteSite(Site):
         self.attach(db)
 
     def allow(self, changes):
+        self.proxy.settle()
         self.proxy.heal()
         self.proxy.requests.clear()
         self.proxy.inject(FAULTS["500"].inject, is_change, None, changes)

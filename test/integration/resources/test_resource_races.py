@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import os
 import random
+import re
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from support.loopback import Proxy
 from support.resources import make_site
 
 WRITERS, READERS = 16, 4
@@ -27,8 +29,9 @@ def content_of(number):
 
 
 class Race:
-    def __init__(self, site, connect):
+    def __init__(self, site, connect, server):
         self.site, self.connect = site, connect
+        self.server = server  # that gets the changes, if any does
         self.numbers = itertools.count(1)
         self.done = Counter()
         self.seen = {}  # the URI and checksum of each version that was ever listed
@@ -43,6 +46,7 @@ class Race:
         assert [row[3] for row in rows] == [False] * (len(rows) - 1) + [True]
         for version, *file, _ in rows:
             assert self.seen.setdefault(version, file) == file and all(file)
+        self.done["expiry seen"] += len(rows) < rows[-1][0]
         return [row[0] for row in rows]
 
     def put(self, db):
@@ -72,12 +76,25 @@ class Race:
 
     def stream(self, db):
         name = random.choice(["m", "m@prod"])
-        chunks = db.column(
-            "SELECT chunk FROM paimon.stream_resource('lake', 'ml', %s, 50000)", name
-        )
+        try:
+            chunks = db.column(
+                "SELECT chunk FROM paimon.stream_resource('lake', 'ml', %s, 50000)", name
+            )
+        except psycopg.errors.UndefinedFile as error:
+            # An object, unlike an open file, is gone for a slow reader once its version expires.
+            listed = db.column(f"SELECT uri FROM paimon.resource_versions({RESOURCE})")
+            assert self.site.bucket and not any(uri in str(error) for uri in listed), error
+            return
         content = b"".join(chunks)
         assert content == content_of(int.from_bytes(content[:4]))
         time.sleep(0.05)  # or the readers would leave the writers no processor
+
+    def attempt(self, action, db):
+        try:
+            action(db)
+            self.done[action.__name__] += 1
+        except psycopg.errors.SerializationFailure as error:
+            assert re.search("gave up waiting for lock|too slow for a change", str(error))
 
     def work(self, worker):
         changes = [self.put, self.put, self.alias, self.restore, self.expire]
@@ -87,8 +104,7 @@ class Race:
             try:
                 while not self.is_over:
                     action = random.choice(changes) if worker < WRITERS else self.stream
-                    action(db)
-                    self.done[action.__name__] += 1
+                    self.attempt(action, db)
             except psycopg.OperationalError as error:
                 if error.sqlstate not in (TERMINATED, None):
                     raise
@@ -114,7 +130,9 @@ class Race:
         victim = (
             holder if holder and random.random() < 0.5 else random.choice([*self.pids.values()])
         )
-        if victim in self.pids.values():
+        # On a slow machine, kills by the clock alone would let no change finish.
+        changes = self.done["put"] + self.done["alias"] + self.done["restore"]
+        if victim in self.pids.values() and self.done["kill"] <= changes:
             db.run("SELECT pg_terminate_backend(%s, 60000)", victim)
             self.done["kill"] += 1
         self.remove_lock_of_the_dead()
@@ -124,7 +142,9 @@ class Race:
         is_alive = "SELECT EXISTS (SELECT FROM pg_stat_activity WHERE pid = %s)"
         if not holder or self.site.db.value(is_alive, holder):
             return
-        time.sleep(0.3)  # for a request that it had sent to land
+        if self.server:
+            time.sleep(0.2)  # for a request that it had sent to arrive
+            self.server.settle()
         if self.lock_holder()[0] == holder:
             if bucket := self.site.bucket:
                 bucket.client.delete_object(Bucket=bucket.name, Key=f"warehouse/{name}")
@@ -133,12 +153,17 @@ class Race:
 
 
 @pytest.mark.parametrize("kind", ["filesystem", "filesystem-s3", "rest"])
-def test_versions_survive_races_and_kills(request, connect, kind):
+def test_versions_survive_races_and_kills(request, connect, serve, kind):
     site = make_site(request, kind)
-    race = Race(site, connect)
+    server = site.rest
+    if site.bucket:
+        server = serve(Proxy(site.bucket.server.url))
+        site.db.run("ALTER SERVER lake OPTIONS (SET s3_endpoint %s)", server.url)
+    race = Race(site, connect, server)
     race.put(site.db)
     race.alias(site.db)
     wanted = Counter(put=5, alias=2, restore=2, expire=5, stream=20, kill=8)
+    wanted["expiry seen"] = 1
 
     with ThreadPoolExecutor(WRITERS + READERS) as pool:
         workers = [pool.submit(race.work, worker) for worker in range(WRITERS + READERS)]

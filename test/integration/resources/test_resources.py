@@ -297,9 +297,7 @@ def test_lock_is_waited_for_until_it_expires(local):
     local.create("a")
     now = int(time.time() * 1000)
     local.write(".resources/ml/a.lock", f"holder {now}".encode())
-    local.db.run("SET statement_timeout = '200ms'")
-    local.fails("57014", "timeout", "drop_resource", "ml", "a")
-    local.db.run("RESET statement_timeout")
+    local.db.times_out("SELECT paimon.drop_resource('lake', 'ml', 'a')")
     assert local.names() == ["ml.a"]
 
     local.write(".resources/ml/a.lock", f"holder {now - 60_000}".encode())
@@ -313,8 +311,7 @@ def test_a_lock_is_broken_though_an_earlier_breaker_died(local):
     claim = f".resources/ml/a.lock.{hashlib.sha256(stamp).hexdigest()[:16]}.broken"
     local.write(".resources/ml/a.lock", stamp)
     local.write(claim, f"breaker {now}".encode())
-    local.db.run("SET statement_timeout = '200ms'")
-    local.fails("57014", "timeout", "drop_resource", "ml", "a")
+    local.db.times_out("SELECT paimon.drop_resource('lake', 'ml', 'a')")
 
     local.db.run("SET statement_timeout = '20s'")
     local.write(claim, f"breaker {now - 60_000}".encode())

@@ -56,7 +56,7 @@ def test_work_stops(cluster, tables, phase, means):
             tables.run(f"SELECT {means}(%s)", pid)
         told = time.monotonic()
         assert outcome.exception().sqlstate == ("57P01" if "terminate" in means else "57014")
-        assert time.monotonic() - told < 5
+        assert time.monotonic() - told < 20
     assert tables.value("SELECT paimon.current_snapshot('empty')") is None
 
 

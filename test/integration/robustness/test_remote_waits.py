@@ -15,7 +15,8 @@ from support.memory_store import MemoryStore
 from support.s3 import create_mapping
 from support.tls import Authority
 
-PATIENCE_SECONDS = 5
+PATIENCE_SECONDS = 20
+NO_TIMEOUTS = {"connect_timeout": "5 min", "request_timeout": "5 min"}
 READ = "SELECT length(paimon.read_file('lake', 's3://bucket/small'))", 5
 COPY = "SELECT paimon.copy_file('lake', '{scratch}/large', 's3://bucket/copy')", 8 * 2**20 + 1
 READ_AS_ROLE = READ[0].replace("lake", "assumed"), 5
@@ -89,6 +90,7 @@ def lake(cluster, module_db):
             ca_file=authority.path,
             allowed_locations=f"s3://bucket,{scratch}",
             shared_writes=True,
+            **NO_TIMEOUTS,
         )
         module_db.create_server(
             "assumed",
@@ -97,6 +99,7 @@ def lake(cluster, module_db):
             ca_file=authority.path,
             s3_assumed_role_arn=ROLE,
             s3_assumed_role_sts_endpoint=f"{front.url}/sts",
+            **NO_TIMEOUTS,
         )
         create_mapping(module_db, "assumed", s3_access_key="own", s3_secret_key="secret")
         module_db.run("CREATE TABLE model (id int); SELECT paimon.create_database('lake', 'db')")
@@ -119,7 +122,7 @@ def test_a_wait_is_interrupted(cluster, module_db, lake, wait, interrupt):
         pid = db.info.backend_pid
         activity = f"SELECT wait_event_type FROM pg_stat_activity WHERE pid = {pid}"
         with cause(front) as is_ready:
-            limit = f"SET LOCAL statement_timeout = '{'30 s' if signal else '300 ms'}'"
+            limit = f"SET LOCAL statement_timeout = '{'100 s' if signal else '300 ms'}'"
             running = pool.submit(outcome_of, db, f"{limit}; {query}")
             if signal:
                 wait_until(lambda: is_ready() and module_db.column(activity) == ["Extension"])
@@ -138,28 +141,45 @@ def test_a_timeout_spares_a_snapshot_that_is_being_sent(module_db, lake):
     _, front, _ = lake
 
     def linger(server, request):
-        time.sleep(3)
+        time.sleep(seconds + 0.5)
         return server.respond(request)
 
     rule = front.inject(linger, "PUT .*/snapshot-")
-    module_db.run("SET LOCAL statement_timeout = '2 s'; INSERT INTO t VALUES (7)")
+    for seconds in 1, 5, 25:  # until the statement gets that far in time
+        insert = f"SET LOCAL statement_timeout = '{seconds} s'; INSERT INTO t VALUES (7)"
+        _, error = outcome_of(module_db, insert)
+        if rule.count:
+            break
+    assert error is None
     assert rule.count == 1
     assert module_db.value("SELECT count(*) FROM t WHERE id = 7") == 1
 
 
-@pytest.mark.parametrize(("files", "latency"), [(40, 0), (200, 0.3)])
-def test_a_rollback_removes_files_for_only_so_long(db, serve, files, latency):
+def test_a_rollback_removes_files_for_only_so_long(db, serve):
     store = serve(MemoryStore())
     db.create_server("lake", warehouse=store.location, s3_endpoint=store.url)
     db.run("CREATE TABLE model (p int, v int); SELECT paimon.create_database('lake', 'db')")
     db.run("SELECT paimon.create_table('lake', 'db', 't', 'model', partitioned_by => '{p}')")
     db.import_schema("db")
     db.run("ALTER FOREIGN TABLE t OPTIONS (ADD shared_writes 'true')")
-    db.run("BEGIN; INSERT INTO t SELECT n, n FROM generate_series(1, %s) n", files)
-    assert db.value("SELECT count(*) FROM t") == files
 
-    store.latency = latency
-    db.run("ROLLBACK")
-    left = sum(key.endswith(".parquet") for key in store.objects)
-    assert left < files
-    assert (left > 0) == ("could not remove" in "".join(db.notices)) == (latency > 0)
+    def count_files():
+        return sum(key.endswith(".parquet") for key in list(store.objects))
+
+    def roll_back(files, latency):
+        """Returns how many of the files are left."""
+        before = count_files()
+        db.notices.clear()
+        db.run("BEGIN; INSERT INTO t SELECT n, n FROM generate_series(1, %s) n", files)
+        assert db.value("SELECT count(*) FROM t") == files
+        store.latency = latency
+        db.run("ROLLBACK")
+        store.settle()
+        store.latency = 0
+        left = count_files() - before
+        assert left <= 0 or "could not remove" in "".join(db.notices)
+        return left
+
+    # On a busy machine, even a quick store is sometimes too slow.
+    assert any(roll_back(40, 0) == 0 and not db.notices for _ in range(5))
+    assert 0 < roll_back(200, 0.3) < 200

@@ -199,12 +199,13 @@ def test_a_profile_names_the_endpoints(start_host, gateway, service, serve):
 
 def test_instance_metadata(start_host, gateway, service):
     host = start_host(AWS_REGION="")
-    host.db.run("ALTER SERVER lake OPTIONS (request_timeout '300 ms')")
     host.read()
     assert len(gateway.requests) == 1, "it did not start in the instance's region"
 
     # An old service, and a reply that does not reach a container.
     for fault, hint in (answer(405), "user mapping"), (stall, "HopLimit"):
+        if fault is stall:
+            host.db.run("ALTER SERVER lake OPTIONS (request_timeout '500 ms')")
         service.inject(fault, "PUT", times=None)
         service.allows_v1 = False
         host.reconnect()
@@ -219,6 +220,7 @@ def test_instance_metadata(start_host, gateway, service):
         host.write(".aws/config", "")
         service.heal()
 
+    host.db.run("ALTER SERVER lake OPTIONS (DROP request_timeout)")
     service.inject(answer(404), f"{ROLES}$")
     host.fails("28000", "has no role")
 
@@ -238,13 +240,16 @@ def test_expired_instance_credentials_are_used_on(start_host, gateway, service):
         host.read()
     assert len(service.seen("reader")) == 1
 
-    service.life = 0.5
-    host.reconnect()
-    host.read()
-    time.sleep(0.5)
-    outage = service.inject(answer(500), times=None)
-    for _ in range(3):
+    for service.life in 0.5, 2, 8:  # until they arrive before they have expired
+        service.heal()
+        host.reconnect()
         host.read()
+        time.sleep(service.life)
+        outage = service.inject(answer(500), times=None)
+        for _ in range(3):
+            host.read()
+        if outage.count:
+            break
     assert outage.count == 1
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
@@ -10,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from support import loopback
-from support.cluster import options_clause
+from support.cluster import options_clause, wait_until
 from support.loopback import Server, after_acting, answer
 from support.s3 import create_mapping, free_port
 from support.webhdfs import NODE_TOKEN, Hdfs, throw
@@ -306,8 +305,11 @@ def test_short_replies(db, hdfs):
 
 
 def test_waits_can_be_cancelled(db, hdfs):
+    def is_waiting():
+        """Between rounds of the name nodes, or for the reply to a request that has been served."""
+        return rule.count >= (1 if pattern else 3) and (pattern != "PUT" or hdfs.drafts())
+
     hdfs.create_server(db)
-    db.run("SET statement_timeout = '300ms'")
     for server, fault, pattern in [
         (hdfs.name_node, throw(403, "StandbyException"), ""),
         (hdfs.name_node, loopback.stall, "op=OPEN"),
@@ -315,13 +317,11 @@ def test_waits_can_be_cancelled(db, hdfs):
         (hdfs.data_node, after_acting(loopback.stall), "PUT"),
         (hdfs.name_node, loopback.stall, "op=RENAME"),
     ]:
-        server.inject(fault, pattern, times=None)
-        start = time.monotonic()
-        db.fails("57014", "timeout", COPY, A, B)
-        assert time.monotonic() - start < 10
+        rule = server.inject(fault, pattern, times=None)
+        db.cancel_when(is_waiting, COPY, A, B)
         server.heal()
         assert "/b" not in hdfs.files
-        assert hdfs.drafts() == []
+        wait_until(lambda: hdfs.drafts() == [])
 
 
 def test_the_disk_cache(db, connect, hdfs, warehouse, scratch):

@@ -269,15 +269,10 @@ def test_a_conflict_on_completion_begins_a_new_upload(db, store):
 
 
 def test_throttling_is_outlasted(db, store):
-    def throttle(server, request):
-        is_over = time.monotonic() > start + 3
-        return server.respond(request) if is_over else error(503, "SlowDown")
-
     create_server(db, store)
-    start = time.monotonic()
-    store.inject(throttle, times=None)
+    store.inject(store_error(503, "SlowDown"), times=5)  # one more than max_retries
     assert db.value(READ) == b"content"
-    assert len(store.requests) > 5
+    assert len(store.requests) == 6
 
 
 def test_patience_has_an_end_and_leaves_retries_for_other_faults(db, store):

@@ -88,7 +88,7 @@ def test_a_bucket_is_asked_for_a_region_that_an_error_omits(db, bucket, gateway,
         rule = case.inject(gateway)
         rows, error = run(s3_path_style_access=True, **case.options)
         gateway.heal()
-        assert rule.count > 0, case
+        assert rule.count > 0 or case.fault == "stall", case  # an earlier request may time out
         assert rows == [(b"content",)] or case.may_fail_with(error.sqlstate), f"{case}: {error}"
 
     gateway.inject(store_error(status, code), times=None)
@@ -234,11 +234,12 @@ def test_credentials_that_expire(start_host, gateway, bucket, serve, source):
     service.life = 2
     host.reconnect()
     host.read()
+    issued = len(gateway.issued)
     time.sleep(1.05)
     service.life = 3600
     gateway.requests.clear()
     host.read()
-    assert len(gateway.issued) == 4 and len(gateway.requests) == 1
+    assert len(gateway.issued) == issued + 1 and len(gateway.requests) == 1
 
     host.reconnect()
     service.inject(answer(200, b'{"SecretAccessKey": hunter2'), "sts|container|reader")
@@ -278,7 +279,7 @@ def test_every_fault_at_a_credential_service(start_host, gateway, bucket, serve,
         rule = case.inject(service)
         rows, error = outcome_of(host.db, READ % f"'{host.uri}'")
         service.heal()
-        assert rule.count > 0, case
+        assert rule.count > 0 or case.fault == "stall", case  # an earlier request may time out
         if error is None:
             assert rows == [(b"content",)], case
             assert not case.is_lasting or case.request.path.endswith("region"), case

@@ -150,9 +150,9 @@ def test_a_cancelled_sync_lets_go_of_its_bucket(lake, connect, table):
     subscription = subscribe(lake)
     with connect() as rival, rival.transaction(force_rollback=True):
         rival.run("INSERT INTO t_copy VALUES (1, 0)")
-        lake.run("SET statement_timeout = 300")
-        subscription.sync_fails("57014", "timeout")
-        lake.run("RESET statement_timeout")
+        is_blocked = "SELECT pg_blocking_pids(%s) <> '{}'"
+        pid = lake.info.backend_pid
+        lake.cancel_when(lambda: rival.value(is_blocked, pid), "CALL paimon.sync('t')")
     assert lake.rows("SELECT FROM pg_locks WHERE locktype = 'advisory'") == []
     assert subscription.status("last_error") is None
     subscription.check()
@@ -334,7 +334,7 @@ def test_workers_make_way_for_drop_database(cluster, lake, table, server_log):
     with cluster.connect() as admin:
         admin.run(f"DROP DATABASE {name}")
         wait_until(lambda: "does not exist" in server_log())
-        assert not admin.column(PROCESSES)
+        wait_until(lambda: not admin.column(PROCESSES))
 
 
 def test_who_may_do_what(lake, connect, table):

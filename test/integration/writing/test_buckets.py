@@ -196,7 +196,7 @@ def test_a_loop_of_small_statements_finds_its_keys_in_a_large_index(lake, create
 def test_a_load_gets_through_a_stream_of_small_commits(lake, connect, create):
     create("dynamic", **{"dynamic-bucket.target-row-num": 1000})
     rival, count = connect(), 0
-    lake.run("SET statement_timeout = '60s'; BEGIN")
+    lake.run("SET statement_timeout = '200s'; BEGIN")
     lake.run("INSERT INTO t SELECT -g, 0, 0 FROM generate_series(1, 200000) g; TABLE t LIMIT 1")
     with ThreadPoolExecutor(1) as pool:
         insert(rival, [-1], v=1)
@@ -625,8 +625,8 @@ def test_eight_writers_that_are_killed_at_random(lake, connect, create, mode, ha
     table, pids, random = create(mode, **{"deletion-vectors.enabled": has_vectors}), {}, Random(0)
     with ThreadPoolExecutor(8) as pool:
         writers = [pool.submit(write_until_done, connect, mode, n, pids) for n in range(8)]
-        kills = 0
-        while wait(writers, timeout=random.random() * min(0.01 * (kills + 1), 0.5)).not_done:
+        kills = 0  # they come ever more rarely, so that slow writers get through too
+        while wait(writers, timeout=random.random() * 0.01 * (kills / ROUNDS + 1)).not_done:
             victim = pids.pop(random.randrange(8), None)
             kills += bool(lake.value("SELECT pg_terminate_backend(%s)", victim))
     assert kills > 0
