@@ -30,7 +30,7 @@ typedef Selection (*Selector)(Expression *call, const Vector *const *args, Rows 
 
 #define UNDECIDED ((Selection){NULL, -1})
 
-/* A vector of integers or decimals, prepared for arithmetic; see numbers.h. */
+/* A vector of integers or decimals, prepared for arithmetic; see operands.h. */
 typedef struct Numbers Numbers;
 
 typedef struct EntryCache EntryCache;

@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "access/transam.h"
 #include "catalog/pg_aggregate.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -12,6 +11,7 @@
 
 #include "base/text.h"
 #include "fdw/translate/aggregate_function.h"
+#include "fdw/translate/call_site.h"
 #include "fdw/translate/key_form.h"
 
 static const struct
@@ -41,8 +41,7 @@ static const struct
 AggregateFunction
 aggregate_function_of(const Aggref *call)
 {
-	if (call->aggfnoid >= FirstGenbkiObjectId || call->aggkind != AGGKIND_NORMAL ||
-		call->aggorder != NIL ||
+	if (!is_built_in(call->aggfnoid) || call->aggkind != AGGKIND_NORMAL || call->aggorder != NIL ||
 		(call->aggdistinct != NIL &&
 		 !equality_is_supported(linitial_node(SortGroupClause, call->aggdistinct)->eqop,
 								exprType((Node *) linitial_node(TargetEntry, call->args)->expr))))

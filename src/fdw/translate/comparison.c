@@ -276,7 +276,7 @@ text_compares_as_bytes(const Comparison *comparison, bool ordered)
 }
 
 static bool
-literal_of(const Comparison *comparison, Datum operand, Value *literal)
+stored_literal(const Comparison *comparison, Datum operand, Value *literal)
 {
 	*literal = (Value){0};
 	switch (comparison->operand_oid)
@@ -319,7 +319,7 @@ comparison_translate(const Comparison *comparison, PredicateKind kind, const Dat
 
 	for (int i = 0; i < count; i++)
 	{
-		if (!literal_of(comparison, operands[i], &literals[i]))
+		if (!stored_literal(comparison, operands[i], &literals[i]))
 			return NOT_TRANSLATED;
 	}
 	return exactly(list_of(comparison, kind, literals, count));

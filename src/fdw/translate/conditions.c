@@ -8,7 +8,6 @@
  */
 #include "postgres.h"
 
-#include "access/transam.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -18,6 +17,7 @@
 #include "utils/array.h"
 #include "utils/lsyscache.h"
 
+#include "fdw/translate/call_site.h"
 #include "fdw/translate/conditions.h"
 #include "fdw/translate/monotonic.h"
 
@@ -124,8 +124,7 @@ as_subject(Node *node, Index varno)
 static const Comparator *
 find_comparator(Oid opno)
 {
-	/* Another's operator of the same name can mean anything. */
-	const char *name = OidIsValid(opno) && opno < FirstGenbkiObjectId ? get_opname(opno) : NULL;
+	const char *name = OidIsValid(opno) && is_built_in(opno) ? get_opname(opno) : NULL;
 
 	for (int i = 0; i < COUNT_OF(comparators); i++)
 	{
@@ -257,7 +256,7 @@ translate_array(const Comparison *comparison, PredicateKind kind, Datum operand)
 			elements[count++] = elements[i];
 	}
 
-	/* Even a NULL is unlike all of nothing, and nothing is known to be unlike a NULL. */
+	/* <> ALL is true for an empty array, even of a NULL, and never if the array has a NULL. */
 	if (kind == PREDICATE_NOT_IN && (total == 0 || count < total))
 		return (Translation){total == 0 ? NULL : predicate_false(), true};
 	return comparison_translate(comparison, kind, elements, count);

@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
@@ -18,6 +17,7 @@
 #include "base/compat.h"
 #include "bridge/convert/datum_vector.h"
 #include "bridge/convert/numeric.h"
+#include "fdw/translate/call_site.h"
 #include "fdw/translate/server_call.h"
 #include "vector/decimal.h"
 
@@ -141,7 +141,7 @@ prepare_direct_call(ServerCall *server, Node *node)
 	int ninputs = 0;
 
 	/* Others' functions may be counted in the server's statistics, which the executor sees to. */
-	if (function >= FirstGenbkiObjectId)
+	if (!is_built_in(function))
 		return;
 	server->targets = mem_new_array(NullableDatum *, list_length(server->inputs));
 	for (int i = 0; i < list_length(args); i++)

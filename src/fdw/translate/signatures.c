@@ -355,7 +355,7 @@ list_search_apply(const ScalarArrayOpExpr *search, Expression *call)
 	bool by_value;
 	char alignment;
 
-	/* Even a NULL is unlike all of nothing. */
+	/* With an empty array the search is not strict: NULL <> ALL (...) is then true. */
 	if (!array || ARR_NDIM(array) == 0)
 		return;
 	call->is_strict = op_strict(search->opno);
