@@ -18,8 +18,12 @@
 #include "table/read/slices.h"
 #include "table/read/table_format.h"
 
-/* Several pieces for each process even out their speeds; tiny ones are all overhead. */
-#define PIECES_PER_PROCESS 4
+/*
+ * A piece is at most this share of what is left for each process. Pieces so get smaller
+ * towards the end, which lets the processes finish together. They start large because each
+ * decodes its file's dictionaries again, and the pages at both of its ends.
+ */
+#define PIECE_SHARE 0.5
 #define MIN_PIECE_SIZE (1 * MIB)
 
 typedef struct Planner
@@ -336,25 +340,24 @@ compare_largest_first(const void *a, const void *b, void *arg)
 SplitList
 table_scan_divide(const TableScan *scan, SplitList splits, int nprocesses)
 {
-	int most_pieces = nprocesses * PIECES_PER_PROCESS;
 	SplitList pieces = {0};
-	double total = 0;
+	double left = 0;
 
+	sort_stably(splits.items, splits.count, sizeof(Split), compare_largest_first, NULL);
 	for (int i = 0; i < splits.count; i++)
-		total += (double) split_size(&splits.items[i]);
-
-	double piece_size = GREATER(total / most_pieces, (double) MIN_PIECE_SIZE);
-
+		left += (double) split_size(&splits.items[i]);
 	for (int i = 0; i < splits.count; i++)
 	{
 		Split piece = splits.items[i];
 		const TableSchema *schema = scan->branches[piece.branch].request.version->schema;
+		double size = (double) split_size(&piece);
+		double piece_size = GREATER(left / nprocesses * PIECE_SHARE, (double) MIN_PIECE_SIZE);
 
 		if (piece.kind == SPLIT_FILE || (piece.kind == SPLIT_MERGE && key_range_divisible(schema)))
-			piece.npieces = GREATER((int) ((double) split_size(&piece) / piece_size + 0.5), 1);
+			piece.npieces = GREATER((int) (size / piece_size + 0.5), 1);
 		for (; piece.piece < piece.npieces; piece.piece++)
 			*array_push(pieces.items, pieces.count) = piece;
+		left -= size;
 	}
-	sort_stably(pieces.items, pieces.count, sizeof(Split), compare_largest_first, NULL);
 	return pieces;
 }
