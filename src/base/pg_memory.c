@@ -4,6 +4,9 @@
  */
 #include "postgres.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
@@ -21,6 +24,8 @@
 
 /* Adding up a tree of arenas is too slow for every allocation, so it waits for this many bytes. */
 #define CHECK_INTERVAL ((size_t) (16 * MIB))
+
+#define HUGE_PAGE_SIZE ((size_t) (2 * MIB))
 
 /* The identifier of a bounded arena, which is recognised by its address. */
 static const char bounded_mark[] = "bounded";
@@ -146,22 +151,42 @@ checked_size(void *chunk, size_t size)
 	return size;
 }
 
+/*
+ * Page faults can cost a large hash table more than its lookups do. The system's own
+ * setting of transparent huge pages decides whether this advice is taken.
+ */
+static inline void *
+with_huge_pages(void *chunk, size_t size)
+{
+#ifdef MADV_HUGEPAGE
+	/* All of it, since a mapping that is advised in part can no longer be resized in place. */
+	if (unlikely(size >= HUGE_PAGE_SIZE))
+	{
+		size_t before = (uintptr_t) chunk % (size_t) getpagesize();
+
+		(void) madvise((char *) chunk - before, before + size, MADV_HUGEPAGE);
+	}
+#endif
+	return chunk;
+}
+
 void *
 mem_alloc(size_t size)
 {
-	return palloc(checked_size(NULL, size));
+	return with_huge_pages(palloc(checked_size(NULL, size)), size);
 }
 
 void *
 mem_alloc_zero(size_t size)
 {
-	return palloc0(checked_size(NULL, size));
+	return memset(mem_alloc(size), 0, size);
 }
 
 void *
 mem_resize(void *pointer, size_t size)
 {
-	return pointer ? repalloc(pointer, checked_size(pointer, size)) : mem_alloc(size);
+	return pointer ? with_huge_pages(repalloc(pointer, checked_size(pointer, size)), size)
+				   : mem_alloc(size);
 }
 
 void
