@@ -108,6 +108,16 @@ probe_column(HashJoin *join, const BatchReader *reader, int column)
 			   : vector_take(vector, join->probe_row_of, reader->nrows, reader->selection);
 }
 
+const Vector *
+hash_join_missing_column(const BatchReader *join, int column)
+{
+	const DataType *type = join->row_type->fields[column].type;
+
+	return vector_of_nulls(type_is_varying(type) ? type_decimal(MAX_DECIMAL_PRECISION, type->scale)
+												 : type,
+						   join->nrows);
+}
+
 static const Vector *
 joined_column(HashJoin *join, const BatchReader *reader, int column)
 {
@@ -118,12 +128,7 @@ joined_column(HashJoin *join, const BatchReader *reader, int column)
 	if (column >= nprobe && join->build_row_of)
 		return column_store_take(join->table->rows, column - nprobe, join->build_row_of,
 								 reader->nrows, reader->selection);
-
-	const DataType *type = reader->row_type->fields[column].type;
-
-	return vector_of_nulls(type_is_varying(type) ? type_decimal(MAX_DECIMAL_PRECISION, type->scale)
-												 : type,
-						   reader->nrows);
+	return hash_join_missing_column(reader, column);
 }
 
 static const Vector *
@@ -486,6 +491,16 @@ BatchReader *
 hash_join_open(const JoinRequest *request)
 {
 	return &create_join(request, 0)->reader;
+}
+
+bool
+hash_join_is_at_build_rows(const BatchReader *reader)
+{
+	const HashJoin *join = (const HashJoin *) reader;
+
+	if (join->partition_join)
+		return hash_join_is_at_build_rows(join->partition_join);
+	return !join->is_aligned && !join->probe_row_of;
 }
 
 JoinTable *

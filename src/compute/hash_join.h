@@ -52,6 +52,12 @@ typedef struct JoinRequest
 
 extern BatchReader *hash_join_open(const JoinRequest *request);
 
+/* Whether the current batch has build rows alone, and no pairs or probe rows. */
+extern bool hash_join_is_at_build_rows(const BatchReader *join);
+
+/* NULLs, for a column of the side that the current batch lacks. */
+extern const Vector *hash_join_missing_column(const BatchReader *join, int column);
+
 /* The table of all the build side's rows; NULL if they were spilled, or are not yet read. */
 extern JoinTable *hash_join_table(const BatchReader *join);
 

@@ -6,10 +6,7 @@
 #define PAIMON_SPILL_H
 
 #include "base/temp_file.h"
-#include "compute/key_table.h"
-#include "vector/batch.h"
-
-#define PARTITION_COUNT 32
+#include "compute/partitioner.h"
 
 /* What one operator may use, and has used. All that it spills goes in one file. */
 typedef struct Workspace

@@ -1,42 +1,32 @@
 /*
  * spill_format.c
- *	  Some rows of a batch as bytes, which only this process reads again.
+ *	  Some rows of a batch as bytes, which only the processes of the same query read again.
  *
  * A chunk is its number of rows, a byte of flags for each column, and then the
  * columns: any NULL marks and scales, and the values.
  */
 #include "compute/spill_format.h"
 
+#include "base/error.h"
 #include "compute/row_loops.h"
+#include "vector/decimal.h"
 
 /* The low bits of a column's flags are its storage, which can vary for a DECIMAL. */
 #define STORAGE_MASK 0x0f
 #define HAS_NULLS 0x10
 #define HAS_SCALES 0x20
 
-struct ChunkFormat
+/* The type of a column's vectors that have this storage. */
+static const DataType *
+stored_type(const DataType *declared, Storage storage)
 {
-	Arena *arena;
-	int ncolumns;
-	const DataType **types; /* for each column, a type for each storage that it has had */
-};
+	static const DataType numeric = {.kind = TYPE_DATUM, .storage = STORAGE_BYTES, .precision = -1};
 
-ChunkFormat *
-chunk_format_create(const DataType *row_type)
-{
-	ChunkFormat *format = mem_new(ChunkFormat);
-
-	format->arena = arena_current();
-	format->ncolumns = row_type->nfields;
-	format->types = mem_new_array(const DataType *, row_type->nfields *(STORAGE_MASK + 1));
-	for (int i = 0; i < row_type->nfields; i++)
-	{
-		const DataType *type = row_type->fields[i].type;
-
-		if (!type_is_varying(type))
-			format->types[i * (STORAGE_MASK + 1) + type->storage] = type;
-	}
-	return format;
+	if (type_is_varying(declared))
+		return storage == STORAGE_BYTES ? &numeric : decimal_type_in(storage, declared->scale);
+	if (storage != declared->storage)
+		fail(FAIL_TYPE_MISMATCH, "stored rows do not have the types of their columns");
+	return declared;
 }
 
 static void
@@ -141,28 +131,20 @@ write_column(const Vector *vector, Selection rows, ByteBuffer *out)
 }
 
 void
-chunk_write(ChunkFormat *format, const Vector *const *vectors, Selection rows, ByteBuffer *out)
+chunk_write(const DataType *row_type, const Vector *const *vectors, Selection rows, ByteBuffer *out)
 {
-	uint8_t *header = buffer_extend(out, sizeof(uint16_t) + format->ncolumns);
+	uint8_t *header = buffer_extend(out, sizeof(uint16_t) + row_type->nfields);
 
 	store_le16(header, (uint16_t) rows.count);
-	for (int i = 0; i < format->ncolumns; i++)
+	for (int i = 0; i < row_type->nfields; i++)
 	{
 		const Vector *vector = vectors[i];
-		const DataType **type = &format->types[i * (STORAGE_MASK + 1) + vector->type->storage];
 
-		if (!*type)
-		{
-			Arena *caller = arena_switch(format->arena);
-
-			*type = mem_copy(vector->type, sizeof(DataType));
-			arena_switch(caller);
-		}
 		header[sizeof(uint16_t) + i] =
 			(uint8_t) (vector->type->storage | (vector->nulls ? HAS_NULLS : 0) |
 					   (vector->scales ? HAS_SCALES : 0));
 	}
-	for (int i = 0; i < format->ncolumns; i++)
+	for (int i = 0; i < row_type->nfields; i++)
 		write_column(vectors[i], rows, out);
 }
 
@@ -198,24 +180,24 @@ read_column(Vector *vector, uint8_t flags, int count, ByteCursor *in, ChunkBatch
 }
 
 bool
-chunk_read(const ChunkFormat *format, ByteCursor *in, ChunkBatch *batch)
+chunk_read(const DataType *row_type, ByteCursor *in, ChunkBatch *batch)
 {
 	ByteCursor cursor = *in;
 	int count = cursor_le16(&cursor);
-	const uint8_t *flags = cursor_take(&cursor, format->ncolumns).data;
+	const uint8_t *flags = cursor_take(&cursor, row_type->nfields).data;
 
 	if (batch->nrows + count > BATCH_ROWS)
 		return false;
-	for (int i = 0; i < format->ncolumns; i++)
+	for (int i = 0; i < row_type->nfields; i++)
 	{
-		const DataType *type = format->types[i * (STORAGE_MASK + 1) + (flags[i] & STORAGE_MASK)];
+		const DataType *type = stored_type(row_type->fields[i].type, flags[i] & STORAGE_MASK);
 
 		if (!batch->columns[i])
 			batch->columns[i] = vector_create(type, BATCH_ROWS);
 		else if (batch->columns[i]->type != type)
 			return false;
 	}
-	for (int i = 0; i < format->ncolumns; i++)
+	for (int i = 0; i < row_type->nfields; i++)
 		read_column(batch->columns[i], flags[i], count, &cursor, batch);
 	batch->nrows += count;
 	*in = cursor;

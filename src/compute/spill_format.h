@@ -1,6 +1,6 @@
 /*
  * spill_format.h
- *	  Some rows of a batch as bytes, which only this process reads again.
+ *	  Some rows of a batch as bytes, which only the processes of the same query read again.
  */
 #ifndef PAIMON_SPILL_FORMAT_H
 #define PAIMON_SPILL_FORMAT_H
@@ -10,8 +10,6 @@
 #include "base/slab.h"
 #include "vector/vector.h"
 
-typedef struct ChunkFormat ChunkFormat;
-
 /* The batch that chunks are read into. It starts with no rows, and a NULL for each column. */
 typedef struct ChunkBatch
 {
@@ -20,13 +18,10 @@ typedef struct ChunkBatch
 	Slab strings;
 } ChunkBatch;
 
-/* It grows in the current arena. */
-extern ChunkFormat *chunk_format_create(const DataType *row_type);
-
-extern void chunk_write(ChunkFormat *format, const Vector *const *vectors, Selection rows,
+extern void chunk_write(const DataType *row_type, const Vector *const *vectors, Selection rows,
 						ByteBuffer *out);
 
 /* Adds the next chunk's rows; or, if they need another batch, takes nothing and returns false. */
-extern bool chunk_read(const ChunkFormat *format, ByteCursor *in, ChunkBatch *batch);
+extern bool chunk_read(const DataType *row_type, ByteCursor *in, ChunkBatch *batch);
 
 #endif /* PAIMON_SPILL_FORMAT_H */

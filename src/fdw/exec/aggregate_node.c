@@ -5,6 +5,9 @@
  * Each grouping set has an aggregator of its own, and all are fed from one pass
  * over the input. A partial node never spills: when its memory is full it returns
  * its groups and starts again, and the server's Finalize Aggregate merges them.
+ *
+ * The processes of a parallel-aware node instead exchange their rows by key, so
+ * that each can finish the groups of the partitions that it takes.
  */
 #include "postgres.h"
 
@@ -35,6 +38,7 @@ typedef struct AggregateReader
 	Reshape *reshape;
 	BatchReader *input;
 	bool input_ended;
+	Exchange *exchange; /* or NULL */
 
 	int *shown; /* the input's column for each */
 	KeyColumn *keys;
@@ -220,6 +224,23 @@ consume_input(AggregateReader *self)
 	}
 }
 
+/* The groups of one partition at a time make a smaller table than all would. */
+static void
+consume_partition(AggregateReader *self)
+{
+	if (self->set < 0)
+		exchange_send(self->exchange, self->input, true, (KeyList){self->keys, self->node->nkeys});
+
+	Arena *caller = arena_switch(arena_create("paimon exchanged rows"));
+	BatchReader *rows = exchange_take_partition(self->exchange, self->input->row_type);
+
+	Assert(self->nsets == 1);
+	self->input_ended = !rows;
+	while (rows && batch_next(rows))
+		aggregator_add(self->sets[0].aggregator, rows);
+	arena_delete(arena_switch(caller));
+}
+
 /* Moves on to the next groups that are in memory together; false if there are no more. */
 static bool
 next_groups(AggregateReader *self)
@@ -230,7 +251,7 @@ next_groups(AggregateReader *self)
 			self->set++;
 		else
 		{
-			consume_input(self);
+			(self->exchange ? consume_partition : consume_input)(self);
 			self->set = 0;
 		}
 	}
@@ -343,6 +364,7 @@ open_aggregate(Operator *operator)
 	*self = (AggregateReader){
 		.node = node,
 		.reshape = reshape_begin(input),
+		.exchange = operator->exchange,
 		.calls = mem_new_array(AggregateCall *, ncolumns),
 		.spec_of_call = mem_new_array(int, ncolumns),
 		.sets = mem_new_array(SetOfKeys, list_length(sets)),
@@ -364,7 +386,7 @@ open_aggregate(Operator *operator)
 		self->sets[i].keys = list_nth(sets, i);
 		create_set(self, &self->sets[i], &operator->base.node.workspace);
 	}
-	if (self->nsets == 1)
+	if (self->nsets == 1 && !self->exchange)
 		ask_for_summaries(self);
 	batch_reader_init(&self->reader, &ops, type_row(fields, ncolumns));
 	return &self->reader;

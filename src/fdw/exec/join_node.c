@@ -11,6 +11,7 @@
 #include "compute/hash_join.h"
 #include "fdw/exec/join_node.h"
 #include "fdw/exec/operator.h"
+#include "fdw/exec/parallel_join.h"
 #include "fdw/exec/reshape.h"
 #include "fdw/plan/plan_private.h"
 #include "fdw/translate/conditions.h"
@@ -214,10 +215,17 @@ open_join(Operator *operator)
 	};
 
 	arena_switch(pass_arena);
+	if (operator->exchange)
+		request.build.reader =
+			parallel_join_build_side(operator->exchange, request.build.reader,
+									 boolVal(list_nth(operator->plan->custom_private,
+													  JOIN_BUILD_IS_PARTIAL)),
+									 node->output);
 	request.row_type =
 		joined_type(node, request.probe.reader->row_type, request.build.reader->row_type);
 	request.condition = compile_condition(node, request.row_type);
-	node->join = hash_join_open(&request);
+	node->join = operator->exchange ? parallel_join_open(operator->exchange, &request)
+									: hash_join_open(&request);
 
 	Reshape *result = reshape_begin(node->join);
 
@@ -233,7 +241,8 @@ restart_join(Operator *operator)
 	JoinNode *node = (JoinNode *) operator;
 	const PlanState *build = list_nth(operator->base.state.custom_ps, BUILD);
 
-	if (node->join && !node->table)
+	/* New workers would need the rows of a parallel join to be exchanged again. */
+	if (node->join && !node->table && !operator->plan->scan.plan.parallel_aware)
 		node->table = hash_join_table(node->join);
 	node->join = NULL;
 	if (node->table && !build->chgParam && !node->table_is_filtered &&

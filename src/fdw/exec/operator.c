@@ -143,6 +143,8 @@ end_pass(Operator *operator)
 		operator->kind->restart(operator);
 	batch_node_restart(&operator->base.node);
 	workspace_clear(&operator->base.node.workspace);
+	if (operator->exchange)
+		exchange_close(operator->exchange);
 	operator->next_row = operator->nrows = 0;
 }
 
@@ -168,6 +170,49 @@ end_operator(CustomScanState *state)
 	end_pass((Operator *) state);
 	foreach (cell, state->custom_ps)
 		ExecEndNode(lfirst(cell));
+}
+
+static Size
+estimate_dsm(CustomScanState *state, ParallelContext *context)
+{
+	return exchange_shared_size();
+}
+
+static void
+initialize_dsm(CustomScanState *state, ParallelContext *context, void *memory)
+{
+	Operator *self = (Operator *) state;
+
+	self->exchange =
+		exchange_create(memory, context, state->ss.ps.state, &self->base.node.workspace);
+}
+
+static void
+reinitialize_dsm(CustomScanState *state, ParallelContext *context, void *memory)
+{
+	Operator *self = (Operator *) state;
+
+	if (self->exchange)
+		exchange_reset(self->exchange);
+}
+
+static void
+initialize_worker(CustomScanState *state, shm_toc *toc, void *memory)
+{
+	Operator *self = (Operator *) state;
+
+	self->exchange = exchange_attach(memory, state->ss.ps.state, &self->base.node.workspace);
+}
+
+/* The shared memory is about to go. */
+static void
+shut_down(CustomScanState *state)
+{
+	Operator *self = (Operator *) state;
+
+	if (self->exchange)
+		exchange_close(self->exchange);
+	self->exchange = NULL;
 }
 
 void
@@ -205,6 +250,11 @@ operator_create(const OperatorKind *kind, CustomScan *plan)
 		.ExecCustomScan = next_tuple,
 		.EndCustomScan = end_operator,
 		.ReScanCustomScan = rescan_operator,
+		.EstimateDSMCustomScan = estimate_dsm,
+		.InitializeDSMCustomScan = initialize_dsm,
+		.ReInitializeDSMCustomScan = reinitialize_dsm,
+		.InitializeWorkerCustomScan = initialize_worker,
+		.ShutdownCustomScan = shut_down,
 		.ExplainCustomScan = explain_operator,
 	};
 

@@ -8,6 +8,7 @@
 #include "nodes/extensible.h"
 
 #include "fdw/exec/batch_input.h"
+#include "fdw/exec/exchange.h"
 #include "fdw/exec/scan_tuples.h"
 
 typedef struct Operator Operator;
@@ -34,6 +35,7 @@ struct Operator
 	const OperatorKind *kind;
 	const CustomScan *plan;
 	BatchInput *inputs[2];
+	Exchange *exchange; /* NULL unless the plan is parallel-aware, and may have workers */
 
 	/* For returning tuples. */
 	ScanTuples *tuples;

@@ -3,8 +3,9 @@
  *	  Planning GROUP BY, aggregates and DISTINCT on batches.
  *
  * In a serial plan our node finishes the groups. In a parallel one each process
- * returns partial states, which the server's Finalize Aggregate merges. Either
- * way the child computes the keys and the arguments, as its target list.
+ * returns partial states, which the server's Finalize Aggregate merges; or, if
+ * those would be many, the processes exchange their rows and finish a share of the
+ * groups each. The child computes the keys and the arguments, as its target list.
  */
 #include "postgres.h"
 
@@ -55,7 +56,8 @@ typedef struct Grouping
 	List *grouping_calls;
 	List *aggregates;
 
-	double ngroups; /* in all sets */
+	double ngroups;	 /* in all sets */
+	bool is_partial; /* see AGGREGATE_IS_PARTIAL */
 } Grouping;
 
 static Plan *
@@ -210,7 +212,7 @@ estimate_partial_groups(const Grouping *grouping, double rows)
 }
 
 static List *
-plan_private(const Grouping *grouping, bool is_partial, List *arguments)
+plan_private(const Grouping *grouping, List *arguments)
 {
 	List *operators = NIL;
 	List *groupings = NIL;
@@ -221,17 +223,16 @@ plan_private(const Grouping *grouping, bool is_partial, List *arguments)
 	foreach (cell, grouping->grouping_calls)
 		groupings = lappend(groupings,
 							places_of_references(grouping, lfirst_node(GroupingFunc, cell)->refs));
-	return list_make5(makeBoolean(is_partial), operators, grouping->sets, groupings, arguments);
+	return list_make5(makeBoolean(grouping->is_partial), operators, grouping->sets, groupings,
+					  arguments);
 }
 
-/* The node is partial if its input is. */
 static Path *
 make_path(PlannerInfo *root, RelOptInfo *output, PathTarget *target, const Grouping *grouping,
 		  Path *input)
 {
 	static const CustomPathMethods methods = {.CustomName = "Paimon Aggregate",
 											  .PlanCustomPath = create_aggregate_plan};
-	bool is_partial = input->parallel_workers > 0;
 	List *shown = list_concat_copy(grouping->keys, grouping->columns);
 	List *outputs =
 		list_concat(list_concat_copy(shown, grouping->grouping_calls), grouping->aggregates);
@@ -253,17 +254,21 @@ make_path(PlannerInfo *root, RelOptInfo *output, PathTarget *target, const Group
 
 	CustomPath *path = operator_path_create(
 		&methods, output, target, list_make1(input),
-		list_make3(outputs, grouping->having, plan_private(grouping, is_partial, arguments)));
-	double groups = is_partial ? estimate_partial_groups(grouping, input->rows) : grouping->ngroups;
+		list_make3(outputs, grouping->having, plan_private(grouping, arguments)));
+	bool exchanges_rows = input->parallel_workers > 0 && !grouping->is_partial;
+	double groups = grouping->is_partial ? estimate_partial_groups(grouping, input->rows)
+										 : grouping->ngroups * parallel_share(input);
 	Cost lookup =
 		grouping->keys ? hash_lookup_cost(groups * list_length(outputs) * BYTES_PER_OUTPUT) : 0;
 	Cost each_row =
 		list_length(grouping->sets) * (lookup + list_length(outputs) * VECTOR_STEP_COST);
 
+	path->path.parallel_aware = exchanges_rows;
 	path->path.rows =
 		clamp_row_est(groups * clauselist_selectivity(root, grouping->having, 0, JOIN_INNER, NULL));
 	operator_path_set_costs(path,
-							batch_input_cost(input) * UNSKIPPED_SHARE + input->rows * each_row,
+							batch_input_cost(input) * UNSKIPPED_SHARE + input->rows * each_row +
+								(exchanges_rows ? exchange_cost(input, input->rows) : 0),
 							groups * (batch_expression_cost(root, grouping->having) +
 									  list_length(outputs) * VECTOR_STEP_COST));
 	return &path->path;
@@ -277,6 +282,7 @@ gather_partial_groups(PlannerInfo *root, RelOptInfo *output, Grouping grouping, 
 	ListCell *clause;
 	ListCell *cell;
 
+	grouping.is_partial = true;
 	grouping.having = NIL;
 	grouping.aggregates = copyObject(grouping.aggregates);
 	foreach (cell, grouping.aggregates)
@@ -291,6 +297,23 @@ gather_partial_groups(PlannerInfo *root, RelOptInfo *output, Grouping grouping, 
 	double rows = partial->rows * (partial->parallel_workers + 1);
 
 	return (Path *) create_gather_path(root, output, partial, target, NULL, &rows);
+}
+
+/* The plans above may go on with each process's groups, or gather them. */
+static void
+add_exchanging_paths(PlannerInfo *root, RelOptInfo *output, PathTarget *target,
+					 const Grouping *grouping, Path *input)
+{
+	if (grouping->keys == NIL || grouping->has_explicit_sets)
+		return;
+
+	Path *path = make_path(root, output, target, grouping, input);
+	double rows = clamp_row_est(path->rows / parallel_share(path));
+
+	add_path(output, (Path *) create_gather_path(root, output, path, target, NULL, &rows));
+
+	/* A copy, since the planner frees a partial path that it has no use for. */
+	add_partial_path(output, mem_copy(path, sizeof(CustomPath)));
 }
 
 static Path *
@@ -321,7 +344,7 @@ add_grouping_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output,
 {
 	const Query *query = root->parse;
 	Path *serial = serial_input(input);
-	Path *partial = (extra->flags & GROUPING_CAN_PARTIAL_AGG) ? partial_input(input, output) : NULL;
+	Path *partial = partial_input(input, output);
 	Grouping grouping = {.having = (List *) extra->havingQual};
 
 	/* Where each partition is grouped on its own, only the extra data is in terms of its columns.
@@ -333,7 +356,9 @@ add_grouping_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output,
 	grouping.ngroups = estimate_groups(root, &grouping, input->cheapest_total_path->rows);
 	if (serial)
 		add_path(output, make_path(root, output, output->reltarget, &grouping, serial));
-	if (!partial)
+	if (partial)
+		add_exchanging_paths(root, output, output->reltarget, &grouping, partial);
+	if (!partial || !(extra->flags & GROUPING_CAN_PARTIAL_AGG))
 		return;
 
 	List *group_clause = planner_group_clause(root);
@@ -369,6 +394,7 @@ add_distinct_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output)
 		add_path(output, make_path(root, output, target, &grouping, serial));
 	if (!partial)
 		return;
+	add_exchanging_paths(root, output, target, &grouping, partial);
 
 	Path *gathered = gather_partial_groups(root, output, grouping, partial);
 

@@ -23,6 +23,10 @@
 /* Writing a row to a partition on disk, and reading it back. */
 #define SPILL_STEPS 20
 
+/* Handing a value to other processes, and taking one from them. */
+#define SEND_VALUE_STEPS 4
+#define RECEIVE_VALUE_STEPS 2
+
 /* The least that a lookup decodes: about a page of each column. */
 #define LOOKUP_RECORDS 20000.0
 
@@ -90,7 +94,7 @@ rel_has_batches(const RelOptInfo *rel)
 {
 	ListCell *cell;
 
-	foreach (cell, rel->pathlist)
+	foreach (cell, list_concat_copy(rel->pathlist, rel->partial_pathlist))
 	{
 		if (path_has_batches(lfirst(cell)))
 			return true;
@@ -169,15 +173,14 @@ adapt_for_each_worker(List **paths)
 	return true;
 }
 
-/* The same work, for each process to do in full; or NULL. The path may be a partial one. */
+/* The same work, for each process to do in full; or NULL. */
 static Path *
 path_for_each_worker(Path *path)
 {
-	double share = parallel_share(path);
 	bool is_possible = path->parent->consider_parallel;
 
 	check_stack_depth();
-	if ((path->parallel_safe && path->parallel_workers == 0) || !is_possible)
+	if (path->parallel_safe || !is_possible)
 		return is_possible ? path : NULL;
 	if (path_is_our_scan(path))
 	{
@@ -193,26 +196,21 @@ path_for_each_worker(Path *path)
 	else if (IsA(path, AppendPath))
 	{
 		path = mem_copy(path, sizeof(AppendPath));
-		path->parallel_aware = false;
 		is_possible = adapt_for_each_worker(&((AppendPath *) path)->subpaths);
 	}
 	else
 		return NULL;
 	path->parallel_safe = true;
-	path->parallel_workers = 0;
-	path->rows /= share;
-	path->total_cost = path->startup_cost + (path->total_cost - path->startup_cost) / share;
 	return is_possible ? path : NULL;
 }
 
-/* Partial paths count too, since a Gather may have displaced the serial ones. */
 Path *
 cheapest_input_for_each_worker(const RelOptInfo *rel)
 {
 	List *paths = NIL;
 	ListCell *cell;
 
-	foreach (cell, list_concat_copy(rel->pathlist, rel->partial_pathlist))
+	foreach (cell, rel->pathlist)
 	{
 		Path *path = path_for_each_worker(lfirst(cell));
 
@@ -247,6 +245,13 @@ hash_lookup_cost(double bytes)
 
 	return VECTOR_STEP_COST * (1 + log2(1 + Min(bytes, limit) / CACHED_TABLE_BYTES) / 2 +
 							   (bytes > limit ? SPILL_STEPS : 0));
+}
+
+Cost
+exchange_cost(const Path *input, double rows_received)
+{
+	return VECTOR_STEP_COST * list_length(input->pathtarget->exprs) *
+		   (input->rows * SEND_VALUE_STEPS + rows_received * RECEIVE_VALUE_STEPS);
 }
 
 bool

@@ -50,6 +50,9 @@ extern Cost batch_expression_cost(PlannerInfo *root, List *expressions);
 /* What a hash table of that size costs for each row that is looked up in it, spilling included. */
 extern Cost hash_lookup_cost(double bytes);
 
+/* What it costs a process to send its rows of the input to the others, and to receive so many. */
+extern Cost exchange_cost(const Path *input, double rows_received);
+
 /* Whether the query may be done before it has read all the rows of its FROM clause. */
 extern bool may_stop_early(const PlannerInfo *root);
 

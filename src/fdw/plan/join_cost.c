@@ -89,17 +89,20 @@ cost_hash_join(PlannerInfo *root, CustomPath *path, const JoinClauses *clauses, 
 {
 	const Path *probe = linitial(path->custom_paths);
 	const Path *build = lsecond(path->custom_paths);
+	double build_rows = build->rows / parallel_share(build);
 	List *pair_clauses = list_concat_copy(clauses->condition, clauses->filter);
-	double matches_per_row = build->rows * clauses->key_selectivity;
-	Cost lookup = hash_lookup_cost(build->rows * (ROW_OVERHEAD + build->pathtarget->width)) *
+	double matches_per_row = build_rows * clauses->key_selectivity;
+	Cost lookup = hash_lookup_cost(build_rows * (ROW_OVERHEAD + build->pathtarget->width)) *
 				  sqrt(list_length(way->build_keys));
 	Cost keep = VECTOR_STEP_COST *
 				(BUILD_ROW_STEPS + BUILD_VALUE_STEPS * list_length(build->pathtarget->exprs));
 	Cost startup = Min(probe->startup_cost, batch_input_cost(probe)) + batch_input_cost(build) +
-				   build->rows * (2 * lookup + keep + batch_expression_cost(root, way->build_keys));
+				   build_rows * (2 * lookup + keep + batch_expression_cost(root, way->build_keys));
 	Cost run = probe_cost(root, way, probe, lookup + batch_expression_cost(root, way->probe_keys),
-						  build->rows, matches_per_row);
+						  build_rows, matches_per_row);
 
+	if (path->path.parallel_aware)
+		startup += exchange_cost(build, build_rows);
 	path->path.rows = clamp_row_est(path->path.parent->rows * parallel_share(probe));
 	run += path->path.rows * VECTOR_STEP_COST * list_length(path->path.pathtarget->exprs);
 	if (pair_clauses != NIL)

@@ -116,11 +116,15 @@ make_path(PlannerInfo *root, RelOptInfo *join, const JoinClauses *clauses, const
 											  .PlanCustomPath = create_join_plan};
 	List *private = list_make5(clauses->filter, way->probe_keys, way->build_keys,
 							   clauses->condition, join->reltarget->exprs);
-	CustomPath *path =
-		operator_path_create(&methods, join, join->reltarget, list_make2(probe, build),
-							 lappend(private, list_make3(makeInteger(way->output), way->operators,
-														 clauses->collations)));
+	bool build_is_partial = build->parallel_workers > 0;
+	CustomPath *path = operator_path_create(
+		&methods, join, join->reltarget, list_make2(probe, build),
+		lappend(private, list_make4(makeInteger(way->output), way->operators, clauses->collations,
+									makeBoolean(build_is_partial))));
 
+	/* Otherwise the processes have no need of each other; see parallel_join.c. */
+	path->path.parallel_aware =
+		build_is_partial || (probe->parallel_workers > 0 && (way->output & OUTPUT_BUILD_ROWS));
 	cost_hash_join(root, path, clauses, way);
 	return path;
 }
@@ -137,13 +141,18 @@ add_way(PlannerInfo *root, RelOptInfo *join, const JoinClauses *clauses, JoinWay
 		return;
 	add_path(join, &make_path(root, join, clauses, &way, probe, build)->path);
 
-	/* Each process builds a table of its own, and so knows only of its own matches. */
-	if (!join->consider_parallel || (way.output & OUTPUT_BUILD_ROWS))
+	probe = join->consider_parallel ? cheapest_batch_input(way.probe->partial_pathlist) : NULL;
+	if (!probe)
 		return;
-	probe = cheapest_batch_input(way.probe->partial_pathlist);
-	build = probe ? cheapest_input_for_each_worker(way.build) : NULL;
-	if (build)
-		add_partial_path(join, &make_path(root, join, clauses, &way, probe, build)->path);
+
+	Path *builds[] = {cheapest_input_for_each_worker(way.build),
+					  cheapest_batch_input(way.build->partial_pathlist)};
+
+	for (int i = 0; i < COUNT_OF(builds); i++)
+	{
+		if (builds[i])
+			add_partial_path(join, &make_path(root, join, clauses, &way, probe, builds[i])->path);
+	}
 }
 
 /* With the outer side as the probe side; 0 for the planner's other variants. */

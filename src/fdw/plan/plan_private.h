@@ -28,6 +28,7 @@ enum JoinPrivate
 	JOIN_OUTPUT,	/* an Integer: a sum of JoinOutput */
 	JOIN_OPERATORS, /* an OidList: each key's equality */
 	JOIN_COLLATIONS,
+	JOIN_BUILD_IS_PARTIAL, /* a Boolean: each process reads only a share of the build side */
 };
 
 /*

@@ -32,7 +32,6 @@ typedef struct Sorter
 	SortOrder order;
 	Arena *arena;
 	int chunk_rows;
-	ChunkFormat *format;
 	TempFile *file; /* NULL until the first run */
 	StoredRun *runs;
 	int nruns;
@@ -151,7 +150,7 @@ write_run(Sorter *sorter, BatchReader *rows)
 
 		chunk.length = 0;
 		buffer_extend(&chunk, sizeof(uint64_t));
-		chunk_write(sorter->format, batch_all_columns(rows), rows->selection, &chunk);
+		chunk_write(sorter->row_type, batch_all_columns(rows), rows->selection, &chunk);
 		store_le64(chunk.data, chunk.length - sizeof(uint64_t));
 		arena_switch(caller);
 
@@ -183,7 +182,7 @@ load_chunk(const Sorter *sorter, RunCursor *cursor)
 	cursor->chunk.columns = mem_new_array(Vector *, sorter->row_type->nfields);
 	for (int i = 0; i < sorter->row_type->nfields; i++)
 		cursor->chunk.columns[i] = vector_create(sorter->row_type->fields[i].type, 0);
-	if (!chunk_read(sorter->format, &in, &cursor->chunk))
+	if (!chunk_read(sorter->row_type, &in, &cursor->chunk))
 		fail(FAIL_IO, "could not read back the rows of a sort");
 	mem_free(data);
 	cursor->row = 0;
@@ -315,8 +314,7 @@ row_sort_open(BatchReader *source, SortOrder order, size_t memory)
 	size_t budget = GREATER(LESSER(memory / 2, MAX_STORE_BYTES), MIN_STORE_BYTES);
 	Sorter *sorter = mem_new(Sorter);
 
-	*sorter = (Sorter){source->row_type, order, arena_current(), BATCH_ROWS,
-					   .format = chunk_format_create(source->row_type)};
+	*sorter = (Sorter){source->row_type, order, arena_current(), .chunk_rows = BATCH_ROWS};
 	for (bool has_more = true; has_more;)
 	{
 		Arena *run_arena = arena_create("paimon sort");

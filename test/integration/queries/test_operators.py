@@ -12,7 +12,7 @@ import pytest
 from support.cluster import PARALLEL
 from support.collations import create_collations
 from support.outcomes import SEEDS, outcome
-from support.random_operators import SHAPES, TYPES, grouping, random_row, top_n
+from support.random_operators import SHAPES, TYPES, grouping, join, random_row, semi_join, top_n
 from support.table_builder import TableBuilder
 
 QUERIES = 30
@@ -85,3 +85,22 @@ def test_answers_equal_the_heaps(tables, shape, seed):
         plan = "\n".join(tables.column(f"EXPLAIN ANALYZE {on(query, '')}"))
         features.update(set(re.findall("|".join(EXPECTED[shape.__name__]), plan)))
     assert features >= Counter(EXPECTED[shape.__name__])
+
+
+# Left to itself, the leader would be done with such small tables before any worker began.
+WORKERS_ALONE = f"{PARALLEL}; {DEMANDED}; SET parallel_leader_participation = off"
+EXCHANGING = {grouping: "Aggregate", join: "Hash Join", semi_join: "Hash Join"}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("shape", EXCHANGING)
+def test_answers_of_workers_that_exchange_rows(tables, shape, seed):
+    rng, plans = random.Random(f"parallel {shape.__name__} {seed}"), []
+    for _ in range(QUERIES):
+        query, memory = shape(rng), rng.choice(["64kB", "4MB"])
+        tables.run(ALWAYS)
+        expected = outcome(tables, on(query, "heap_"))
+        tables.run(f"{WORKERS_ALONE}; SET work_mem = '{memory}'")
+        assert outcome(tables, on(query, "")) == expected, f"{memory}; {query}"
+        plans.append("\n".join(tables.column(f"EXPLAIN {on(query, '')}")))
+    assert sum(f"Parallel Custom Scan (Paimon {EXCHANGING[shape]})" in plan for plan in plans) >= 3
