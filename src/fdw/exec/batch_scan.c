@@ -129,17 +129,28 @@ is_summarized(const ScanPass *pass, const Split *split)
 }
 
 static const Split *
+take_split(ScanPass *pass)
+{
+	SharedScan *shared = pass->scan->shared;
+
+	if (!shared)
+		return split_list_next(&pass->splits);
+
+	uint32 index = pass->scan->is_whole ? pass->next_shared_split++ : shared_scan_claim(shared);
+
+	if (pass->order_column < 0)
+		return shared_scan_split(shared, index);
+	return index < shared->nsplits ? &pass->splits.items[index] : NULL;
+}
+
+static const Split *
 next_split(void *arg)
 {
 	ScanPass *pass = arg;
-	SharedScan *shared = pass->scan->shared;
 
 	for (;;)
 	{
-		const Split *split = !shared ? split_list_next(&pass->splits)
-							 : pass->scan->is_whole
-								 ? shared_scan_split(shared, pass->next_shared_split++)
-								 : shared_scan_next(shared);
+		const Split *split = take_split(pass);
 
 		CHECK_FOR_INTERRUPTS();
 		if (!split || !pass->taker.take || pass->conditions != NIL || !is_summarized(pass, split))
@@ -155,6 +166,10 @@ open_files(ScanPass *pass, const Predicate *predicate)
 		table_scan_narrow(pass->table_scan, pass->key_ranges);
 	if (!pass->scan->shared)
 		pass->splits = table_scan_plan(pass->table_scan);
+	else if (pass->order_column >= 0)
+		pass->splits = shared_scan_all_splits(pass->scan->shared);
+
+	/* The processes of a parallel scan all come to the same order, and take places in that. */
 	if (pass->order_column >= 0)
 		table_scan_order_splits(pass->table_scan, pass->splits, pass->order_column,
 								pass->descending, pass->nulls_first);

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "fdw/exec/shared_scan.h"
 
 const Split *
@@ -15,8 +17,21 @@ shared_scan_split(const SharedScan *shared, uint32 index)
 									  shared->offsets[index + 1] - shared->offsets[index]));
 }
 
-const Split *
-shared_scan_next(SharedScan *shared)
+SplitList
+shared_scan_all_splits(const SharedScan *shared)
 {
-	return shared_scan_split(shared, pg_atomic_fetch_add_u32(&shared->next_split, 1));
+	SplitList splits = {0};
+
+	for (uint32 i = 0; i < shared->nsplits; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		*array_push(splits.items, splits.count) = *shared_scan_split(shared, i);
+	}
+	return splits;
+}
+
+uint32
+shared_scan_claim(SharedScan *shared)
+{
+	return pg_atomic_fetch_add_u32(&shared->next_split, 1);
 }

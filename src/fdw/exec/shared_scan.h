@@ -29,8 +29,9 @@ typedef struct SharedScan
 
 /* A split in the current arena, or NULL past the end. */
 extern const Split *shared_scan_split(const SharedScan *shared, uint32 index);
+extern SplitList shared_scan_all_splits(const SharedScan *shared);
 
-/* The next one that no process has taken. */
-extern const Split *shared_scan_next(SharedScan *shared);
+/* The next index that no process has taken, which may be past the end. */
+extern uint32 shared_scan_claim(SharedScan *shared);
 
 #endif /* PAIMON_SHARED_SCAN_H */

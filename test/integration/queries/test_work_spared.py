@@ -79,6 +79,15 @@ def test_the_bound_of_a_top_n_skips_files(facts, order, first):
     assert query.total("Files Read") == 1
 
 
+@pytest.mark.parametrize(("order", "first"), [("ASC", 0), ("DESC", FILES * ROWS - 1)])
+def test_each_process_of_a_top_n_reads_one_file_at_most(facts, module_db, order, first):
+    module_db.run(PARALLEL.replace("SET", "SET LOCAL"))
+    query = facts(f"SELECT id FROM {{t}} ORDER BY id {order} LIMIT 1")
+    (gather,) = query.of_kind("Gather")
+    assert query.rows == [(first,)]
+    assert query.total("Files Read") <= gather["Workers Launched"] + 1
+
+
 def test_manifests_answer_for_each_branch_of_a_union(facts):
     query = facts(
         "SELECT count(*), max(id) FROM (SELECT id FROM {t} UNION ALL SELECT id FROM {t}) u"
