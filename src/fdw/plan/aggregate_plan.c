@@ -22,6 +22,7 @@
 #include "utils/selfuncs.h"
 
 #include "base/compat.h"
+#include "compute/partitioner.h"
 #include "fdw/exec/aggregate_node.h"
 #include "fdw/plan/aggregate_plan.h"
 #include "fdw/plan/batch_path.h"
@@ -31,6 +32,9 @@
 
 /* What a group takes in memory for each of its columns and aggregates, about. */
 #define BYTES_PER_OUTPUT 24
+
+/* Finding a row's group and updating its states cost so many lookups in a join. */
+#define LOOKUP_WEIGHT 2
 
 /* Each grouping set has a table of its own, in a share of the memory. */
 #define MAX_GROUPING_SETS 64
@@ -227,6 +231,36 @@ plan_private(const Grouping *grouping, List *arguments)
 					  arguments);
 }
 
+static bool
+has_distinct_aggregate(const Grouping *grouping)
+{
+	ListCell *cell;
+
+	foreach (cell, grouping->aggregates)
+	{
+		if (lfirst_node(Aggref, cell)->aggdistinct)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Of adding a row to one set's tables, which hold so many groups and rows at a time. The
+ * server charges nothing for DISTINCT in a call. So we do only once, and only if its own
+ * plan must pay for a sort.
+ */
+static Cost
+row_cost(const Grouping *grouping, int noutputs, double groups, double rows)
+{
+	Cost lookups = 0;
+
+	if (grouping->keys)
+		lookups = hash_lookup_cost(groups * noutputs * BYTES_PER_OUTPUT);
+	if (grouping->keys && !grouping->has_explicit_sets && has_distinct_aggregate(grouping))
+		lookups += hash_lookup_cost(rows * BYTES_PER_OUTPUT);
+	return LOOKUP_WEIGHT * lookups + noutputs * VECTOR_STEP_COST;
+}
+
 static Path *
 make_path(PlannerInfo *root, RelOptInfo *output, PathTarget *target, const Grouping *grouping,
 		  Path *input)
@@ -258,10 +292,10 @@ make_path(PlannerInfo *root, RelOptInfo *output, PathTarget *target, const Group
 	bool exchanges_rows = input->parallel_workers > 0 && !grouping->is_partial;
 	double groups = grouping->is_partial ? estimate_partial_groups(grouping, input->rows)
 										 : grouping->ngroups * parallel_share(input);
-	Cost lookup =
-		grouping->keys ? hash_lookup_cost(groups * list_length(outputs) * BYTES_PER_OUTPUT) : 0;
+	double table_share = exchanges_rows ? 1 / parallel_share(input) / PARTITION_COUNT : 1;
 	Cost each_row =
-		list_length(grouping->sets) * (lookup + list_length(outputs) * VECTOR_STEP_COST);
+		list_length(grouping->sets) *
+		row_cost(grouping, list_length(outputs), groups * table_share, input->rows * table_share);
 
 	path->path.parallel_aware = exchanges_rows;
 	path->path.rows =

@@ -24,8 +24,8 @@
 #define SPILL_STEPS 20
 
 /* Handing a value to other processes, and taking one from them. */
-#define SEND_VALUE_STEPS 4
-#define RECEIVE_VALUE_STEPS 2
+#define SEND_VALUE_STEPS 2
+#define RECEIVE_VALUE_STEPS 1
 
 /* The least that a lookup decodes: about a page of each column. */
 #define LOOKUP_RECORDS 20000.0
