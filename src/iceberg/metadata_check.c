@@ -119,6 +119,16 @@ holds_field(const DataType *type, int64_t id)
 	return type->element && holds_field(type->element, id);
 }
 
+/* The next column would get the id, and so the values, of another. */
+static void
+check_id(const IcebergMetadata *metadata, const Json *owner, const char *key)
+{
+	int64_t id = json_require_integer(owner, key);
+
+	require_intact(id <= json_require_integer(metadata->json, "last-column-id"),
+				   "field id %" PRId64 " is above \"last-column-id\"", id);
+}
+
 /* Our own parser has no use for the ids of elements, keys and values. */
 static void
 check_type(const IcebergMetadata *metadata, const Json *type)
@@ -129,18 +139,22 @@ check_type(const IcebergMetadata *metadata, const Json *type)
 	require_in_each(metadata, fields, "a field", "#id $name");
 	for (int i = 0; i < json_length(fields); i++)
 	{
+		check_id(metadata, json_item(fields, i), "id");
 		json_require(json_item(fields, i), "required");
 		check_type(metadata, json_member(json_item(fields, i), "type"));
 	}
 	if (string_equal(kind, "list"))
 	{
 		require_members(metadata, type, "a list type", "#element-id");
+		check_id(metadata, type, "element-id");
 		json_require(type, "element-required");
 		check_type(metadata, json_member(type, "element"));
 	}
 	else if (string_equal(kind, "map"))
 	{
 		require_members(metadata, type, "a map type", "#key-id #value-id");
+		check_id(metadata, type, "key-id");
+		check_id(metadata, type, "value-id");
 		json_require(type, "value-required");
 		check_type(metadata, json_member(type, "key"));
 		check_type(metadata, json_member(type, "value"));
@@ -168,7 +182,6 @@ static void
 check_schemas(const IcebergMetadata *metadata)
 {
 	const Json *schemas = iceberg_schemas(metadata);
-	int64_t last_id = json_require_integer(metadata->json, KEY("last-column-id"));
 	bool is_iceberg = metadata->dialect == DIALECT_ICEBERG;
 
 	require_in_each(metadata, schemas, "a schema",
@@ -179,8 +192,8 @@ check_schemas(const IcebergMetadata *metadata)
 	for (int i = 0; i < json_length(schemas); i++)
 	{
 		const Json *schema = json_item(schemas, i);
-		const DataType *row_type = iceberg_schema_parse(schema, metadata->dialect);
 
+		iceberg_schema_parse(schema, metadata->dialect);
 		if (!is_iceberg)
 		{
 			check_datashard_fields(metadata, json_member(schema, "fields"));
@@ -189,11 +202,6 @@ check_schemas(const IcebergMetadata *metadata)
 		require_intact(string_equal(json_require_string(schema, "type"), "struct"),
 					   "a schema is not a struct");
 		check_type(metadata, schema);
-
-		/* The next column would get the id, and so the values, of another. */
-		for (int j = 0; j < row_type->nfields; j++)
-			require_intact(row_type->fields[j].id <= last_id,
-						   "field id %d is above \"last-column-id\"", row_type->fields[j].id);
 	}
 }
 

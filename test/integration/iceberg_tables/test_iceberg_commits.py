@@ -192,6 +192,24 @@ def test_datashard_writes_to_a_table_that_we_created(lake, warehouse):
     assert lake.column("TABLE t") == [7]
 
 
+@pytest.mark.parametrize(
+    "type_",
+    [
+        {"type": "struct", "fields": [{"id": 51, "name": "a", "type": "int", "required": False}]},
+        {"type": "list", "element-id": 51, "element": "int", "element-required": False},
+        {"type": "map", "key-id": 49, "value-id": 51, "key": "int", "value": "int"}
+        | {"value-required": False},
+    ],
+)
+def test_nested_ids_count_as_column_ids(lake, warehouse, type_):
+    location = make_table(lake, warehouse.path, "iceberg")
+    base, document = read(lake, location), read(lake, location)
+    document["schemas"][0]["fields"] += [{"id": 50, "name": "x", "type": type_, "required": False}]
+    too_low = document | {"last-column-id": 50}
+    lake.fails("22023", "field id 51 is above", COMMIT, *arguments(location, base, too_low))
+    commit(lake, location, base, document | {"last-column-id": 51})
+
+
 def test_other_spellings_of_a_new_location(lake, warehouse):
     document = read(lake, make_table(lake, warehouse.path, "iceberg"))
     location = warehouse.path / "new"
