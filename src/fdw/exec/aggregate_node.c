@@ -20,7 +20,6 @@
 #include "fdw/exec/reshape.h"
 #include "fdw/plan/plan_private.h"
 #include "fdw/translate/key_form.h"
-#include "vector/filter.h"
 
 #define NODE_NAME OPERATOR_PREFIX "Aggregate"
 
@@ -48,11 +47,6 @@ typedef struct AggregateReader
 	int *spec_of_call;
 	SetOfKeys *sets;
 	int nsets;
-
-	/* The key filters that were passed on to the input, and their predicates. */
-	FilteredColumn *filters;
-	int nfilters;
-	const Predicate *key_ranges;
 
 	/* The groups that are being returned. */
 	int set; /* -1 while the input is read */
@@ -262,27 +256,6 @@ next_groups(AggregateReader *self)
 	return true;
 }
 
-/*
- * A scan may drop just some of the rows that fail a key filter. What is left of such a group must
- * not be seen, as by a HAVING that divides by its sum.
- */
-static void
-drop_filtered_groups(AggregateReader *self)
-{
-	BatchReader *reader = &self->reader;
-
-	reader->selection = (Selection){NULL, reader->nrows};
-
-	/* Each is applied as a fresh copy, and so never given up. */
-	for (int i = 0; i < self->nfilters; i++)
-	{
-		FilteredColumn use = self->filters[i];
-
-		key_filter_apply(&use, reader);
-	}
-	filter_apply(filter_create(self->key_ranges), reader);
-}
-
 static bool
 advance_groups(BatchReader *reader)
 {
@@ -296,7 +269,6 @@ advance_groups(BatchReader *reader)
 	reader->position = self->next_group;
 	reader->nrows = Min(self->ngroups - self->next_group, BATCH_ROWS);
 	self->next_group += reader->nrows;
-	drop_filtered_groups(self);
 	return true;
 }
 
@@ -397,17 +369,13 @@ static void
 add_filter(Operator *operator, int column, const KeyFilter *filter)
 {
 	const AggregateNode *node = (AggregateNode *) operator;
-	AggregateReader *self = node->reader;
+	const AggregateReader *self = node->reader;
 
 	if (column >= node->nkeys || self->nsets > 1 ||
 		reshape_source_column(self->reshape, self->shown[column]) != column)
 		return;
 	batch_input_add_filter(operator->inputs[0], column, filter);
-	*array_push(self->filters, self->nfilters) =
-		(FilteredColumn){.filter = filter, .column = column};
-	self->key_ranges = predicate_combine(
-		PREDICATE_AND, self->key_ranges,
-		key_filter_predicate(filter, column, self->reader.row_type->fields[column].type));
+	operator_enforce_filter(operator, column, filter);
 }
 
 static void

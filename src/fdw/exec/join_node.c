@@ -155,8 +155,11 @@ add_filter(Operator *operator, int column, const KeyFilter *filter)
 	/* The other side's rows with such a key could match only those. */
 	for (int key = 0; key < list_length(expressions_of(node, EXPRS_PROBE_KEYS)); key++)
 	{
-		if (node->sides[side].keys[key].column == own)
-			filter_side(node, !side, node->sides[!side].keys[key].column, filter);
+		if (node->sides[side].keys[key].column != own)
+			continue;
+		filter_side(node, !side, node->sides[!side].keys[key].column, filter);
+		if (node->output & (OUTPUT_UNMATCHED_PROBE | OUTPUT_UNMATCHED_BUILD))
+			operator_enforce_filter(operator, column, filter);
 	}
 }
 

@@ -13,6 +13,7 @@
 #include "base/compat_explain.h"
 #include "fdw/exec/operator.h"
 #include "fdw/plan/plan_private.h"
+#include "vector/filter.h"
 
 /* An operator's own reader, with the conditions that are tested on its batches. */
 typedef struct FilteredReader
@@ -20,6 +21,11 @@ typedef struct FilteredReader
 	BatchReader reader;
 	BatchReader *source;
 	List *conditions;
+
+	/* See operator_enforce_filter(). A scan applies a filter's predicate too. */
+	FilteredColumn *key_filters;
+	int nkey_filters;
+	const Predicate *key_ranges;
 } FilteredReader;
 
 static Operator *
@@ -41,6 +47,16 @@ advance_filtered(BatchReader *reader)
 
 	if (!batch_follow(reader, self->source))
 		return false;
+
+	/* Each is applied as a fresh copy, and so never given up. */
+	for (int i = 0; i < self->nkey_filters; i++)
+	{
+		FilteredColumn use = self->key_filters[i];
+
+		key_filter_apply(&use, self->source);
+	}
+	if (self->key_ranges)
+		filter_apply(filter_create(self->key_ranges), self->source);
 	apply_conditions(self->conditions, self->source);
 	reader->selection = self->source->selection;
 	return true;
@@ -58,10 +74,6 @@ open_operator(BatchNode *node)
 	static const BatchReaderOps ops = {advance_filtered, filtered_column};
 	Operator *operator= operator_of(node);
 	BatchReader *source = operator->kind->open(operator);
-
-	if (batch_filter_of(operator) == NIL)
-		return source;
-
 	FilteredReader *self = mem_new(FilteredReader);
 
 	batch_reader_init(&self->reader, &ops, source->row_type);
@@ -69,6 +81,18 @@ open_operator(BatchNode *node)
 	self->conditions =
 		compile_conditions(batch_node_compiler(node, source->row_type), batch_filter_of(operator));
 	return &self->reader;
+}
+
+void
+operator_enforce_filter(Operator *operator, int column, const KeyFilter *filter)
+{
+	FilteredReader *self = (FilteredReader *) operator->base.node.reader;
+
+	*array_push(self->key_filters, self->nkey_filters) =
+		(FilteredColumn){.filter = filter, .column = column};
+	self->key_ranges = predicate_combine(
+		PREDICATE_AND, self->key_ranges,
+		key_filter_predicate(filter, column, self->reader.row_type->fields[column].type));
 }
 
 static void

@@ -46,6 +46,13 @@ struct Operator
 /* For CreateCustomScanState. */
 extern Node *operator_create(const OperatorKind *kind, CustomScan *plan);
 
+/*
+ * For add_filter. An input may drop just some of the rows that fail a filter, which can leave
+ * a group incomplete or a row without its match. This drops all such results, before any
+ * expression can see them and raise an error.
+ */
+extern void operator_enforce_filter(Operator *operator, int column, const KeyFilter *filter);
+
 /* The SQL type of a column of one of its inputs. */
 extern Oid operator_input_type(const Operator *operator, int input, int column);
 

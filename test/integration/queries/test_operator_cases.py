@@ -129,17 +129,34 @@ def test_partitions_are_grouped_by_their_own_columns(twins):
         assert "\n".join(twins.column(f"EXPLAIN {query.format('parent')}")).count(AGGREGATE) == 2
 
 
-def test_a_joins_keys_leave_no_group_with_only_some_of_its_rows(twins):
-    """The filter drops too few rows to pay, and so is given up in the middle of the scan."""
-    use(twins, "lake", DEMANDED)
+@pytest.fixture(scope="module")
+def twice(twins):
+    """Each k twice, and each id once."""
+    use(twins, "lake")
     twins.run("SELECT paimon.create_table('lake', 'db', 'twice', 'heap.a')")
     twins.run("CREATE FOREIGN TABLE twice (id int, k int) SERVER lake OPTIONS (database 'db')")
     twins.run("INSERT INTO twice SELECT n, n % 15000 FROM generate_series(0, 29999) n")
+    return twins
+
+
+@pytest.mark.parametrize(
+    ("below", "count"),
+    [
+        ("SELECT k FROM twice GROUP BY k HAVING 1 / (count(*) - 1) <> 0", 13500),
+        (
+            "SELECT x.k FROM twice x LEFT JOIN twice y ON y.id = x.k"
+            " WHERE 1 / (coalesce(y.k, -1) + 1) >= 0 OFFSET 0",
+            27000,
+        ),
+    ],
+)
+def test_a_joins_keys_leave_no_false_row_to_raise_an_error(twice, below, count):
+    """The filter drops too few rows to pay, and so is given up in the middle of a scan."""
+    use(twice, "lake", DEMANDED)
     keys = "unnest(ARRAY(SELECT n FROM generate_series(0, 14999) n WHERE n % 10 > 0)) most (k)"
-    groups = "SELECT k FROM twice GROUP BY k HAVING 1 / (count(*) - 1) <> 0"
-    query = f"SELECT count(*) FROM ({groups}) s JOIN {keys} USING (k)"
-    assert "Build Key: most.k" in "\n".join(twins.column(f"EXPLAIN {query}"))
-    assert twins.value(query) == 13500
+    query = f"SELECT count(*) FROM ({below}) s JOIN {keys} USING (k)"
+    assert "Build Key: most.k" in "\n".join(twice.column(f"EXPLAIN {query}"))
+    assert twice.value(query) == count
 
 
 def test_local_ctes_that_name_themselves_or_each_other_are_planned(twins):
