@@ -100,6 +100,7 @@ table_dir_list(const TableDir *dir, const char *kind)
 {
 	FileList all = file_list(dir->io, table_dir_directory(dir, kind));
 	const char *prefix = string_format("%s-", kind);
+	bool wants_directories = string_equal(kind, "branch");
 	FileList matching = {all.items, 0};
 
 	for (int i = 0; i < all.count; i++)
@@ -107,7 +108,9 @@ table_dir_list(const TableDir *dir, const char *kind)
 		FileStatus status = all.items[i];
 
 		status.name = string_after(status.name, prefix);
-		if (status.name)
+
+		/* Java keeps a directory "tag-success-file" among the tags. */
+		if (status.name && (wants_directories || !status.is_directory))
 			matching.items[matching.count++] = status;
 	}
 	return matching;

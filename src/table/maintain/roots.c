@@ -49,8 +49,7 @@ roots_list(const TableDir *dir, RootKind kind)
 	{
 		Root root = {kind, dir, files.items[i], 0};
 
-		if (!root.file.is_directory &&
-			(kind == ROOT_TAG || text_parse_integer(root.file.name, &root.id)))
+		if (kind == ROOT_TAG || text_parse_integer(root.file.name, &root.id))
 			roots.items[roots.count++] = root;
 	}
 	sort_stably(roots.items, roots.count, sizeof(Root), compare_ids, NULL);

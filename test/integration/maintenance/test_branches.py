@@ -69,6 +69,26 @@ def path(warehouse):
     return warehouse.table_path("db.t")
 
 
+def test_the_directory_of_success_files_is_no_tag(lake, path):
+    """Java makes it among the tags, under tag.create-success-file."""
+    db = create(lake, 1, 2)
+    fork(db, snapshot=1)
+    insert(db, "b", 3)
+    for directory in (path, path / "branch/branch-b"):
+        (directory / "tag/tag-success-file").mkdir()
+        directory.joinpath("tag/tag-success-file").chmod(0o777)
+        (directory / "tag/tag-success-file/fork_SUCCESS").touch()
+    db.import_schema("db", only=["t$tags"])
+
+    assert db.column('SELECT tag_name FROM "t$tags"') == ["fork"]
+    assert call(db, "rollback_to", "t", 1) == 1
+    call(db, "fast_forward", "t", "b")
+    assert notices_of(db, "drop_branch", "t", "b") == [
+        'discarding snapshots 1 to 2 and tag "fork" of branch "b" of Paimon table "db.t"'
+    ]
+    assert keys(db) == [1, 3] and not (path / "branch/branch-b").exists()
+
+
 def test_rollback(any_lake, warehouse, path):
     db = create(any_lake, 1, 2, 3, 4, 5)
     for number in (1, 2, 4):
