@@ -15,6 +15,7 @@
 #include "bridge/partition_bounds.h"
 #include "scan/system_fields.h"
 #include "table/follow/changes.h"
+#include "table/snapshot_holds.h"
 
 PG_FUNCTION_INFO_V1(paimon_changes);
 
@@ -87,6 +88,9 @@ begin_changes(FunctionCallInfo fcinfo)
 	cursor->snapshot_arena = arena_create("paimon changes");
 	table_close(relation, NoLock);
 	choose_range(cursor, fcinfo, source);
+
+	/* The statement's pin holds only the last of the snapshots that are to be read. */
+	hold_for_reading(&source->version->table->dir, &(TableSnapshot){.id = cursor->snapshot_id});
 	return cursor;
 }
 

@@ -142,7 +142,7 @@ new_records(const TableVersion *version)
 	return added;
 }
 
-/* It changes no row, and takes one partition at a time. */
+/* A rescale changes no row, so recognizing one saves the search for lost rows. */
 static bool
 is_rescale(const TableVersion *version)
 {

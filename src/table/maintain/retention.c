@@ -289,10 +289,13 @@ retention_apply(const TableVersion *latest, ExpiryLimits limits, int64_t now_mil
 		floor = (Floor){INT64_MAX, NULL};
 
 	/* In this order, since a subscription holds its first snapshot until it has stored it. */
-	lower_floor(&floor, first_held_snapshot(&latest->table->dir), "a running transaction");
+	int64_t first_held = first_held_snapshot(&latest->table->dir);
+
+	lower_floor(&floor, first_held, "a running transaction");
 	lower_floor(&floor, limits.first_needed(latest), "a subscription");
 	apply_to_snapshots(latest, snapshots, max_deletes, floor, &expired);
 	if (is_decoupled && expired.first_kept)
-		apply_to_changelogs(latest, changelogs, max_deletes, consumed.id, &expired);
+		apply_to_changelogs(latest, changelogs, max_deletes, LESSER(consumed.id, first_held),
+							&expired);
 	return expired;
 }

@@ -381,6 +381,29 @@ def test_running_transactions_keep_their_snapshot(lake, connect, path, statement
     assert expire(lake, "t", path) == [4]
 
 
+@pytest.mark.parametrize("are_changelogs", [False, True])
+def test_a_running_read_of_changes_keeps_them(lake, connect, path, are_changelogs):
+    lake.import_schema("db")
+    set_options = "SELECT paimon.set_table_options('t', %s)"
+    if are_changelogs:
+        options = {"changelog-producer": "input", "changelog.num-retained.max": "10"}
+        lake.run(set_options, json.dumps(options))
+    commit_rows(lake, range(5))
+    if are_changelogs:
+        lake.run(set_options, '{"changelog.num-retained.min": "10"}')
+        assert expire(lake, "t", path) == [5]
+        lake.run(set_options, '{"changelog.num-retained.min": 2, "changelog.num-retained.max": 2}')
+
+    reader = connect()
+    reader.run("BEGIN; DECLARE c CURSOR FOR SELECT (paimon.changes(NULL::t, 1)).snapshot_id")
+    assert reader.column("FETCH c") == [2]
+    expire(lake, "t", path)
+    assert reader.column("FETCH ALL c") == [3, 4, 5]
+    reader.run("CLOSE c")
+    assert expire(lake, "t", path) == [5]
+    assert snapshot_ids(files_under(path), "changelog") == [4] * are_changelogs
+
+
 def test_reading_many_versions_does_not_fill_the_lock_table(build):
     table = overwrite(build(COLUMNS), 100)
     name = table.attach()
