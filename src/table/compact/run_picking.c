@@ -13,15 +13,16 @@
 #include "base/sort.h"
 #include "table/read/prune.h"
 
-/* Estimates of what an open run holds, by which a unit's inputs are limited. */
-#define MERGE_MEMORY (128 * MIB)
-#define MIN_RUN_MEMORY (32 * KIB)
-#define COLUMN_MEMORY (512 * KIB)
-#define FEWEST_COLUMNS 16
-#define EXPANSION 4
+/* For the runs that a merge has open.  Its writer takes about as much again. */
+#define MERGE_MEMORY (96 * MIB)
 
-/* Merging fewer at a time would write the rows too often. */
-#define MIN_MERGED_RUNS 4
+/* Estimates of what an open run holds: for each column, a decoder and a page or two. */
+#define MIN_COLUMN_MEMORY (4 * KIB)
+#define FIXED_COLUMN_MEMORY (192 * KIB)
+#define VARIABLE_COLUMN_MEMORY (512 * KIB)
+#define MIN_RUN_MEMORY (32 * KIB)
+#define NARROW_RUN_MEMORY (8 * MIB) /* few columns have large dictionaries and row groups */
+#define EXPANSION 4					/* of a file's bytes, once decompressed */
 
 typedef struct LevelRun
 {
@@ -215,29 +216,61 @@ pick_universally(const CompactionRules *rules, const Levels *levels)
 	return count;
 }
 
-/* How many of the newest runs must wait, for the others of level 0 to be open at once. */
-static int
-count_waiting_runs(const WriteLayout *layout, const Levels *levels)
+/* What a file with those columns can hold open, however large it is. */
+static double
+most_file_memory(const DataType *file_type)
 {
-	double most = (double) COLUMN_MEMORY * GREATER(layout->file_type->nfields, FEWEST_COLUMNS);
 	double memory = 0;
-	int count = levels->nnew;
 
-	for (; count > 0 && (memory < (double) MERGE_MEMORY || levels->nnew - count < MIN_MERGED_RUNS);
-		 count--)
-		memory += LESSER(levels->runs[count - 1].size * EXPANSION + (double) MIN_RUN_MEMORY, most);
-	return count;
+	for (int i = 0; i < file_type->nfields; i++)
+		memory += file_type->fields[i].type->storage >= STORAGE_BYTES ? VARIABLE_COLUMN_MEMORY
+																	  : FIXED_COLUMN_MEMORY;
+	return GREATER(memory, NARROW_RUN_MEMORY);
 }
 
-/* As if the newest runs had not been committed yet. */
-static void
-leave_out_newest(Levels *levels, int count)
+/* A run has one file open at a time.  Its rows count too, since numbers compress very well. */
+static double
+run_memory(const LevelRun *run, int ncolumns, double most)
 {
-	levels->files.items += count;
-	levels->files.count -= count;
-	levels->runs += count;
-	levels->count -= count;
-	levels->nnew -= count;
+	double decoders = GREATER((double) ncolumns * MIN_COLUMN_MEMORY, MIN_RUN_MEMORY);
+	double pages = 0;
+
+	for (int i = 0; i < run->files.count; i++)
+	{
+		const DataFile *file = run->files.items[i];
+
+		pages = GREATER(pages, (double) file->size * EXPANSION);
+		pages = GREATER(pages, (double) file->row_count * ncolumns * sizeof(int64_t));
+	}
+	return LESSER(decoders + pages, most);
+}
+
+/*
+ * Of a prefix of the runs, keeps the oldest that fit in memory together, and at least
+ * two.  The newer ones are treated as if they had not been committed yet.  Returns how
+ * many those are.
+ */
+static int
+postpone_newest_runs(const WriteLayout *layout, Levels *levels, int count)
+{
+	double most = most_file_memory(layout->file_type);
+	double memory = 0;
+	int nwaiting = count;
+
+	for (; nwaiting > 0; nwaiting--)
+	{
+		memory += run_memory(&levels->runs[nwaiting - 1], layout->file_type->nfields, most);
+		if (memory > (double) MERGE_MEMORY && count - nwaiting >= 2)
+			break;
+	}
+
+	int nfiles = (int) (levels->runs[nwaiting].files.items - levels->files.items);
+
+	levels->files = (DataFileList){levels->files.items + nfiles, levels->files.count - nfiles};
+	levels->runs += nwaiting;
+	levels->count -= nwaiting;
+	levels->nnew = GREATER(levels->nnew - nwaiting, 0);
+	return nwaiting;
 }
 
 static CompactionUnit
@@ -300,19 +333,23 @@ pick_unit(const CompactionRules *rules, CompactionStrategy strategy, const Bucke
 	levels.top = GREATER(levels.top, configured_top_level(rules->layout));
 
 	int count = strategy == COMPACT_FULL ? levels.count : pick_universally(rules, &levels);
-	int nwaiting = count_waiting_runs(rules->layout, &levels);
 
 	if (count == 0)
 		return (CompactionUnit){0};
-	if (nwaiting > 0)
-	{
-		leave_out_newest(&levels, nwaiting);
+
+	/* What fits of level 0 goes by size, or each step would rewrite the whole bucket. */
+	int nnew_waiting = postpone_newest_runs(rules->layout, &levels, levels.nnew);
+
+	if (nnew_waiting > 0)
 		count = extend_by_size(rules, &levels, levels.nnew, true);
-	}
 	if (must_take_every_run(rules, &levels, count))
 		count = levels.count;
 
-	CompactionUnit unit = unit_of_prefix(rules, &levels, count, nwaiting > 0);
+	/* The deeper runs that were picked need memory too. */
+	int nwaiting = postpone_newest_runs(rules->layout, &levels, count);
+
+	CompactionUnit unit =
+		unit_of_prefix(rules, &levels, count - nwaiting, nnew_waiting + nwaiting > 0);
 
 	unit.is_full = strategy == COMPACT_FULL && !unit.is_partial;
 	unit.has_gaps = levels.runs[0].level == levels.top;

@@ -17,7 +17,7 @@ typedef struct CompactionUnit
 	bool drops_retractions;
 	bool is_full;	 /* it also rewrites the files that have deleted rows */
 	bool has_gaps;	 /* files of the output level lie between its inputs */
-	bool is_partial; /* it leaves some of level 0 to the next unit */
+	bool is_partial; /* it leaves some newer runs to the next unit */
 } CompactionUnit;
 
 extern CompactionUnit pick_unit(const CompactionRules *rules, CompactionStrategy strategy,

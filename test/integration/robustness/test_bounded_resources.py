@@ -78,6 +78,23 @@ def test_writing_a_thousand_columns(lake, warehouse, layout):
     assert lake.row("SELECT count(*), sum(c998) FROM t") == (WIDE_ROWS, sum(range(WIDE_ROWS + 1)))
 
 
+def test_compacting_four_hundred_columns(lake, warehouse):
+    """Each run has the last word on some keys, so all are decoded. Four are at deeper levels."""
+    columns, keys = dict.fromkeys(list(WIDE)[:400], "BIGINT"), np.arange(11_000)
+    table = TableBuilder(warehouse.path, "t", columns, ["k"])
+    for run, level in enumerate([5, 4, 3, 2, 0, 0]):
+        own = keys[(keys % 100 >= run)]
+        entry = table.bulk_file(pa.table(dict.fromkeys(columns, own * 6 + run) | {"k": own}))
+        entry["_FILE"]["_LEVEL"] = level
+        table.commit(entry)
+    lake.import_schema("db")
+    lake.run("ALTER SERVER lake OPTIONS (ADD shared_writes 'true')")
+    with within(lake, 240):
+        assert lake.value("SELECT files_after FROM paimon.compact('t')") == 1
+    right = "SELECT count(*), count(*) FILTER (WHERE c398 = k * 6 + least(k % 100, 5)) FROM t"
+    assert lake.row(right) == (len(keys), len(keys))
+
+
 def repeat_last_commit(table):
     """Commits the same records again and again, as if compactions kept the base as it is."""
     snapshot = json.loads((table.path / f"snapshot/snapshot-{table.snapshot_id}").read_text())
