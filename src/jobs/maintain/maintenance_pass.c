@@ -80,12 +80,8 @@ make_way(void)
 static bool
 is_resting(const Pass *pass, const MaintenanceStep *step, const OwnedTable *table)
 {
-	if (pass->kind != PASS_IN_BACKGROUND || !step->rest_millis)
-		return false;
-
-	StepRun last = table_state_last_run(table->relid, step->phase);
-
-	return clock_millis() - last.ended_millis < step->rest_millis(table, last.overhead_millis);
+	return pass->kind == PASS_IN_BACKGROUND && step->is_resting &&
+		   step->is_resting(table, table_state_last_run(table->relid, step->phase));
 }
 
 static void
@@ -245,7 +241,7 @@ record(void *arg)
 		error_log(pass->report.error);
 	for (int i = 0; i < MAINTENANCE_STEPS; i++)
 	{
-		if (pass->runs[i].ended_millis > 0 && maintenance_steps[i].rest_millis)
+		if (pass->runs[i].ended_millis > 0 && maintenance_steps[i].is_resting)
 			table_state_record_run(pass->table.relid, maintenance_steps[i].phase, pass->runs[i]);
 	}
 }

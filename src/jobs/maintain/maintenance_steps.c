@@ -83,10 +83,11 @@ run_partition_expiry(const OwnedTable *table)
 							string_format("expired %s", counted(expired.names.count, "partition"))};
 }
 
-static int64
-rest_after_partitions(const OwnedTable *table, int64 overhead_millis)
+static bool
+rests_after_partitions(const OwnedTable *table, StepRun last)
 {
-	return properties_get_duration(&latest_of(table)->schema->options,
+	return clock_millis() - last.ended_millis <
+		   properties_get_duration(&latest_of(table)->schema->options,
 								   "partition.expiration-check-interval",
 								   DEFAULT_PARTITION_CHECK_MILLIS);
 }
@@ -173,18 +174,22 @@ run_expiry(const OwnedTable *table)
 	return step;
 }
 
-/* A run reads every retained snapshot, however few it removes. */
-static int64
-rest_after_expiry(const OwnedTable *table, int64 overhead_millis)
+/*
+ * A run reads every retained snapshot, however few it removes.  That stops being a reason
+ * to wait once most can go, as when a lagging subscription has caught up.
+ */
+static bool
+rests_after_expiry(const OwnedTable *table, StepRun last)
 {
-	return overhead_millis * EXPIRY_REST_FACTOR;
+	return clock_millis() - last.ended_millis < last.overhead_millis * EXPIRY_REST_FACTOR &&
+		   !expiry_would_halve_history(latest_of(table), expiry_limits());
 }
 
 const MaintenanceStep maintenance_steps[MAINTENANCE_STEPS] = {
 	{"expiring partitions", partitions_are_due, run_partition_expiry,
-	 .rest_millis = rest_after_partitions},
+	 .is_resting = rests_after_partitions},
 	{"compacting", compaction_is_due, .run = run_compaction},
 	{"merging manifests", manifests_are_due, .run = run_manifest_compaction},
 	{"expiring snapshots", snapshots_are_due, run_expiry, .removes_history = true,
-	 .rest_millis = rest_after_expiry},
+	 .is_resting = rests_after_expiry},
 };

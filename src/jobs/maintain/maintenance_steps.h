@@ -6,6 +6,7 @@
 #define PAIMON_MAINTENANCE_STEPS_H
 
 #include "bridge/owned_table.h"
+#include "jobs/maintain/table_state.h"
 #include "table/compact/compaction.h"
 
 typedef struct Survey
@@ -29,8 +30,8 @@ typedef struct MaintenanceStep
 	StepResult (*run)(const OwnedTable *table);
 	bool removes_history;
 
-	/* How long a worker leaves it alone after a run with that overhead.  NULL for not at all. */
-	int64 (*rest_millis)(const OwnedTable *table, int64 overhead_millis);
+	/* Whether a worker should still leave it alone after that run.  NULL if it never does. */
+	bool (*is_resting)(const OwnedTable *table, StepRun last);
 } MaintenanceStep;
 
 #define MAINTENANCE_STEPS 4

@@ -56,6 +56,18 @@ expiry_is_due(const TableVersion *latest, ExpiryLimits limits)
 	return is_due;
 }
 
+bool
+expiry_would_halve_history(const TableVersion *latest, ExpiryLimits limits)
+{
+	Arena *caller = arena_switch(arena_create("paimon expiry"));
+	Expired expired = retention_apply(latest, limits, clock_millis());
+	bool would_halve = expired.first_kept &&
+					   expired.snapshots.count > latest->snapshot->id - expired.first_kept->id;
+
+	arena_delete(arena_switch(caller));
+	return would_halve;
+}
+
 static void
 plan(Expiry *expiry)
 {

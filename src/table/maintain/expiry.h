@@ -20,6 +20,9 @@ typedef struct ExpiryResult
 /* Whether expiry_run() has anything to do.  This reads no manifest. */
 extern bool expiry_is_due(const TableVersion *latest, ExpiryLimits limits);
 
+/* Whether it would remove at least as many snapshots as it keeps.  This is as cheap. */
+extern bool expiry_would_halve_history(const TableVersion *latest, ExpiryLimits limits);
+
 /* Commits nothing, and takes effect at once.  A dry run gives the same result. */
 extern ExpiryResult expiry_run(const TableVersion *latest, ExpiryLimits limits, bool is_dry_run);
 

@@ -168,6 +168,20 @@ def test_what_only_time_makes_due(lake, warehouse):
     assert lake.column("SELECT v FROM t") == [2]
 
 
+def test_the_rest_after_a_slow_expiry_ends_once_most_snapshots_can_go(lake, warehouse):
+    create(lake, commits=3)
+    lake.run(f"ALTER FOREIGN TABLE t {ON}")
+    wait_until(lambda: status(lake, "sorted_runs") == 3)
+    took_an_hour = {"expiring snapshots": [int(time.time() * 1000), 3_600_000]}
+    lake.run("UPDATE paimon.maintenance_states SET step_runs = %s", json.dumps(took_an_hour))
+
+    write(lake, "t", [3])
+    wait_until(lambda: status(lake, "sorted_runs") == 4)
+    assert snapshots(warehouse) == 4
+    write(lake, "t", [4, 5])
+    wait_for_tidy(lake, warehouse)
+
+
 def test_rights(lake, connect, warehouse):
     create(lake, commits=6)
     lake.run("CREATE ROLE ann LOGIN; CREATE ROLE bob LOGIN; ALTER FOREIGN TABLE t OWNER TO ann")
