@@ -7,9 +7,12 @@
  */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/json.h"
+#include "utils/lsyscache.h"
 
 #include "base/error.h"
 #include "base/pg_encoding.h"
@@ -71,6 +74,29 @@ import_try_open(Oid serverid, const Properties *options, Failure *failure)
 }
 
 static bool
+has_system_tables(const Import *import, const char *table)
+{
+	return !strchr(table, '$') && !string_equal(import->database, SYSTEM_DATABASE);
+}
+
+/* The server's own error, with a hint for whoever repeats an import to get its system tables. */
+static void
+require_not_imported(const Import *import, const char *table, const char *name)
+{
+	StringList wanted = {0};
+
+	if (import->system_tables.count == 0 || !has_system_tables(import, table) ||
+		!OidIsValid(get_relname_relid(name, get_namespace_oid(import->schema, false))))
+		return;
+	for (int i = 0; i < import->system_tables.count; i++)
+		string_list_add(&wanted, quote_identifier(psprintf("%s$%s", string_to_server(table),
+														   import->system_tables.items[i])));
+	ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE), errmsg("relation \"%s\" already exists", name),
+			errhint("To import only system tables, name them: LIMIT TO (%s).",
+					string_list_join(wanted, ", ")));
+}
+
+static bool
 import_table(Import *import, const char *table, bool is_required)
 {
 	const char *name = local_name(table, &import->taken);
@@ -88,7 +114,10 @@ import_table(Import *import, const char *table, bool is_required)
 	const Source *source = import_try_open(import->serverid, &options, &failure);
 
 	if (source)
+	{
+		require_not_imported(import, table, name);
 		foreign_table_create(source, import->schema, name, &options);
+	}
 	else if (is_required)
 		failure_raise(&failure);
 	else
@@ -101,8 +130,7 @@ import_table(Import *import, const char *table, bool is_required)
 static void
 import_with_system_tables(Import *import, const char *table, bool is_required)
 {
-	if (!import_table(import, table, is_required) || strchr(table, '$') ||
-		string_equal(import->database, SYSTEM_DATABASE))
+	if (!import_table(import, table, is_required) || !has_system_tables(import, table))
 		return;
 	for (int i = 0; i < import->system_tables.count; i++)
 		import_table(import, string_format("%s$%s", table, import->system_tables.items[i]),

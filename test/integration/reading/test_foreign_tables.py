@@ -1,5 +1,6 @@
 """IMPORT FOREIGN SCHEMA, and foreign tables written by hand."""
 
+import re
 from decimal import Decimal
 
 import pyarrow as pa
@@ -70,6 +71,15 @@ def test_limit_to_and_except(any_lake, warehouse):
     any_lake.fails("42704", "absent", f"IMPORT FOREIGN SCHEMA db LIMIT TO (absent) {rest}")
     any_lake.fails("42704", "nowhere", f"IMPORT FOREIGN SCHEMA nowhere {rest}")
     any_lake.fails("HV024", "tag", f"IMPORT FOREIGN SCHEMA db {rest} OPTIONS (system_tables 'tag')")
+
+
+def test_adding_system_tables_to_an_earlier_import(lake, warehouse):
+    TableBuilder(warehouse.path, "Orders", {"id": "INT"})
+    lake.import_schema("db")
+    again = "IMPORT FOREIGN SCHEMA db {} FROM SERVER lake INTO public {}"
+    error = lake.fails("42P07", "Orders", again.format("", "OPTIONS (system_tables 'tags,files')"))
+    lake.run(again.format(re.search(r"LIMIT TO \(.*\)", error.message_hint).group(), ""))
+    assert lake.column(TABLES) == ["Orders", "Orders$files", "Orders$tags"]
 
 
 def test_a_table_that_cannot_be_read_is_skipped_unless_named(lake, warehouse):
