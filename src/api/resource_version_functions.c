@@ -1,5 +1,5 @@
 /*
- * history_functions.c
+ * resource_version_functions.c
  *	  The SQL functions for the versions and aliases of resources.
  */
 #include "postgres.h"

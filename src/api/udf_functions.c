@@ -1,5 +1,5 @@
 /*
- * definition_functions.c
+ * udf_functions.c
  *	  paimon.create_function and drop_function.
  */
 #include "postgres.h"
