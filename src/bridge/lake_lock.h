@@ -8,22 +8,7 @@
 #ifndef PAIMON_LAKE_LOCK_H
 #define PAIMON_LAKE_LOCK_H
 
-#include "spec/table_dir.h"
-
-typedef enum LakeLock
-{
-	/*
-	 * For removing files or snapshots, and for making an old snapshot current, a tag or
-	 * a branch.  Otherwise expiry could delete the files that a rollback returns to.
-	 */
-	LAKE_HISTORY = 20601,
-
-	/* For compaction.  Automatic maintenance gives way to whoever waits for it. */
-	LAKE_MAINTENANCE,
-
-	/* Keeps commits out while snapshots are discarded and their ids handed out again. */
-	LAKE_COMMITS,
-} LakeLock;
+#include "table/lock_tags.h"
 
 /*
  * Locks exclusively until the transaction ends; read the table's state afterwards.

@@ -16,7 +16,7 @@
 
 typedef struct LockedTable
 {
-	TableDir dir;
+	const char *identity;		 /* by table_dir_identity() */
 	const TableVersion *version; /* NULL unless it has locks */
 	ReadSet *reads;
 } LockedTable;
@@ -26,13 +26,14 @@ static List *tables = NIL; /* in TopTransactionContext */
 static LockedTable *
 find_table(const TableDir *dir)
 {
+	const char *identity = tables != NIL ? table_dir_identity(dir) : NULL;
 	ListCell *cell;
 
 	foreach (cell, tables)
 	{
 		LockedTable *table = lfirst(cell);
 
-		if (table_dir_equal(dir, &table->dir))
+		if (string_equal(table->identity, identity))
 			return table;
 	}
 	return NULL;
@@ -83,7 +84,7 @@ open_table(const TableDir *dir)
 	Arena *caller = arena_switch(TopTransactionContext);
 
 	table = mem_new(LockedTable);
-	table->dir = (TableDir){.root = string_copy(dir->root), .branch = string_copy(dir->branch)};
+	table->identity = table_dir_identity(dir);
 	table->reads = read_set_create();
 	transaction_join(&participant);
 	tables = lappend(tables, table);

@@ -240,15 +240,14 @@ end_transaction(void)
 PendingTable *
 pending_table_find(const TableDir *dir)
 {
+	const char *identity = tables != NIL ? table_dir_identity(dir) : NULL;
 	ListCell *cell;
 
 	foreach (cell, tables)
 	{
 		PendingTable *table = lfirst(cell);
-		const TableDir *other = &table->layout->version->table->dir;
 
-		if (table_dir_equal(dir, other) && string_equal(file_io_endpoint(dir->io, dir->root),
-														file_io_endpoint(other->io, other->root)))
+		if (string_equal(table->identity, identity))
 			return table;
 	}
 	return NULL;

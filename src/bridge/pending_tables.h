@@ -12,6 +12,7 @@
 typedef struct PendingTable
 {
 	Arena *arena;
+	const char *identity; /* by table_dir_identity() */
 	Oid serverid;
 	Oid userid;
 	bool allows_shared_writes;

@@ -71,6 +71,7 @@ add_table(const Source *source, Oid userid)
 	PendingTable *table = mem_new(PendingTable);
 
 	table->arena = arena;
+	table->identity = table_dir_identity(&source->version->table->dir);
 	table->serverid = source->name.serverid;
 	table->userid = userid;
 	table->layout = write_layout_of(source_reopen(source, userid));

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/wait.h"
+#include "io/access.h"
 
 /* Listings to try before concluding that snapshots vanish faster than we read. */
 #define MAX_LISTING_ATTEMPTS 10
@@ -19,6 +20,13 @@
 /* A consumer's file is overwritten in place, so it may be caught half written. */
 #define CONSUMER_READ_ATTEMPTS 5
 #define CONSUMER_RETRY_MILLIS 50
+
+const char *
+table_dir_identity(const TableDir *dir)
+{
+	return string_format("%s\n%s\n%s", file_io_endpoint(dir->io, dir->root), dir->root,
+						 dir->branch ? dir->branch : "");
+}
 
 const char *
 branch_normalize(const char *branch)

@@ -25,11 +25,8 @@ typedef struct IdList
 	int count;
 } IdList;
 
-static inline bool
-table_dir_equal(const TableDir *a, const TableDir *b)
-{
-	return string_equal(a->root, b->root) && string_equal(a->branch, b->branch);
-}
+/* Text that tells the branch from any other, even from one with its location in another store. */
+extern const char *table_dir_identity(const TableDir *dir);
 
 /* NULL for any spelling of the main branch, else the name. */
 extern const char *branch_normalize(const char *branch);

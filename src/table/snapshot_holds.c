@@ -2,31 +2,19 @@
  * snapshot_holds.c
  *	  What the transactions of this cluster are doing to a table, for maintenance to respect.
  *
- * Holds are advisory locks of no database, in a key space that SQL cannot name.
- * The key is a hash of the table's location and a number.  Tables with one hash
- * only keep more of each other's history.
+ * A hold is a shared lock whose tag has a number.  Maintenance looks for the least.
  */
 #include "postgres.h"
 
-#include <xxhash.h>
-
 #include "access/parallel.h"
 #include "access/xact.h"
-#include "storage/lock.h"
 #include "utils/memutils.h"
 #include "utils/resowner.h"
 
 #include "base/calendar.h"
 #include "base/memory.h"
-#include "io/uri.h"
+#include "table/lock_tags.h"
 #include "table/snapshot_holds.h"
-
-/* Apart from the kinds of JobLock and LakeLock. */
-typedef enum HoldKind
-{
-	HOLD_SNAPSHOT = 20661, /* the number is its id */
-	HOLD_NEW_FILES,		   /* the number is a time, in seconds */
-} HoldKind;
 
 typedef struct Hold
 {
@@ -60,23 +48,6 @@ transaction_number(void)
 		transaction = ++last;
 	}
 	return transaction;
-}
-
-static LOCKTAG
-tag_of(HoldKind kind, const TableDir *dir, int64 number)
-{
-	const char *branch = kind == HOLD_SNAPSHOT && dir->branch ? dir->branch : "";
-	const char *root = dir->root;
-	Uri uri;
-	LOCKTAG tag;
-
-	if (!uri_try_parse(root, &uri))
-		root = uri_format(uri);
-
-	uint32 hash = XXH32(root, strlen(root), XXH32(branch, strlen(branch), 0));
-
-	SET_LOCKTAG_ADVISORY(tag, InvalidOid, hash, (uint32) Min(number, PG_UINT32_MAX), kind);
-	return tag;
 }
 
 /* If the transaction is ending, so are its locks. */
@@ -121,23 +92,23 @@ hold_for_reading(const TableDir *dir, const TableSnapshot *snapshot)
 {
 	/* A query over thousands of versions must not fill the lock table. */
 	if (!IsParallelWorker() && slots_taken < max_locks_per_xact)
-		acquire_hold(tag_of(HOLD_SNAPSHOT, dir, snapshot ? snapshot->id : 0),
+		acquire_hold(lake_lock_tag(dir, LAKE_SNAPSHOT, snapshot ? snapshot->id : 0),
 					 !IsolationUsesXactSnapshot());
 }
 
 void
 hold_for_writing(const TableDir *dir, const TableSnapshot *snapshot)
 {
-	acquire_hold(tag_of(HOLD_SNAPSHOT, dir, snapshot ? snapshot->id : 0), true);
-	acquire_hold(tag_of(HOLD_NEW_FILES, dir, clock_millis() / MILLIS_PER_SECOND), true);
+	acquire_hold(lake_lock_tag(dir, LAKE_SNAPSHOT, snapshot ? snapshot->id : 0), true);
+	acquire_hold(lake_lock_tag(dir, LAKE_NEW_FILES, clock_millis() / MILLIS_PER_SECOND), true);
 }
 
 static int64
-least_number(HoldKind kind, const TableDir *dir)
+least_number(LakeLock kind, const TableDir *dir)
 {
 	Arena *scratch = arena_create("paimon holds");
 	Arena *caller = arena_switch(scratch);
-	LOCKTAG wanted = tag_of(kind, dir, 0);
+	LOCKTAG wanted = lake_lock_tag(dir, kind, 0);
 	const LockData *locks = GetLockStatusData();
 	int64 least = INT64_MAX;
 
@@ -158,13 +129,13 @@ least_number(HoldKind kind, const TableDir *dir)
 int64_t
 first_held_snapshot(const TableDir *dir)
 {
-	return least_number(HOLD_SNAPSHOT, dir);
+	return least_number(LAKE_SNAPSHOT, dir);
 }
 
 int64_t
 first_writer_millis(const TableDir *dir)
 {
-	int64 seconds = least_number(HOLD_NEW_FILES, dir);
+	int64 seconds = least_number(LAKE_NEW_FILES, dir);
 
 	return seconds == INT64_MAX ? INT64_MAX : seconds * MILLIS_PER_SECOND;
 }

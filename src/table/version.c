@@ -138,10 +138,8 @@ choose(const CatalogTable *table, VersionRequest request)
 static const char *
 pin_key(const CatalogTable *table, VersionRequest request)
 {
-	return string_format("%s\n%s\n%s\n%d %" PRId64 " %s",
-						 file_io_endpoint(table->dir.io, table->dir.root), table->dir.root,
-						 table->dir.branch ? table->dir.branch : "", request.kind, request.number,
-						 request.tag ? request.tag : "");
+	return string_format("%s\n%d %" PRId64 " %s", table_dir_identity(&table->dir), request.kind,
+						 request.number, request.tag ? request.tag : "");
 }
 
 void

@@ -2,20 +2,14 @@
  * priority.c
  *	  Letting a slow commit through a stream of quick ones.
  *
- * Priority is an advisory lock of no database, in a key space that SQL cannot name.
- * It is polled for, since lock_timeout must not end a commit that is partly published.
+ * Priority is a lock that is polled for, since lock_timeout must not end a commit
+ * that is partly published.
  */
 #include "postgres.h"
 
-#include <xxhash.h>
-
-#include "storage/lock.h"
-
 #include "base/wait.h"
 #include "table/commit/priority.h"
-
-/* Apart from the kinds of JobLock, LakeLock and HoldKind. */
-#define PRIORITY_LOCK 20681
+#include "table/lock_tags.h"
 
 #define POLL_MILLIS 10
 
@@ -25,11 +19,8 @@
 static LOCKTAG
 acquire(const TableDir *dir, LOCKMODE mode)
 {
-	const char *branch = dir->branch ? dir->branch : "";
-	uint64 key = XXH64(dir->root, strlen(dir->root), XXH64(branch, strlen(branch), 0));
-	LOCKTAG tag;
+	LOCKTAG tag = lake_lock_tag(dir, LAKE_PRIORITY, 0);
 
-	SET_LOCKTAG_ADVISORY(tag, InvalidOid, (uint32) (key >> 32), (uint32) key, PRIORITY_LOCK);
 	while (LockAcquire(&tag, mode, false, true) == LOCKACQUIRE_NOT_AVAIL)
 		sleep_millis(POLL_MILLIS);
 	return tag;

@@ -181,7 +181,7 @@ require_visible_history(const FilesInUse *used, const TableDir *dir, RootList sn
 	int64_t last = snapshots.count > 0 ? snapshots.items[snapshots.count - 1].id : 0;
 	FileStatus status;
 
-	if (table_dir_equal(dir, &version->table->dir) && version->snapshot &&
+	if (string_equal(dir->branch, version->table->dir.branch) && version->snapshot &&
 		version->snapshot->id > last)
 	{
 		const TableSnapshot *latest = catalog_latest_snapshot(version->table);
