@@ -104,9 +104,12 @@ prepare_tables(void)
 static void
 publish_table(void *arg)
 {
-	const PendingTable *table = arg;
+	PendingTable *table = arg;
 
-	table_commit_publish(table->commit, !transaction_has_published());
+	if (table_commit_publish(table->commit, !transaction_has_published()))
+		transaction_note_published(
+			string_format("Paimon table \"%s\"", version_label(table->layout->version)));
+	table->is_published = true;
 }
 
 static void
@@ -118,12 +121,8 @@ publish_tables(void)
 	{
 		PendingTable *table = lfirst(cell);
 
-		if (!table->commit)
-			continue;
-		run_writable(publish_table, table);
-		table->is_published = true;
-		transaction_note_published(
-			string_format("Paimon table \"%s\"", version_label(table->layout->version)));
+		if (table->commit)
+			run_writable(publish_table, table);
 	}
 }
 

@@ -250,10 +250,10 @@ table_commit_prepare(TableCommit *commit)
 	snapshot_commit_prepare(commit->snapshot);
 }
 
-void
+bool
 table_commit_publish(TableCommit *commit, bool may_time_out)
 {
-	snapshot_commit_publish(commit->snapshot, may_time_out);
+	return snapshot_commit_publish(commit->snapshot, may_time_out);
 }
 
 void

@@ -27,7 +27,7 @@ extern TableCommit *table_commit_create(const TableWriter *writer, PendingFileLi
 
 /* As in snapshot_commit.h. */
 extern void table_commit_prepare(TableCommit *commit);
-extern void table_commit_publish(TableCommit *commit, bool may_time_out);
+extern bool table_commit_publish(TableCommit *commit, bool may_time_out);
 extern CommitState table_commit_state(const TableCommit *commit);
 extern bool table_commit_has_failed(const TableCommit *commit);
 

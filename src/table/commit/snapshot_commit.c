@@ -456,7 +456,7 @@ prepare_again(void *arg)
 	snapshot_commit_prepare(commit);
 }
 
-void
+bool
 snapshot_commit_publish(SnapshotCommit *commit, bool may_time_out)
 {
 	Arena *caller = arena_switch(commit->attempt_arena);
@@ -480,6 +480,7 @@ snapshot_commit_publish(SnapshotCommit *commit, bool may_time_out)
 	if (commit->publication.snapshot)
 		iceberg_export_update(commit->latest);
 	arena_switch(caller);
+	return commit->publication.snapshot != NULL;
 }
 
 CommitState

@@ -34,9 +34,9 @@ extern void snapshot_commit_prepare(SnapshotCommit *commit);
 
 /*
  * Prepares again after each lost race, which is when statement_timeout may act.
- * FAIL_IN_DOUBT if the outcome cannot be learned.
+ * False if there was nothing to change; FAIL_IN_DOUBT if the outcome cannot be learned.
  */
-extern void snapshot_commit_publish(SnapshotCommit *commit, bool may_time_out);
+extern bool snapshot_commit_publish(SnapshotCommit *commit, bool may_time_out);
 
 extern CommitState snapshot_commit_state(const SnapshotCommit *commit);
 extern int snapshot_commit_lost_races(const SnapshotCommit *commit);

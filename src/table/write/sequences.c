@@ -2,12 +2,14 @@
  * sequences.c
  *	  The sequence numbers of new files.
  */
-#include "spec/bucket.h"
 #include "table/write/sequences.h"
 
 #include "base/error.h"
 #include "spec/binary_row.h"
+#include "spec/bucket.h"
+#include "table/commit/commit_checks.h"
 #include "table/live_files.h"
+#include "table/write/data_file.h"
 #include "table/write/placement.h"
 
 /* Files may share a number, but each new one must then be compared with them all. */
@@ -92,6 +94,19 @@ sequences_load(const WriteLayout *layout, const TableVersion *version)
 	return sequences;
 }
 
+static NORETURN void
+fail_other_bucket_count(const WriteLayout *layout, const DataFile *file)
+{
+	/* If the table was rescaled after the layout was made, a retry is all that it takes. */
+	require_same_table(layout, version_reload(layout->version));
+	fail_with(FAIL_UNSUPPORTED,
+			  string_format("The option is %d, but the partition was written with %d.",
+							layout->total_buckets, file->total_buckets),
+			  "Rewrite the partition with paimon.rescale().",
+			  "cannot write to Paimon table \"%s\", whose option \"bucket\" has changed",
+			  version_label(layout->version));
+}
+
 static void
 require_same_buckets(const WriteLayout *layout, DataFileList files)
 {
@@ -103,12 +118,7 @@ require_same_buckets(const WriteLayout *layout, DataFileList files)
 
 		if (layout->total_buckets > 0 && file->total_buckets > 0 &&
 			file->total_buckets != layout->total_buckets)
-			fail_with(FAIL_UNSUPPORTED,
-					  string_format("The option is %d, but the partition was written with %d.",
-									layout->total_buckets, file->total_buckets),
-					  "Rewrite the partition with paimon.rescale().",
-					  "cannot write to Paimon table \"%s\", whose option \"bucket\" has changed",
-					  version_label(layout->version));
+			fail_other_bucket_count(layout, file);
 
 		/* A writer with another hash gets most keys wrong, so a sample will show it. */
 		if ((i == 0 || i == files.count - 1) &&
@@ -134,13 +144,6 @@ bucket_of(Sequences *sequences, const DataFile *file)
 	return found ? found : &empty;
 }
 
-static bool
-key_precedes(const DataType *key_type, Bytes a, Bytes b)
-{
-	return value_compare(key_type, binary_row_decode(a, key_type), binary_row_decode(b, key_type)) <
-		   0;
-}
-
 /* Whether one of the others has that number or a higher one, and must come before the file. */
 static bool
 has_rival(const WriteLayout *layout, const DataFile *file, int64_t number, DataFileList others)
@@ -152,8 +155,7 @@ has_rival(const WriteLayout *layout, const DataFile *file, int64_t number, DataF
 		const DataFile *other = others.items[i];
 
 		if (other->max_sequence >= number &&
-			!(layout->is_keyed && (key_precedes(key_type, other->max_key, file->min_key) ||
-								   key_precedes(key_type, file->max_key, other->min_key))))
+			(!layout->is_keyed || data_files_overlap(key_type, file, other)))
 			return true;
 	}
 	return false;
