@@ -71,21 +71,6 @@ add_built_row(const Folder *folder, RowKind kind, const Value *values)
 	return folder->buffer->nrows - 1;
 }
 
-/* Whether it is the record of a DELETE, and not one that an INSERT has marked as -D. */
-static bool
-is_from_delete(const Folder *folder, int32_t row)
-{
-	const RecordRules *rules = folder->rules;
-	RowKind marked;
-
-	if (row_buffer_kind(folder->buffer, row) != ROW_DELETE ||
-		!(rules->removes_on_delete || rules->removes_by_group))
-		return false;
-	return rules->kind_column < 0 ||
-		   !row_kind_parse(vector_get(folder->buffer->columns[rules->kind_column], row), &marked) ||
-		   marked != ROW_DELETE;
-}
-
 /* Both engines build later records on a deletion's values, which would bring the old row back. */
 static void
 clear_old_values(const RecordRules *rules, Value *values)
@@ -110,7 +95,7 @@ record_of_row(const Folder *folder, int32_t row)
 {
 	Value *values = values_of(folder, row);
 
-	if (is_from_delete(folder, row))
+	if (row_buffer_is_removal(folder->buffer, row))
 		clear_old_values(folder->rules, values);
 	return (KeyRecord){row_buffer_kind(folder->buffer, row), values};
 }
@@ -123,7 +108,7 @@ fold_records(const Folder *folder, const int32_t *rows, int count)
 	MergeEngine *engine = folder->rules->engine;
 	int at_once = GREATER(VALUES_AT_ONCE / row_type->nfields, 1);
 
-	if (count == 1 && !is_from_delete(folder, rows[0]))
+	if (count == 1 && !row_buffer_is_removal(folder->buffer, rows[0]))
 		return rows[0];
 
 	Arena *caller = arena_switch(folder->key_arena);

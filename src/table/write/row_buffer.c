@@ -185,6 +185,20 @@ row_buffer_kind(const RowBuffer *buffer, int row)
 	return VECTOR_AT(int32_t, buffer->kinds, row);
 }
 
+bool
+row_buffer_is_removal(const RowBuffer *buffer, int row)
+{
+	const RecordRules *rules = buffer->rules;
+	RowKind marked;
+
+	if (row_buffer_kind(buffer, row) != ROW_DELETE ||
+		!(rules->removes_on_delete || rules->removes_by_group))
+		return false;
+	return rules->kind_column < 0 ||
+		   !row_kind_parse(vector_get(buffer->columns[rules->kind_column], row), &marked) ||
+		   marked != ROW_DELETE;
+}
+
 Bytes
 row_buffer_key(const RowBuffer *buffer, int row)
 {

@@ -64,6 +64,9 @@ extern int row_buffer_compare_sequence(const RowBuffer *buffer, int32_t a, int32
 
 extern RowKind row_buffer_kind(const RowBuffer *buffer, int row);
 
+/* Whether it is a DELETE's record under remove-record-on-*, and not an INSERT marked as -D. */
+extern bool row_buffer_is_removal(const RowBuffer *buffer, int row);
+
 /* As a binary row. */
 extern Bytes row_buffer_key(const RowBuffer *buffer, int row);
 

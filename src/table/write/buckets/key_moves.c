@@ -35,7 +35,6 @@ typedef struct Mover
 {
 	const WriteLayout *layout;
 	RowBuffer *buffer;
-	bool deletes_rows; /* a -D removes the row */
 	const int *partition_columns;
 	HashMap *partitions;
 	Location *locations; /* by the key's number */
@@ -59,8 +58,7 @@ find_partition(Mover *mover, Bytes bytes)
 	return *slot;
 }
 
-/* Records stand in for keys.  A key with several counts too often, which only fills buckets early.
- */
+/* It counts records.  A key with several counts too often, which only fills buckets early. */
 static void
 count_stored_keys(Mover *mover, const TableVersion *view)
 {
@@ -173,11 +171,22 @@ delete_elsewhere(Mover *mover, const Location *locations, const Location *kept, 
 	}
 }
 
+/* Whether the record leaves its key without a row, and so free to go to any partition. */
+static bool
+deletes_row(const RowBuffer *buffer, int row)
+{
+	RowKind kind = row_buffer_kind(buffer, row);
+
+	if (buffer->rules->read.engine == ENGINE_DEDUPLICATE)
+		return row_kind_retracts(kind);
+	return (kind == ROW_DELETE && buffer->rules->removes_on_delete) ||
+		   row_buffer_is_removal(buffer, row);
+}
+
 static void
 place_row(Mover *mover, int row, Partition *partition, uint32_t key)
 {
 	EngineKind engine = mover->layout->rules.engine;
-	RowKind kind = row_buffer_kind(mover->buffer, row);
 	Location *location = &mover->locations[key];
 	const Location *here = location->partition == partition ? location : location->next;
 
@@ -188,8 +197,8 @@ place_row(Mover *mover, int row, Partition *partition, uint32_t key)
 	else if (!here && location->partition && !location->is_deleted)
 	{
 		if (engine != ENGINE_FIRST_ROW)
-			put_copy(mover, location, row, kind);
-		location->is_deleted = kind == ROW_DELETE && mover->deletes_rows;
+			put_copy(mover, location, row, row_buffer_kind(mover->buffer, row));
+		location->is_deleted = deletes_row(mover->buffer, row);
 		return;
 	}
 
@@ -197,21 +206,8 @@ place_row(Mover *mover, int row, Partition *partition, uint32_t key)
 
 	if (!here)
 		bucket_sizes_add(partition->sizes, bucket, 1);
-	*location = (Location){partition, bucket,
-						   .is_deleted = engine == ENGINE_DEDUPLICATE
-											 ? row_kind_retracts(kind)
-											 : kind == ROW_DELETE && mover->deletes_rows};
+	*location = (Location){partition, bucket, .is_deleted = deletes_row(mover->buffer, row)};
 	put_row(mover, location, row);
-}
-
-static bool
-removes_record_on_delete(const WriteLayout *layout)
-{
-	return properties_get_boolean(&layout->version->schema->options,
-								  layout->rules.engine == ENGINE_AGGREGATION
-									  ? "aggregation.remove-record-on-delete"
-									  : "partial-update.remove-record-on-delete",
-								  false);
 }
 
 BucketRowsList
@@ -223,7 +219,6 @@ distribute_moving_keys(const TableVersion *view, RowBuffer *buffer, RowSpans spa
 	Mover mover = {
 		.layout = buffer->layout,
 		.buffer = buffer,
-		.deletes_rows = removes_record_on_delete(buffer->layout),
 		.partition_columns = type_positions(schema->partition_type, schema->row_type),
 		.partitions = hash_map_create(),
 		.row_arena = arena_create("paimon moved row"),
