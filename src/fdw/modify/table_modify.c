@@ -35,6 +35,7 @@ typedef struct TargetColumn
 	const Field *field;
 	Form_pg_attribute attribute; /* NULL if the foreign table omits it */
 	ValueConverter *converter;
+	ValueConverter *stored_converter; /* for a value that was read; often the same one */
 	bool is_key;
 	bool is_assigned; /* by the UPDATE's SET list */
 	bool is_lossless; /* a stored value survives being read and written back */
@@ -74,11 +75,32 @@ type_is_lossless(const DataType *type)
 	return !type_is_nested(type);
 }
 
+/*
+ * Other writers check neither lengths nor a timestamp's precision.  Returns a type
+ * that takes whatever they may have stored as this one, which is mostly itself.
+ */
+static const DataType *
+type_of_stored_values(const DataType *type)
+{
+	DataType wider = *type;
+
+	if (type_is_string(type) || type_is_binary(type))
+		wider.precision = UNBOUNDED_LENGTH;
+	else if (type_is_timestamp(type) && type->precision < 6)
+		wider.precision = type->precision <= 3 ? 3 : 6;
+	else if (type->storage == STORAGE_LIST)
+		wider.element = type_of_stored_values(type->element);
+	if (wider.precision == type->precision && wider.element == type->element)
+		return type;
+	return mem_copy(&wider, sizeof(wider));
+}
+
 static void
 bind_column(TargetColumn *column, Relation relation, Form_pg_attribute attribute)
 {
 	const DataType *type = column->field->type;
 	SqlType declared = {attribute->atttypid, attribute->atttypmod};
+	Field stored = *column->field;
 
 	if (column->attribute)
 		fail(FAIL_UNSUPPORTED,
@@ -86,6 +108,9 @@ bind_column(TargetColumn *column, Relation relation, Form_pg_attribute attribute
 			 relation_label(relation), column->field->name);
 	column->attribute = attribute;
 	column->converter = value_converter_create(column->field, declared);
+	stored.type = type_of_stored_values(type);
+	column->stored_converter =
+		stored.type == type ? column->converter : value_converter_create(&stored, declared);
 	declared.oid = getBaseTypeAndTypmod(declared.oid, &declared.typmod);
 
 	/* The scan refuses a key that its declared type would change. */
@@ -249,9 +274,33 @@ fail_null(const TableModify *modify, const TargetColumn *column)
 			  column->field->name, modify->label);
 }
 
-/* Fills in the values, but for those that are marked as missing, if there are marks. */
+static bool
+differs(Form_pg_attribute attribute, TupleTableSlot *a, TupleTableSlot *b)
+{
+	bool a_is_null;
+	bool b_is_null;
+	Datum a_value = slot_getattr(a, attribute->attnum, &a_is_null);
+	Datum b_value = slot_getattr(b, attribute->attnum, &b_is_null);
+
+	if (a_is_null || b_is_null)
+		return a_is_null != b_is_null;
+	return !datum_image_eq(a_value, b_value, attribute->attbyval, attribute->attlen);
+}
+
+/* A value that the old row has too need not fit the column's length or precision. */
+static inline const ValueConverter *
+converter_for(const TargetColumn *column, TupleTableSlot *old_row, TupleTableSlot *row)
+{
+	if (old_row && column->stored_converter != column->converter &&
+		!differs(column->attribute, old_row, row))
+		return column->stored_converter;
+	return column->converter;
+}
+
+/* Fills in the values that are not marked as missing.  The old row and the marks may be NULL. */
 static void
-convert_row(TableModify *modify, TupleTableSlot *row, const bool *is_missing, Value *values)
+convert_row(TableModify *modify, TupleTableSlot *old_row, TupleTableSlot *row,
+			const bool *is_missing, Value *values)
 {
 	ErrorScope scope;
 
@@ -270,7 +319,8 @@ convert_row(TableModify *modify, TupleTableSlot *row, const bool *is_missing, Va
 		else if (fallback)
 			values[i] = *fallback;
 		else if (attribute >= 0 && !row->tts_isnull[attribute])
-			value_converter_convert(column->converter, row->tts_values[attribute], &values[i]);
+			value_converter_convert(converter_for(column, old_row, row), row->tts_values[attribute],
+									&values[i]);
 		else if (column->field->type->not_null)
 			fail_null(modify, column);
 		else
@@ -292,21 +342,8 @@ insert_row(void *state, TupleTableSlot *row)
 {
 	TableModify *modify = state;
 
-	convert_row(modify, row, NULL, modify->values);
+	convert_row(modify, NULL, row, NULL, modify->values);
 	return statement_write(modify->statement, modify->values, NULL) == FATE_UNCHANGED;
-}
-
-static bool
-differs(Form_pg_attribute attribute, TupleTableSlot *a, TupleTableSlot *b)
-{
-	bool a_is_null;
-	bool b_is_null;
-	Datum a_value = slot_getattr(a, attribute->attnum, &a_is_null);
-	Datum b_value = slot_getattr(b, attribute->attnum, &b_is_null);
-
-	if (a_is_null || b_is_null)
-		return a_is_null != b_is_null;
-	return !datum_image_eq(a_value, b_value, attribute->attbyval, attribute->attlen);
 }
 
 static void
@@ -324,7 +361,7 @@ require_same_key(const TableModify *modify, TupleTableSlot *old_row)
 		Value old = NULL_VALUE;
 
 		if (!is_null)
-			value_converter_convert(column->converter, datum, &old);
+			value_converter_convert(column->stored_converter, datum, &old);
 		if (value_compare(column->field->type, old, modify->values[i]) != 0)
 			fail_with(FAIL_UNSUPPORTED, NULL, "Delete the row, and insert it with the new key.",
 					  "cannot update key column \"%s\" of Paimon table \"%s\"", column->field->name,
@@ -386,9 +423,9 @@ update_row(void *state, TupleTableSlot *old_row, TupleTableSlot *new_row)
 						!(column->attribute && differs(column->attribute, old_row, new_row));
 		is_whole &= !is_missing[i];
 	}
-	convert_row(modify, new_row, is_missing, modify->values);
+	convert_row(modify, old_row, new_row, is_missing, modify->values);
 	if (modify->old_values)
-		convert_row(modify, old_row, NULL, modify->old_values);
+		convert_row(modify, old_row, old_row, NULL, modify->old_values);
 	require_same_key(modify, old_row);
 	return change_row(modify, old_row, is_whole ? NULL : is_missing);
 }
