@@ -156,7 +156,7 @@ def test_a_token_without_keys_cannot_redirect_ours(db, stored, serve):
     assert rest.seen("/token") and elsewhere.requests == []
 
 
-def test_one_warehouse_name_at_two_endpoints(db, bucket):
+def test_one_warehouse_name_at_two_endpoints(db, bucket, connect):
     db.run("CREATE TABLE model (id int)")
     with S3Server() as other:
         other.client.create_bucket(Bucket=bucket.name)
@@ -172,3 +172,6 @@ def test_one_warehouse_name_at_two_endpoints(db, bucket):
         assert db.rows(sums) == [(20, 3)]
         db.run("COMMIT")
         assert db.rows(sums) == [(20, 3)]
+        db.run("BEGIN; TABLE one.t FOR SHARE; TABLE two.t FOR SHARE; INSERT INTO model VALUES (1)")
+        connect().run("DELETE FROM two.t WHERE id = 1")
+        db.fails("40001", "changed a bucket", "COMMIT")

@@ -391,6 +391,20 @@ def test_rows_that_should_have_merged_are_a_conflict(lake, connect, create):
     assert lake.rows(ROWS) == [(1, 1, 1), (2, 1, 2)]
 
 
+@pytest.mark.parametrize("removal", ["delete", "sequence-group"])
+def test_a_deleted_key_can_be_inserted_in_another_partition(lake, removal):
+    options = {"merge-engine": "partial-update", "partial-update.remove-record-on-delete": True}
+    if removal == "sequence-group":
+        options = {"merge-engine": "partial-update", "fields.s.sequence-group": "v"}
+        options["partial-update.remove-record-on-sequence-group"] = "s"
+    lake.run("SELECT paimon.create_database('lake', 'db')")
+    lake.run("CREATE FOREIGN TABLE t (k int, p int, v int, s int) SERVER lake OPTIONS (database 'db')")
+    lake.run("SELECT paimon.create_table_for('t', '{k}', '{p}', %s)", json.dumps(options))
+    lake.run("INSERT INTO t VALUES (1, 0, 0, 0)")
+    lake.run("BEGIN; DELETE FROM t WHERE k = 1; INSERT INTO t VALUES (1, 1, 1, 1); COMMIT")
+    assert lake.rows(ROWS) == [(1, 1, 1)]
+
+
 def test_a_key_cannot_move_if_deletions_are_ignored(lake, create):
     create("moving", **{"ignore-delete": True})
     insert(lake, [1])

@@ -175,6 +175,15 @@ def test_a_changed_bucket_count_is_refused(keyed, warehouse):
     keyed.fails("0A000", "was written with 2", "INSERT INTO t VALUES (7, 7)")
 
 
+@pytest.mark.parametrize("next_step", ["COMMIT", "TABLE t"])
+def test_a_rescale_is_a_conflict(keyed, connect, next_step):
+    keyed.run("BEGIN; INSERT INTO t VALUES (7, 7)")
+    connect().run("SELECT paimon.rescale('t', 3)")
+    keyed.fails("40001", "number of buckets", next_step)
+    keyed.run("ROLLBACK; INSERT INTO t VALUES (7, 7)")
+    assert keyed.rows(ROWS) == [(1, 0), (2, 0), (7, 7)]
+
+
 def test_a_bucket_key_outside_the_primary_key_is_refused(build):
     table = build({"k": "INT", "v": "INT"}, ["k"], options={"bucket": "4", "bucket-key": "v"})
     table.db.fails("0A000", "bucket-key", f"INSERT INTO {table.attach()} VALUES (1, 1), (1, 2)")
@@ -210,6 +219,20 @@ def test_two_servers_on_one_location_make_one_snapshot(keyed, warehouse):
     keyed.run("BEGIN; UPDATE t SET n = n + 1; UPDATE again.t SET n = n + 1; COMMIT")
     assert read_back(warehouse) == [(1, 2), (2, 2)]
     assert snapshot_ids(keyed) == [1, 2]
+
+
+def test_a_link_to_a_table_shares_its_locks(keyed, warehouse, scratch, connect):
+    (scratch / "link").symlink_to(warehouse.path)
+    keyed.create_server("linked", warehouse=scratch / "link")
+    keyed.import_schema("db", server="linked", into="linked")
+    other = connect()
+    keyed.run("BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE linked.t")
+    other.run("UPDATE t SET n = 1")
+    other.run("SELECT paimon.expire_snapshots('t', retain_max => 1, retain_min => 1)")
+    assert snapshot_ids(other) == [1, 2]
+
+    keyed.run("COMMIT; BEGIN; SELECT paimon.compact('linked.t')")
+    other.fails("55P03", "lock timeout", "SET lock_timeout = 10; SELECT paimon.compact('t')")
 
 
 @pytest.fixture
@@ -357,6 +380,16 @@ def test_a_partial_commit_is_not_retryable(db, connect, rest, warehouse):
     rest.inject(interfere, "POST .*/first/commit")
     db.fails("58030", 'partly committed.*\n.*"db.first" were published', "COMMIT")
     assert (db.rows("TABLE first"), db.rows(ROWS)) == ([(1, 1)], [(1, 20)])
+
+    def overtake(server, request):
+        other.run("UPDATE t SET n = 30")
+        return server.respond(request)
+
+    # Changes that cancel out publish nothing, so this one can be retried.
+    db.run("TRUNCATE first")
+    db.run("BEGIN; INSERT INTO first VALUES (2, 2); TRUNCATE first; UPDATE t SET n = n + 1")
+    rest.inject(overtake, "POST .*/t/commit")
+    db.fails("40001", "changed a row", "COMMIT")
 
 
 def test_a_killed_backend_leaves_all_rows_or_none(start_cluster, proxy, bucket):

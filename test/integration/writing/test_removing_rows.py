@@ -285,6 +285,18 @@ def test_a_partition_is_replaced_in_one_snapshot_without_reading_it(lake, create
     assert lake.column(IDS) == []
 
 
+@both_ways
+def test_a_commit_reads_no_manifests_of_other_partitions(lake, create, warehouse, connect, options):
+    create(options)
+    known = set(warehouse.path.rglob("manifest-????????-*"))
+    lake.run("INSERT INTO t VALUES (7, 7, NULL, 'c')")
+    (manifest,) = set(warehouse.path.rglob("manifest-????????-*")) - known
+    manifest.unlink()
+    other = connect()
+    other.run("DELETE FROM t WHERE p = 'a' AND id = 2; DELETE FROM t WHERE p = 'b'")
+    assert other.column("SELECT id FROM t WHERE p < 'c' ORDER BY 1") == [4, 6]
+
+
 def last_changes(db):
     return db.rows(
         "SELECT row_kind, (data).id, (data).v"

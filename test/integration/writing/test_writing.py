@@ -212,6 +212,23 @@ def test_update_keeps_what_the_foreign_table_cannot_show(db, create, warehouse):
     db.fails("0A000", 'key column "id"', "DELETE FROM t RETURNING 1")
 
 
+@pytest.mark.parametrize("key", [(), ["code"]], ids=["append", "keyed"])
+def test_stored_values_that_exceed_their_type_can_be_kept_or_deleted(db, create, warehouse, key):
+    """Java checks neither lengths nor precisions."""
+    columns = {"code": "STRING NOT NULL", "at": "TIMESTAMP(3)", "data": "BYTES", "n": "INT"}
+    table = TableBuilder(warehouse.path, "t", columns, primary_key=key)
+    at = datetime(2026, 1, 1, 0, 0, 0, 123000)
+    table.write(("first", at, b"long", 0), ("second", at, b"long", 0))
+    for name, type_ in ("code", "CHAR(2) NOT NULL"), ("at", "TIMESTAMP(0)"), ("data", "BINARY(1)"):
+        table.field(name)["type"] = type_
+    table.schema_id -= 1
+    table.save_schema()
+    db.import_schema("db")
+    db.run("UPDATE t SET n = 1; DELETE FROM t WHERE code = 'second'")
+    assert db.rows("TABLE t") == [("first", at, b"long", 1)]
+    db.fails("22001", "too long", "UPDATE t SET data = 'longer'")
+
+
 @keyed_or_not
 def test_a_prepared_insert_between_the_commits_of_others(db, create, warehouse, key):
     create(key=key)
