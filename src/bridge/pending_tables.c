@@ -151,12 +151,9 @@ delete_files(void *arg)
 {
 	const Discarded *discarded = arg;
 	const PendingTable *table = discarded->table;
-	StringList leftovers = table->commit ? table_commit_leftovers(table->commit) : (StringList){0};
-	StringList uris = {0};
+	StringList uris = table->commit ? table_commit_leftovers(table->commit) : (StringList){0};
 	int64_t deadline = clock_millis() + CLEANUP_MILLIS;
 
-	for (int i = 0; i < leftovers.count; i++)
-		string_list_add(&uris, leftovers.items[i]);
 	if (table->removal_commit)
 		removal_commit_add_leftovers(table->removal_commit, &uris);
 	for (int i = 0; i < discarded->files.count; i++)

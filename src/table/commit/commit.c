@@ -5,10 +5,10 @@
 #include "table/commit/commit.h"
 
 #include "base/error.h"
+#include "io/uri.h"
 #include "table/commit/conflicts.h"
 #include "table/compact/after_commit.h"
 #include "table/compact/rehearsal.h"
-#include "io/uri.h"
 #include "table/write/buckets/streaming_jobs.h"
 #include "table/write/changelog_files.h"
 #include "table/write/data_file.h"
@@ -38,7 +38,7 @@ struct TableCommit
 	DataFileList changelog;
 
 	Leftovers leftovers;
-	Leftovers hash_indexes; /* each attempt writes its own */
+	Leftovers index_files; /* each attempt writes its own */
 };
 
 static FileIO *
@@ -152,10 +152,8 @@ outrank_committed_records(TableCommit *commit, Sequences *sequences, DataFileLis
 static void
 settle_buckets(TableCommit *commit, const TableVersion *latest, ChangeSet *changes)
 {
-	SettledFiles written = {.copies = &commit->leftovers, .indexes = &commit->hash_indexes};
+	SettledFiles written = {.copies = &commit->leftovers, .indexes = &commit->index_files};
 
-	discard_files(commit, commit->hash_indexes.uris);
-	commit->hash_indexes.uris = (StringList){0};
 	settle_for_commit(commit->settlement, latest, changes, &written);
 	commit->files = changes->added;
 	commit->changelog = changes->changelog;
@@ -165,22 +163,14 @@ settle_buckets(TableCommit *commit, const TableVersion *latest, ChangeSet *chang
 								 snapshot_commit_lost_races(commit->snapshot) == 0);
 }
 
-static DataFileList
-copy_of_list(DataFileList files)
-{
-	DataFileList copy = {0};
-
-	for (int i = 0; i < files.count; i++)
-		*array_push(copy.items, copy.count) = files.items[i];
-	return copy;
-}
-
 static ChangeSet
 plan_changes(void *arg, const TableVersion *latest)
 {
 	TableCommit *commit = arg;
 	ChangeSet changes = {SNAPSHOT_APPEND, .added = commit->files, .changelog = commit->changelog};
 
+	discard_files(commit, commit->index_files.uris);
+	commit->index_files.uris = (StringList){0};
 	require_unchanged_reads(latest, commit->reads);
 	if (commit->files.count > 0)
 	{
@@ -197,10 +187,12 @@ plan_changes(void *arg, const TableVersion *latest)
 	}
 
 	/* What the amendment adds is for this attempt only. */
-	changes.added = copy_of_list(commit->files);
-	changes.changelog = copy_of_list(commit->changelog);
+	changes.added = changes.changelog = (DataFileList){0};
+	data_file_list_add_all(&changes.added, commit->files);
+	data_file_list_add_all(&changes.changelog, commit->changelog);
 	if (commit->amendment.apply)
-		commit->amendment.apply(commit->amendment.arg, latest, &changes, &commit->leftovers);
+		commit->amendment.apply(commit->amendment.arg, latest, &changes, &commit->leftovers,
+								&commit->index_files);
 	return changes;
 }
 
@@ -222,7 +214,7 @@ table_commit_create(const TableWriter *writer, PendingFileList files, const Read
 		.arena = arena_current(),
 		.snapshot = snapshot_commit_create(layout, plan_changes, commit, allows_shared_writes),
 		.leftovers.arena = arena_current(),
-		.hash_indexes.arena = arena_current(),
+		.index_files.arena = arena_current(),
 	};
 	for (int i = 0; i < files.count; i++)
 	{
@@ -280,9 +272,7 @@ table_commit_leftovers(const TableCommit *commit)
 {
 	StringList uris = snapshot_commit_leftovers(commit->snapshot);
 
-	for (int i = 0; i < commit->leftovers.uris.count; i++)
-		string_list_add(&uris, commit->leftovers.uris.items[i]);
-	for (int i = 0; i < commit->hash_indexes.uris.count; i++)
-		string_list_add(&uris, commit->hash_indexes.uris.items[i]);
+	leftovers_collect(&commit->leftovers, &uris);
+	leftovers_collect(&commit->index_files, &uris);
 	return uris;
 }

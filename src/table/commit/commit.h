@@ -10,10 +10,14 @@
 
 typedef struct TableCommit TableCommit;
 
-/* Adds changes of its own on each attempt, or raises FAIL_CONFLICT.  They are not renumbered. */
+/*
+ * Adds changes of its own on each attempt, or raises FAIL_CONFLICT.  They are not renumbered.
+ * Its data files may serve later attempts too, but its index files are removed before the next.
+ */
 typedef struct ChangeAmendment
 {
-	void (*apply)(void *arg, const TableVersion *latest, ChangeSet *changes, Leftovers *leftovers);
+	void (*apply)(void *arg, const TableVersion *latest, ChangeSet *changes, Leftovers *data_files,
+				  Leftovers *index_files);
 	void *arg;
 } ChangeAmendment;
 

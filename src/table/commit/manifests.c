@@ -9,15 +9,6 @@
 #include "table/commit/manifest_merge.h"
 #include "table/live_files.h"
 
-void
-leftovers_add(Leftovers *leftovers, const char *uri)
-{
-	Arena *caller = arena_switch(leftovers->arena);
-
-	string_list_add(&leftovers->uris, string_copy(uri));
-	arena_switch(caller);
-}
-
 static const char *
 new_uri(const TableVersion *version, const char *kind, Leftovers *leftovers)
 {

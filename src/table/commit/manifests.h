@@ -7,16 +7,7 @@
 
 #include "spec/manifest_write.h"
 #include "table/commit/change_set.h"
-
-/* Files that nothing refers to until a snapshot is published. */
-typedef struct Leftovers
-{
-	Arena *arena;
-	StringList uris;
-} Leftovers;
-
-/* To be called before the file is created. */
-extern void leftovers_add(Leftovers *leftovers, const char *uri);
+#include "table/commit/leftovers.h"
 
 /* The list of a manifest with those records. */
 extern ManifestRef delta_list_write(const TableVersion *latest, DataFileList files,

@@ -6,15 +6,9 @@
 #define PAIMON_SNAPSHOT_COMMIT_H
 
 #include "table/commit/change_set.h"
+#include "table/commit/leftovers.h"
+#include "table/commit/snapshot_send.h"
 #include "table/write/write_layout.h"
-
-typedef enum CommitState
-{
-	COMMIT_UNSENT,
-	COMMIT_REJECTED, /* every attempt so far is known to have failed */
-	COMMIT_IN_DOUBT,
-	COMMIT_DONE,
-} CommitState;
 
 /*
  * Says what to change in that version, or raises FAIL_CONFLICT.  It is called for
@@ -56,8 +50,5 @@ extern StringList snapshot_commit_leftovers(const SnapshotCommit *commit);
  */
 extern const TableVersion *commit_changes(const WriteLayout *layout, ChangePlanner plan, void *arg,
 										  bool allows_shared_writes, const StringList *new_files);
-
-/* Removes files that no snapshot refers to.  A failure is only a warning. */
-extern void remove_unused_files(FileIO *io, StringList uris);
 
 #endif /* PAIMON_SNAPSHOT_COMMIT_H */

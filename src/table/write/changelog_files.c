@@ -41,7 +41,7 @@ join_files(const WriteLayout *layout, PendingFile *const *parts, int count, Left
 	BucketRows rows = all_buffered_rows(buffer);
 
 	row_buffer_order(buffer, &rows);
-	leftovers_add(leftovers, data_file_uri(layout, file));
+	leftovers_add_data_file(leftovers, layout, file);
 	write_buffered_file(file, buffer, &rows, NULL, (DataFileList){0}, caller);
 	arena_delete(arena_switch(caller));
 	return file;

@@ -249,8 +249,8 @@ read_columns(const void *arg, const DataType *columns)
 	return parquet_format.open(input, &(ReadRequest){.row_type = columns});
 }
 
-bool
-data_file_may_have_index(const WriteLayout *layout, const DataFile *file)
+static bool
+may_have_index(const WriteLayout *layout, const DataFile *file)
 {
 	const Properties *options = &layout->version->schema->options;
 
@@ -260,6 +260,16 @@ data_file_may_have_index(const WriteLayout *layout, const DataFile *file)
 			return !is_changelog(file);
 	}
 	return false;
+}
+
+void
+leftovers_add_data_file(Leftovers *leftovers, const WriteLayout *layout, const DataFile *file)
+{
+	const char *uri = data_file_uri(layout, file);
+
+	leftovers_add(leftovers, uri);
+	if (may_have_index(layout, file))
+		leftovers_add(leftovers, string_format("%s.index", uri));
 }
 
 /* Reading the columns back lets many files be open while only one index is in memory. */
@@ -333,7 +343,7 @@ data_file_finish(const WriteLayout *layout, DataFile *file, FileWriter *writer, 
 	file->value_stats = stored_stats_encode(row_type, values);
 	declare_row_ids(layout, file, stats);
 	arena_switch(scratch);
-	if (data_file_may_have_index(layout, file))
+	if (may_have_index(layout, file))
 		add_index(layout, file, arena);
 	arena_switch(caller);
 	arena_delete(scratch);

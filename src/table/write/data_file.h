@@ -6,6 +6,7 @@
 #define PAIMON_DATA_FILE_H
 
 #include "spec/manifest.h"
+#include "table/commit/leftovers.h"
 #include "table/write/row_buffer.h"
 #include "vector/batch.h"
 
@@ -23,6 +24,10 @@ extern const char *data_file_uri(const WriteLayout *layout, const DataFile *file
 
 /* Adds that, and the URI of its index if that is a file of its own. */
 extern void data_file_add_uris(const WriteLayout *layout, const DataFile *file, StringList *uris);
+
+/* Notes the URIs that a file will have, before it is written. */
+extern void leftovers_add_data_file(Leftovers *leftovers, const WriteLayout *layout,
+									const DataFile *file);
 
 extern void data_file_list_add_all(DataFileList *list, DataFileList more);
 
@@ -43,9 +48,6 @@ extern void data_file_append(DataFile *file, FileWriter *writer, const RowBuffer
 /* Fills in the record's size, row count and statistics, and writes the file's index. */
 extern void data_file_finish(const WriteLayout *layout, DataFile *file, FileWriter *writer,
 							 Arena *arena);
-
-/* Whether that may write a second file, whose name is the data file's and ".index". */
-extern bool data_file_may_have_index(const WriteLayout *layout, const DataFile *file);
 
 /* A finished file's records, in the layout's file type. */
 extern BatchReader *data_file_read(const WriteLayout *layout, const DataFile *file);

@@ -72,15 +72,12 @@ start_file(RollingWriter *writer)
 	DataFile *file = (target->is_changelog ? changelog_file_create : data_file_create)(
 		layout, target->partition, target->bucket, writer->arena);
 	Arena *caller = arena_switch(writer->file_arena);
-	const char *uri = data_file_uri(layout, file);
 
 	file->level = target->level;
 	file->source = target->source;
 	file->min_sequence = INT64_MAX;
 	file->max_sequence = INT64_MIN;
-	leftovers_add(target->leftovers, uri);
-	if (data_file_may_have_index(layout, file))
-		leftovers_add(target->leftovers, string_format("%s.index", uri));
+	leftovers_add_data_file(target->leftovers, layout, file);
 	writer->file = file;
 	writer->encoder =
 		data_file_open(layout, file, target->expected_rows > 0 ? target->expected_rows : INT64_MAX);

@@ -10,7 +10,6 @@
 #include "table/write/small_files.h"
 
 #include "base/bounds.h"
-#include "base/error.h"
 #include "table/write/buffered_file.h"
 #include "table/write/data_file.h"
 #include "table/write/folding.h"
@@ -22,12 +21,6 @@
 
 /* The rows are merged in memory. */
 #define MAX_MERGED_WEIGHT (8 * MIB)
-
-typedef struct Removal
-{
-	const WriteLayout *layout;
-	PendingFileList files;
-} Removal;
 
 /* How many of the newest files of a chain to merge. */
 static int
@@ -144,28 +137,17 @@ small_files_merge(const WriteLayout *layout, PendingFiles *files, Sequences *seq
 	}
 }
 
-static void
-delete_superseded(void *arg)
-{
-	const Removal *removal = arg;
-	Arena *caller = arena_switch(arena_create("paimon file removal"));
-	StringList uris = {0};
-
-	for (int i = 0; i < removal->files.count; i++)
-	{
-		if (removal->files.items[i]->is_superseded)
-			data_file_add_uris(removal->layout, removal->files.items[i]->file, &uris);
-	}
-	file_delete_group(removal->layout->version->table->dir.io, uris);
-	arena_delete(arena_switch(caller));
-}
-
 void
 small_files_remove_parts(const WriteLayout *layout, const PendingFiles *files)
 {
-	Failure failure;
+	Arena *caller = arena_switch(arena_create("paimon file removal"));
+	StringList uris = {0};
 
-	if (!failure_catch(delete_superseded, &(Removal){layout, files->all}, &failure))
-		warn_with("No snapshot refers to them.", "could not remove files that were merged: %s",
-				  failure.message);
+	for (int i = 0; i < files->all.count; i++)
+	{
+		if (files->all.items[i]->is_superseded)
+			data_file_add_uris(layout, files->all.items[i]->file, &uris);
+	}
+	remove_unused_files(layout->version->table->dir.io, uris);
+	arena_delete(arena_switch(caller));
 }

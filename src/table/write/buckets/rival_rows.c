@@ -71,11 +71,8 @@ static void
 write_file(const Search *search, DataFile *file, const BucketRows *rows, DataFileList *list)
 {
 	Leftovers *leftovers = search->deletions->leftovers;
-	const char *uri = data_file_uri(search->layout, file);
 
-	leftovers_add(leftovers, uri);
-	if (data_file_may_have_index(search->layout, file))
-		leftovers_add(leftovers, string_format("%s.index", uri));
+	leftovers_add_data_file(leftovers, search->layout, file);
 	write_buffered_file(file, search->buffer, rows, NULL, (DataFileList){0}, leftovers->arena);
 
 	Arena *caller = arena_switch(leftovers->arena);

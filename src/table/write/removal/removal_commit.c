@@ -12,7 +12,6 @@
 #include "base/bounds.h"
 #include "base/error.h"
 #include "table/commit/commit_checks.h"
-#include "table/commit/snapshot_commit.h"
 #include "table/write/data_file.h"
 #include "table/write/removal/deletion_index.h"
 #include "table/write/removal/file_rewrite.h"
@@ -32,9 +31,8 @@ struct RemovalCommit
 	const WriteLayout *layout;
 	Removals *removals;
 	Arena *arena;
-	Leftovers data_files;  /* that took the place of pending ones */
-	Leftovers index_files; /* of the last attempt */
-	HashMap *rewrites;	   /* by the key of the committed file; they serve every attempt */
+	Leftovers data_files; /* that took the place of pending ones */
+	HashMap *rewrites;	  /* by the key of the committed file; they serve every attempt */
 };
 
 /* The pending files that are kept so far, and the neighbours that will be joined next. */
@@ -57,7 +55,6 @@ removal_commit_create(const WriteLayout *layout, Removals *removals)
 		.removals = removals,
 		.arena = arena_current(),
 		.data_files.arena = arena_current(),
-		.index_files.arena = arena_current(),
 		.rewrites = hash_map_create(),
 	};
 	return commit;
@@ -223,16 +220,12 @@ takes_vector(const WriteLayout *layout, const DataFile *file)
 
 void
 removal_commit_amend(void *arg, const TableVersion *latest, ChangeSet *changes,
-					 Leftovers *leftovers)
+					 Leftovers *data_files, Leftovers *index_files)
 {
 	RemovalCommit *commit = arg;
 
 	if (removals_are_empty(commit->removals))
 		return;
-
-	/* The last attempt is known to have failed. */
-	remove_unused_files(latest->table->dir.io, commit->index_files.uris);
-	commit->index_files.uris = (StringList){0};
 
 	FileRemovalList removals = removals_applied_to(commit->removals, latest);
 	const IndexManifest *index = version_index_manifest(latest);
@@ -258,17 +251,14 @@ removal_commit_amend(void *arg, const TableVersion *latest, ChangeSet *changes,
 		deletion_index_forget(vectors, removal->file);
 		if (!is_emptied)
 			data_file_list_add_all(&changes->added,
-								   rewritten(commit, layout, removal, stored, leftovers));
+								   rewritten(commit, layout, removal, stored, data_files));
 	}
-	deletion_index_write(vectors, changes, &commit->index_files);
+	deletion_index_write(vectors, changes, index_files);
 	retire_unused_indexes(commit->removals, latest, changes);
 }
 
 void
 removal_commit_add_leftovers(const RemovalCommit *commit, StringList *uris)
 {
-	for (int i = 0; i < commit->data_files.uris.count; i++)
-		string_list_add(uris, commit->data_files.uris.items[i]);
-	for (int i = 0; i < commit->index_files.uris.count; i++)
-		string_list_add(uris, commit->index_files.uris.items[i]);
+	leftovers_collect(&commit->data_files, uris);
 }

@@ -19,9 +19,9 @@ extern PendingFileList removal_commit_settle(RemovalCommit *commit, PendingFileL
 
 /* For a ChangeAmendment whose argument is the RemovalCommit: adds what goes from that version. */
 extern void removal_commit_amend(void *arg, const TableVersion *latest, ChangeSet *changes,
-								 Leftovers *leftovers);
+								 Leftovers *data_files, Leftovers *index_files);
 
-/* Adds the URIs of the files that it has written. */
+/* Adds the URIs of the files that removal_commit_settle() has written. */
 extern void removal_commit_add_leftovers(const RemovalCommit *commit, StringList *uris);
 
 #endif /* PAIMON_REMOVAL_COMMIT_H */
