@@ -85,8 +85,7 @@ add_table(const Source *source, Oid userid)
 	return table;
 }
 
-/* All files are written with the first writer's credentials, so later writers need as much access.
- */
+/* All files are written with the first writer's credentials, so later ones need as much access. */
 static void
 require_equal_access(const PendingTable *table, const Source *source, Oid userid)
 {
@@ -166,7 +165,7 @@ void
 pending_drop_partitions(const Source *source, BucketList buckets, CommandId command)
 {
 	PendingTable *table = pending_table_find(&source->version->table->dir);
-	WriteStamp stamp = {command, GetCurrentTransactionNestLevel(), read_point_of(source->version)};
+	WriteStamp stamp = {command, GetCurrentTransactionNestLevel()};
 
 	removals_drop_partitions(table->removals, source->version, buckets,
 							 table_writer_visible_files(table->writer, command), stamp);

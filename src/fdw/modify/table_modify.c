@@ -243,7 +243,7 @@ begin_table_modify(const ModifyTarget *target)
 		pending_statements(modify->source, target->userid, RelationGetRelid(target->relation));
 	StatementRequest request = {
 		.version = modify->source->version,
-		.stamp = {GetActiveSnapshot()->curcid, GetCurrentTransactionNestLevel(), NOTHING_READ},
+		.stamp = {GetActiveSnapshot()->curcid, GetCurrentTransactionNestLevel()},
 		.kind = modify->kind,
 	};
 

@@ -59,12 +59,6 @@ key_in_bucket(Bytes partition, int32_t bucket, const char *name)
 }
 
 static Bytes
-data_file_key(const DataFile *file)
-{
-	return key_in_bucket(file->partition, file->bucket, file->name);
-}
-
-static Bytes
 index_file_key(const IndexFile *file)
 {
 	return key_in_bucket(file->partition, file->bucket, file->name);
@@ -121,13 +115,13 @@ live_files_by_key(const TableVersion *latest)
 		{
 			const DataFile *file = buckets.items[i]->files[j];
 
-			*hash_map_slot(live, data_file_key(file)) = (void *) file;
+			*hash_map_slot(live, data_file_id(file)) = (void *) file;
 		}
 	}
 	return live;
 }
 
-/* Returns the files that will be live, by data_file_key(). */
+/* Returns the files that will be live, by data_file_id(). */
 static HashMap *
 check_removed_files(const ChangeSet *changes, const TableVersion *latest)
 {
@@ -136,7 +130,7 @@ check_removed_files(const ChangeSet *changes, const TableVersion *latest)
 	for (int i = 0; i < changes->removed.count; i++)
 	{
 		const DataFile *file = changes->removed.items[i];
-		Bytes key = data_file_key(file);
+		Bytes key = data_file_id(file);
 		const DataFile *current = hash_map_get(live, key);
 
 		if (!current || current->level != file->level)
@@ -144,7 +138,7 @@ check_removed_files(const ChangeSet *changes, const TableVersion *latest)
 		hash_map_remove(live, key);
 	}
 	for (int i = 0; i < changes->added.count; i++)
-		*hash_map_slot(live, data_file_key(changes->added.items[i])) =
+		*hash_map_slot(live, data_file_id(changes->added.items[i])) =
 			(void *) changes->added.items[i];
 	return live;
 }
@@ -187,7 +181,7 @@ check_deletion_vectors(const ChangeSet *changes, const TableVersion *latest, Ind
 			DataFile file = {.partition = index->partition,
 							 .bucket = index->bucket,
 							 .name = index->ranges[j].data_file};
-			Bytes key = data_file_key(&file);
+			Bytes key = data_file_id(&file);
 			bool is_new = !stored || !index_manifest_find(stored, &file);
 
 			if (hash_map_get(vectors, key) || (is_new && !hash_map_get(live, key)))
@@ -197,7 +191,7 @@ check_deletion_vectors(const ChangeSet *changes, const TableVersion *latest, Ind
 	}
 	for (int i = 0; i < changes->removed.count; i++)
 	{
-		Bytes key = data_file_key(changes->removed.items[i]);
+		Bytes key = data_file_id(changes->removed.items[i]);
 
 		if (hash_map_get(vectors, key) && !hash_map_get(live, key))
 			report_changed_file(latest, changes->removed.items[i]->name);

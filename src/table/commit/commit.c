@@ -25,7 +25,7 @@ struct TableCommit
 	const WriteLayout *layout;
 	Settlement *settlement;
 	int64_t start_millis;
-	ReadSet *reads;
+	const ReadSet *reads; /* may be NULL */
 	ChangeAmendment amendment;
 	bool allows_shared_writes;
 	Arena *arena;
@@ -171,7 +171,8 @@ plan_changes(void *arg, const TableVersion *latest)
 
 	discard_files(commit, commit->index_files.uris);
 	commit->index_files.uris = (StringList){0};
-	require_unchanged_reads(latest, commit->reads);
+	if (commit->reads)
+		require_unchanged_reads(latest, commit->reads);
 	if (commit->files.count > 0)
 	{
 		settle_buckets(commit, latest, &changes);
@@ -197,7 +198,7 @@ plan_changes(void *arg, const TableVersion *latest)
 }
 
 TableCommit *
-table_commit_create(const TableWriter *writer, PendingFileList files, const ReadSet *locked,
+table_commit_create(const TableWriter *writer, PendingFileList files, const ReadSet *reads,
 					const ChangeAmendment *amendment, bool allows_shared_writes)
 {
 	const WriteLayout *layout = table_writer_layout(writer);
@@ -208,7 +209,7 @@ table_commit_create(const TableWriter *writer, PendingFileList files, const Read
 		.pending = files,
 		.settlement = table_writer_settlement(writer),
 		.start_millis = table_writer_start_millis(writer),
-		.reads = read_set_create(),
+		.reads = reads,
 		.amendment = amendment ? *amendment : (ChangeAmendment){0},
 		.allows_shared_writes = allows_shared_writes,
 		.arena = arena_current(),
@@ -220,10 +221,7 @@ table_commit_create(const TableWriter *writer, PendingFileList files, const Read
 	{
 		if (!files.items[i]->is_changelog)
 			*array_push(commit->files.items, commit->files.count) = files.items[i]->file;
-		read_set_add(commit->reads, files.items[i]->file, files.items[i]->stamp.read);
 	}
-	if (locked)
-		read_set_add_all(commit->reads, locked);
 	return commit;
 }
 

@@ -5,6 +5,7 @@
 #ifndef PAIMON_COMMIT_H
 #define PAIMON_COMMIT_H
 
+#include "table/commit/read_set.h"
 #include "table/commit/snapshot_commit.h"
 #include "table/write/table_writer.h"
 
@@ -23,10 +24,10 @@ typedef struct ChangeAmendment
 
 /*
  * It lives in the arena that is current now.  The files are from table_writer_finish().
- * The set has buckets that must stay unchanged besides theirs.  It and the amendment may be NULL.
+ * What the set has must stay unchanged.  It and the amendment may be NULL.
  */
 extern TableCommit *table_commit_create(const TableWriter *writer, PendingFileList files,
-										const ReadSet *locked, const ChangeAmendment *amendment,
+										const ReadSet *reads, const ChangeAmendment *amendment,
 										bool allows_shared_writes);
 
 /* As in snapshot_commit.h. */

@@ -50,10 +50,10 @@ read_set_create(void)
 	return set;
 }
 
-static void
-add_bucket(ReadSet *set, Bytes identity, ReadPoint point)
+void
+read_set_add(ReadSet *set, const DataFile *file, ReadPoint point)
 {
-	void **slot = hash_map_slot(set->by_identity, identity);
+	void **slot = hash_map_slot(set->by_identity, bucket_identity(file->partition, file->bucket));
 	BucketRead *read = *slot;
 
 	if (read)
@@ -64,24 +64,9 @@ add_bucket(ReadSet *set, Bytes identity, ReadPoint point)
 
 	Arena *caller = arena_switch(set->arena);
 
-	read = mem_copy(&(BucketRead){bytes_copy(identity), point}, sizeof(BucketRead));
+	read = mem_copy(&(BucketRead){point}, sizeof(BucketRead));
 	*slot = *array_push(set->items, set->count) = read;
 	arena_switch(caller);
-}
-
-void
-read_set_add(ReadSet *set, const DataFile *file, ReadPoint point)
-{
-	if (point.snapshot != NOTHING_READ.snapshot)
-		add_bucket(set, bucket_identity(file->partition, file->bucket), point);
-}
-
-void
-read_set_add_all(ReadSet *set, const ReadSet *other)
-{
-	for (int i = 0; i < other->count; i++)
-		add_bucket(set, other->items[i]->identity, other->items[i]->earliest);
-	set->keys = other->keys;
 }
 
 static KeyReads *

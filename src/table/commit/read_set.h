@@ -15,7 +15,7 @@ typedef struct ReadPoint
 	int64_t millis;	  /* its commit time, since a rollback frees its id for another */
 } ReadPoint;
 
-/* For a change that depends on no snapshot.  It is later than any. */
+/* Later than any snapshot. */
 #define NOTHING_READ ((ReadPoint){INT64_MAX, 0})
 
 typedef struct ReadPointList
@@ -28,7 +28,6 @@ typedef struct KeyReads KeyReads;
 
 typedef struct BucketRead
 {
-	Bytes identity;
 	ReadPoint earliest;
 } BucketRead;
 
@@ -61,11 +60,8 @@ extern void read_point_list_add(ReadPointList *list, ReadPoint point);
 /* It lives in the arena that is current now. */
 extern ReadSet *read_set_create(void);
 
-/* Adds the file's bucket, unless nothing was read. */
+/* Adds the file's bucket. */
 extern void read_set_add(ReadSet *set, const DataFile *file, ReadPoint point);
-
-/* The set must have no keys, and shares those of the other. */
-extern void read_set_add_all(ReadSet *set, const ReadSet *other);
 
 /* The level of a key that stays in the set when a subtransaction is rolled back. */
 #define LOCK_LEVEL 0

@@ -12,12 +12,6 @@
 #include "base/error.h"
 #include "base/memory.h"
 
-bool
-tracks_rows(const TableSchema *schema)
-{
-	return properties_get_boolean(&schema->options, "row-tracking.enabled", false);
-}
-
 DataFileList
 row_tracking_assign(const TableVersion *latest, DataFileList files, int64_t *next_row_id)
 {

@@ -8,8 +8,6 @@
 #include "spec/manifest.h"
 #include "table/version.h"
 
-extern bool tracks_rows(const TableSchema *schema);
-
 /*
  * Copies of new files' records, as the snapshot that follows the version must have
  * them.  A compaction's rows bring their ids along.  Sets that snapshot's next row id.

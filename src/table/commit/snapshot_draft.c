@@ -137,7 +137,7 @@ snapshot_draft_write(SnapshotDraft *draft, const TableVersion *latest, ChangeSet
 		.next_row_id = NOT_RECORDED,
 	};
 
-	if (tracks_rows(latest->schema))
+	if (read_rules_of(latest->schema).tracks_rows)
 		changes.added = row_tracking_assign(latest, changes.added, &next.next_row_id);
 
 	DataFileList records = change_set_records(&changes);

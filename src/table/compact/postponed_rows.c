@@ -57,7 +57,7 @@ replay_file(const CompactionRules *rules, const DataFile *file, TableWriter *wri
 	FileHandle handle = {.member = &member};
 	BatchReader *reader = file_reader_open(scan, &handle, &(FileRequest){.row_type = record_type});
 	Value *values = mem_new_array(Value, ncolumns);
-	WriteStamp stamp = {.read = NOTHING_READ};
+	WriteStamp stamp = {0};
 
 	while (batch_next(reader))
 	{

@@ -62,7 +62,7 @@ load_buffered_file(RowBuffer *buffer, const DataFile *file)
 BucketRows
 all_buffered_rows(const RowBuffer *buffer)
 {
-	BucketRows all = {.read = NOTHING_READ};
+	BucketRows all = {0};
 
 	for (int i = 0; i < buffer->nrows; i++)
 		*array_push(all.rows, all.nrows) = i;

@@ -241,8 +241,7 @@ may_group_insertions(const RecordRules *rules)
 	{
 		ColumnFold fold = rules->columns[i].fold;
 
-		/* In a sequence group, one record's value may go before the stored one and another's after.
-		 */
+		/* In a sequence group, the stored value may belong between those of two records. */
 		if (fold == FOLD_ONE_BY_ONE ||
 			(rules->has_groups && (fold == FOLD_ORDERED || fold == FOLD_LAST_NON_NULL)))
 			return false;

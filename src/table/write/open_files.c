@@ -95,7 +95,6 @@ open_files_write(OpenFiles *files, const RowSource *source, const BucketRows *bu
 
 		pending->stamp.command = LESSER(pending->stamp.command, source->stamp.command);
 		pending->last_command = GREATER(pending->last_command, source->last_command);
-		pending->stamp.read = bucket->read;
 		while (done < bucket->nrows && !is_full)
 		{
 			int count = LESSER(bucket->nrows - done, BATCH_ROWS);

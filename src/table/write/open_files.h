@@ -32,7 +32,7 @@ typedef struct RowSource
 {
 	const RowBuffer *buffer;
 	Sequences *sequences;
-	WriteStamp stamp; /* but each bucket says what its rows depend on */
+	WriteStamp stamp;
 	uint32_t last_command;
 } RowSource;
 

@@ -9,13 +9,12 @@
 #ifndef PAIMON_PENDING_FILES_H
 #define PAIMON_PENDING_FILES_H
 
-#include "table/commit/read_set.h"
+#include "table/version.h"
 
 typedef struct WriteStamp
 {
 	uint32_t command; /* rises from statement to statement */
 	int level;		  /* of subtransaction nesting */
-	ReadPoint read;	  /* the snapshot on which the change depends */
 } WriteStamp;
 
 typedef struct PendingFile
@@ -93,8 +92,7 @@ extern DataFileList pending_chain_records(const PendingFile *newest);
 extern bool pending_files_visible(const PendingFiles *files, uint32_t command,
 								  DataFileList *visible);
 
-/* Copies of the records of both, which are oldest first in each bucket, fit for
- * TableVersion.pending. */
+/* Copies of both lists' records, fit for TableVersion.pending.  A bucket's oldest come first. */
 extern DataFileList pending_records_with(DataFileList older, DataFileList newer);
 
 /* Those to be committed: the data files bucket by bucket, and then the changelog. */

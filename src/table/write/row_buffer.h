@@ -7,7 +7,6 @@
 
 #include "base/slab.h"
 #include "spec/row_kind.h"
-#include "table/commit/read_set.h"
 #include "table/write/record_rules.h"
 #include "table/write/write_layout.h"
 
@@ -31,7 +30,6 @@ typedef struct BucketRows
 	int bucket;
 	int32_t *rows;
 	int nrows;
-	ReadPoint read; /* the earliest on which one of them depends */
 } BucketRows;
 
 typedef struct BucketRowsList

@@ -16,17 +16,17 @@
 #define MAX_SHARERS 16
 
 /* A bucket's highest number, and the files that have it. */
-typedef struct Summit
+typedef struct Highest
 {
 	int64_t number; /* -1 if there is no file */
 	const DataFile *files[MAX_SHARERS];
 	int nfiles;
-} Summit;
+} Highest;
 
 typedef struct CommittedBucket
 {
 	DataFileList files;
-	Summit summit;
+	Highest highest;
 	struct CommittedBucket *next; /* of its partition */
 } CommittedBucket;
 
@@ -44,7 +44,7 @@ struct Sequences
 };
 
 static void
-climb(Summit *summit, DataFileList files)
+note_numbers(Highest *highest, DataFileList files)
 {
 	for (int i = 0; i < files.count; i++)
 	{
@@ -52,13 +52,13 @@ climb(Summit *summit, DataFileList files)
 
 		if (file->max_sequence >= PENDING_SEQUENCE_BASE)
 			fail(FAIL_LIMIT, "data file \"%s\" leaves too few sequence numbers", file->name);
-		if (file->max_sequence > summit->number)
+		if (file->max_sequence > highest->number)
 		{
-			summit->number = file->max_sequence;
-			summit->nfiles = 0;
+			highest->number = file->max_sequence;
+			highest->nfiles = 0;
 		}
-		if (file->max_sequence == summit->number && summit->nfiles < MAX_SHARERS)
-			summit->files[summit->nfiles++] = file;
+		if (file->max_sequence == highest->number && highest->nfiles < MAX_SHARERS)
+			highest->files[highest->nfiles++] = file;
 	}
 }
 
@@ -85,7 +85,7 @@ sequences_load(const WriteLayout *layout, const TableVersion *version)
 		check_interrupts();
 		*bucket =
 			(CommittedBucket){{files->files, files->nfiles}, {.number = -1}, partition->buckets};
-		climb(&bucket->summit, bucket->files);
+		note_numbers(&bucket->highest, bucket->files);
 		partition->buckets = bucket;
 		*slot = partition;
 		*hash_map_slot(sequences->buckets, bucket_identity(files->partition, files->bucket)) =
@@ -130,7 +130,7 @@ require_same_buckets(const WriteLayout *layout, DataFileList files)
 static const CommittedBucket *
 bucket_of(Sequences *sequences, const DataFile *file)
 {
-	static const CommittedBucket empty = {.summit.number = -1};
+	static const CommittedBucket empty = {.highest.number = -1};
 	CommittedPartition *partition = hash_map_get(sequences->partitions, file->partition);
 	const CommittedBucket *found =
 		hash_map_get(sequences->buckets, bucket_identity(file->partition, file->bucket));
@@ -164,15 +164,15 @@ has_rival(const WriteLayout *layout, const DataFile *file, int64_t number, DataF
 int64_t
 sequences_next(Sequences *sequences, const DataFile *file, DataFileList earlier)
 {
-	Summit summit = bucket_of(sequences, file)->summit;
+	Highest highest = bucket_of(sequences, file)->highest;
 
-	climb(&summit, earlier);
+	note_numbers(&highest, earlier);
 
-	bool may_share = summit.number >= 0 && summit.nfiles < MAX_SHARERS &&
-					 !has_rival(sequences->layout, file, summit.number,
-								(DataFileList){summit.files, summit.nfiles});
+	bool may_share = highest.number >= 0 && highest.nfiles < MAX_SHARERS &&
+					 !has_rival(sequences->layout, file, highest.number,
+								(DataFileList){highest.files, highest.nfiles});
 
-	return may_share ? summit.number : summit.number + 1;
+	return may_share ? highest.number : highest.number + 1;
 }
 
 bool

@@ -68,7 +68,6 @@ unite_stamps(const PendingFile *part, int nparts)
 	for (int i = 0; i < nparts; i++, part = part->previous)
 	{
 		all.stamp.command = LESSER(all.stamp.command, part->stamp.command);
-		all.stamp.read = read_point_earlier(all.stamp.read, part->stamp.read);
 		all.last_command = GREATER(all.last_command, part->last_command);
 	}
 	return all;
@@ -85,11 +84,10 @@ merge_newest(const WriteLayout *layout, PendingFiles *files, Sequences *sequence
 	for (int i = older.count; i < chain.count; i++)
 		load_buffered_file(buffer, chain.items[i]);
 
-	BucketRows *rows = mem_new(BucketRows);
+	BucketRows all = all_buffered_rows(buffer);
+	BucketRows *rows = &all;
 	BucketRowsList runs = {.items = &rows, .count = 1};
 
-	for (int i = 0; i < buffer->nrows; i++)
-		*array_push(rows->rows, rows->nrows) = i;
 	if (layout->is_keyed)
 	{
 		row_buffer_order(buffer, rows);

@@ -264,7 +264,7 @@ span_for(TableWriter *writer, WriteStamp stamp)
 		RowSpan *last = &writer->spans[writer->nspans - 1];
 
 		if (last->end == row && last->stamp.command == stamp.command &&
-			last->stamp.level == stamp.level && last->stamp.read.snapshot == stamp.read.snapshot)
+			last->stamp.level == stamp.level)
 			return last;
 	}
 

@@ -32,8 +32,8 @@ assigner_max_rows(const BucketAssigner *assigner)
 static bool
 is_based_on(const BucketAssigner *assigner, const TableVersion *version)
 {
-	return is_same_read_point(assigner->basis, NOTHING_READ) ||
-		   is_same_read_point(assigner->basis, read_point_of(version));
+	return read_points_equal(assigner->basis, NOTHING_READ) ||
+		   read_points_equal(assigner->basis, read_point_of(version));
 }
 
 bool
@@ -82,7 +82,7 @@ assign_newer_keys(const BucketAssigner *assigner, PartitionIndex *index, Bytes p
 		if (buckets[i] != KNOWN_BUCKET)
 			continue;
 		if (found[i] == KNOWN_BUCKET &&
-			is_same_read_point(read_point_of(start), read_point_of(latest.version)))
+			read_points_equal(read_point_of(start), read_point_of(latest.version)))
 			fail_incomplete_index(start, "It lacks the key of a row to be changed.");
 		if (found[i] == KNOWN_BUCKET)
 			report_conflict(start,
@@ -201,7 +201,7 @@ assigner_distribute(BucketAssigner *assigner, RowBuffer *buffer, RowSpans spans)
 			assign_by_index(assigner, &table, buffer, rows, spans.items[0].stamp.level, buckets);
 		else
 			assign_by_function(assigner, &table, buffer, rows, buckets);
-		group_by_bucket(rows, buckets, spans, &list);
+		group_by_bucket(rows, buckets, &list);
 		mem_free(buckets);
 		mem_free(rows->rows);
 	}

@@ -9,6 +9,7 @@
 #ifndef PAIMON_ASSIGNER_H
 #define PAIMON_ASSIGNER_H
 
+#include "table/commit/read_set.h"
 #include "table/write/buckets/bucket_rows.h"
 #include "table/write/buckets/hash_index.h"
 
@@ -33,12 +34,6 @@ typedef struct BucketAssigner
 	bool has_older_basis;
 	int64_t rollbacks; /* of subtransactions, so far */
 } BucketAssigner;
-
-static inline bool
-is_same_read_point(ReadPoint a, ReadPoint b)
-{
-	return a.snapshot == b.snapshot && a.millis == b.millis;
-}
 
 /* It lives in the arena that is current now.  The files are those that the rows go to. */
 extern BucketAssigner *assigner_create(const WriteLayout *layout, const PendingFiles *files);

@@ -74,8 +74,7 @@ bucket_rows_find(BucketRowsList *list, Bytes partition, int bucket)
 
 	if (!*slot)
 	{
-		BucketRows added = {
-			.partition = bytes_copy(partition), .bucket = bucket, .read = NOTHING_READ};
+		BucketRows added = {.partition = bytes_copy(partition), .bucket = bucket};
 
 		*slot = *array_push(list->items, list->count) = mem_copy(&added, sizeof(added));
 	}
@@ -84,11 +83,9 @@ bucket_rows_find(BucketRowsList *list, Bytes partition, int bucket)
 }
 
 void
-group_by_bucket(const PartitionRows *rows, const int32_t *buckets, RowSpans spans,
-				BucketRowsList *list)
+group_by_bucket(const PartitionRows *rows, const int32_t *buckets, BucketRowsList *list)
 {
 	BucketRows *cache[CACHED_BUCKETS] = {0};
-	const RowSpan *span = spans.items;
 
 	for (int i = 0; i < rows->count; i++)
 	{
@@ -99,12 +96,6 @@ group_by_bucket(const PartitionRows *rows, const int32_t *buckets, RowSpans span
 			check_interrupts();
 			*cached = bucket_rows_find(list, rows->partition, buckets[i]);
 		}
-		while (span->end <= rows->rows[i])
-			span++;
-
-		BucketRows *target = *cached;
-
-		target->read = read_point_earlier(target->read, span->stamp.read);
-		*array_push(target->rows, target->nrows) = rows->rows[i];
+		*array_push((*cached)->rows, (*cached)->nrows) = rows->rows[i];
 	}
 }

@@ -38,7 +38,7 @@ typedef struct PartitionRowsList
 extern PartitionRowsList group_by_partition(const RowBuffer *buffer, RowSpans spans);
 
 /* Adds the rows to the buckets that the array has for them.  The list began zeroed. */
-extern void group_by_bucket(const PartitionRows *rows, const int32_t *buckets, RowSpans spans,
+extern void group_by_bucket(const PartitionRows *rows, const int32_t *buckets,
 							BucketRowsList *list);
 
 /* Adds an empty one if the list lacks it. */

@@ -39,7 +39,6 @@ typedef struct Mover
 	HashMap *partitions;
 	Location *locations; /* by the key's number */
 	BucketRowsList buckets;
-	ReadPoint read; /* of the current row */
 	Arena *row_arena;
 } Mover;
 
@@ -128,7 +127,6 @@ put_row(Mover *mover, const Location *location, int row)
 
 	BucketRows *target = partition->last_used;
 
-	target->read = read_point_earlier(target->read, mover->read);
 	*array_push(target->rows, target->nrows) = row;
 }
 
@@ -237,7 +235,6 @@ distribute_moving_keys(const TableVersion *view, RowBuffer *buffer, RowSpans spa
 
 	for (const RowSpan *span = spans.items; span < spans.items + spans.count; span++)
 	{
-		mover.read = span->stamp.read;
 		for (int row = span->start; row < span->end; row++)
 		{
 			check_interrupts_at(row);

@@ -164,12 +164,7 @@ relocate_records(const WriteLayout *layout, const DataFile *file, bool is_change
 		}
 		copy_records(layout, file, buckets, targets, ntargets);
 		for (int i = 0; i < ntargets; i++)
-		{
-			DataFileList written = rolling_writer_finish(targets[i].writer);
-
-			for (int j = 0; j < written.count; j++)
-				*array_push(copies.items, copies.count) = written.items[j];
-		}
+			data_file_list_add_all(&copies, rolling_writer_finish(targets[i].writer));
 	}
 	arena_switch(caller);
 	*relocation = (Relocation){copies, digest};

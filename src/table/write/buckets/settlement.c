@@ -243,7 +243,7 @@ hide_rival_rows(const Settlement *settlement, const TableVersion *version)
 		const Verdict *verdict = verdict_on(settlement, version->pending.items[i]);
 
 		if (!uses_verdicts || verdict->rollbacks != clear.rollbacks ||
-			!is_same_read_point(verdict->version, clear.version))
+			!read_points_equal(verdict->version, clear.version))
 			*array_push(unchecked.items, unchecked.count) = version->pending.items[i];
 	}
 	delete_rival_rows(assigner->layout, unchecked, version, &deletions);
@@ -270,7 +270,7 @@ settle_for_query(Settlement *settlement, const TableVersion *version)
 		const DataFile *file = version->pending.items[i];
 		const Verdict *verdict = verdict_on(settlement, file);
 
-		if (!is_same_read_point(verdict->version, read_point_of(version)))
+		if (!read_points_equal(verdict->version, read_point_of(version)))
 			add_own_file(&partitions,
 						 mem_copy(&(OwnFile){file, false, verdict->relocation}, sizeof(OwnFile)));
 	}
@@ -365,8 +365,7 @@ replace_moved(Settlement *settlement, const OwnFile *own, int count, SettledFile
 			settlement->has_moved_records = true;
 			data_file_add_uris(assigner->layout, own[i].file, &written->replaced);
 		}
-		for (int j = 0; j < own[i].relocation.copies.count; j++)
-			*array_push(files.items, files.count) = own[i].relocation.copies.items[j];
+		data_file_list_add_all(&files, own[i].relocation.copies);
 	}
 	arena_switch(caller);
 	for (int i = 0; assigner->bucket_counts && i < files.count; i++)
@@ -381,8 +380,7 @@ joined_by_bucket(DataFileList older, DataFileList newer, Arena *arena)
 {
 	Arena *caller = arena_switch(arena);
 
-	for (int i = 0; i < newer.count; i++)
-		*array_push(older.items, older.count) = newer.items[i];
+	data_file_list_add_all(&older, newer);
 	arena_switch(caller);
 	sort_stably(older.items, older.count, sizeof(DataFile *), compare_buckets, NULL);
 	return older;

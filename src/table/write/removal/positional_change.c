@@ -52,11 +52,9 @@ positional_change_begin(PositionalChanges *running, Statements *statements,
 {
 	const TableVersion *version = request->version;
 	WriteLayout *layout = write_layout_of(version);
-
-	/* Conflicts are found by the removed rows, so the new ones depend on nothing. */
-	WriteStamp stamp = {request->stamp.command, request->stamp.level, NOTHING_READ};
 	Statement *inserts = statement_begin(
-		statements, &(StatementRequest){.version = version, .stamp = stamp, .kind = ROW_INSERT});
+		statements,
+		&(StatementRequest){.version = version, .stamp = request->stamp, .kind = ROW_INSERT});
 	Arena *caller = arena_switch(running->removals->arena);
 
 	arena_switch(arena_create("paimon positional change"));
@@ -68,7 +66,7 @@ positional_change_begin(PositionalChanges *running, Statements *statements,
 		.older = running->newest,
 		.layout = layout,
 		.is_delete = request->kind == ROW_DELETE,
-		.stamp = stamp,
+		.stamp = request->stamp,
 		.inserts = inserts,
 		.arena = arena_current(),
 		.held_arena = arena_create("paimon held rows"),

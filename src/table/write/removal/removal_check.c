@@ -5,9 +5,9 @@
  * A position means nothing once its file is rewritten.  A keyed record is then found
  * again by its key; for any other row it is a conflict, even if a compaction did it.
  *
- * A dropped partition survives compactions: their output
- * is dropped instead.  Rows that others append to it meanwhile stay, as they would
- * in a heap.  Under a primary key they conflict, since they may amend dropped rows.
+ * The drop of a partition survives compactions: their output is dropped instead.
+ * Rows that others append to it meanwhile stay, as they would in a heap.  Under a
+ * primary key they conflict, since they may amend dropped rows.
  */
 #include "table/write/removal/removal_check.h"
 
@@ -178,7 +178,7 @@ drops_before(const Removals *removals, uint32_t command)
 
 		if (dropped->stamp.command < command)
 			*hash_map_slot(drops, dropped->partition) =
-				mem_copy(&(DropState){dropped->stamp.read, false}, sizeof(DropState));
+				mem_copy(&(DropState){dropped->read, false}, sizeof(DropState));
 	}
 	return drops;
 }
@@ -267,9 +267,7 @@ removals_seen_in(Removals *removals, const TableVersion *version, uint32_t comma
 	if (removals_are_empty(removals))
 		return NULL;
 
-	ReadPoint now = read_point_of(version);
-	bool is_unchanged = now.snapshot == removals->earliest_read.snapshot &&
-						now.millis == removals->earliest_read.millis;
+	bool is_unchanged = read_points_equal(read_point_of(version), removals->earliest_read);
 	FileRemovalList committed =
 		is_unchanged ? (FileRemovalList){0} : applied_to(removals, version, command);
 	HashMap *view = hash_map_create();

@@ -184,10 +184,10 @@ remove_file(Removals *removals, const TableVersion *version, const DataFile *fil
 }
 
 static void
-note_partition(Removals *removals, Bytes partition, WriteStamp stamp)
+note_partition(Removals *removals, const TableVersion *version, Bytes partition, WriteStamp stamp)
 {
 	Arena *caller = arena_switch(removals->arena);
-	DroppedPartition dropped = {bytes_copy(partition), stamp};
+	DroppedPartition dropped = {bytes_copy(partition), stamp, read_point_of(version)};
 
 	*array_push(removals->dropped, removals->ndropped) = dropped;
 	arena_switch(caller);
@@ -204,7 +204,7 @@ removals_drop_partitions(Removals *removals, const TableVersion *version, Bucket
 		const BucketFiles *bucket = buckets.items[i];
 
 		if (!hash_map_get(partitions, bucket->partition))
-			note_partition(removals, bucket->partition, stamp);
+			note_partition(removals, version, bucket->partition, stamp);
 		*hash_map_slot(partitions, bucket->partition) = partitions;
 		for (int j = 0; j < bucket->nfiles; j++)
 			remove_file(removals, version, bucket->files[j], stamp);

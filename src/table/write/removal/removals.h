@@ -32,6 +32,7 @@ typedef struct DroppedPartition
 {
 	Bytes partition;
 	WriteStamp stamp;
+	ReadPoint read; /* of the version whose files were dropped */
 } DroppedPartition;
 
 /* Levels never fall along the marks or the partitions, so a subtransaction's are the last. */
