@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "spec/bucket.h"
 #include "table/commit/commit_checks.h"
-#include "table/live_files.h"
+#include "table/partition_set.h"
 
 const char *
 snapshot_kind_name(SnapshotKind kind)
@@ -102,10 +102,17 @@ report_changed_index(const TableVersion *latest)
 	report_conflict(latest, "Another commit has changed the index of a bucket.");
 }
 
+/* By data_file_id(), for the partitions in which files are removed or get deletion vectors. */
 static HashMap *
-live_files_by_key(const TableVersion *latest)
+live_files_by_id(const ChangeSet *changes, const TableVersion *latest)
 {
-	BucketList buckets = version_committed_files(latest);
+	PartitionSet partitions = {0};
+
+	partition_set_add_files(&partitions, changes->removed);
+	for (int i = 0; i < changes->added_indexes.count; i++)
+		partition_set_add(&partitions, changes->added_indexes.items[i]->partition);
+
+	BucketList buckets = partition_set_committed_files(&partitions, latest);
 	HashMap *live = hash_map_create();
 
 	for (int i = 0; i < buckets.count; i++)
@@ -121,11 +128,11 @@ live_files_by_key(const TableVersion *latest)
 	return live;
 }
 
-/* Returns the files that will be live, by data_file_id(). */
+/* Returns those of them that will be live, with the added ones. */
 static HashMap *
 check_removed_files(const ChangeSet *changes, const TableVersion *latest)
 {
-	HashMap *live = live_files_by_key(latest);
+	HashMap *live = live_files_by_id(changes, latest);
 
 	for (int i = 0; i < changes->removed.count; i++)
 	{

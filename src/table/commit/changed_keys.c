@@ -151,7 +151,8 @@ vectors_remove_keys(KeyCheck *check, const TableSnapshot *snapshot)
 	const TableVersion *version = version_at(check->latest, snapshot);
 	const IndexManifest *before = version_index_manifest(version_at(version, previous));
 	const IndexManifest *after = version_index_manifest(version);
-	BucketList buckets = version_committed_files(version);
+	BucketList buckets =
+		version_live_files(version, check->key.type, key_reads_bounds(check->reads));
 
 	for (int i = 0; i < buckets.count; i++)
 	{

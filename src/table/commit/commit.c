@@ -150,6 +150,20 @@ outrank_committed_records(TableCommit *commit, Sequences *sequences, DataFileLis
 }
 
 static void
+number_files(TableCommit *commit, const TableVersion *latest)
+{
+	PartitionSet partitions = {0};
+
+	partition_set_add_files(&partitions, commit->files);
+	partition_set_add_files(&partitions, commit->changelog);
+
+	Sequences *sequences = sequences_load(commit->layout, latest, &partitions);
+
+	outrank_committed_records(commit, sequences, commit->files, false);
+	outrank_committed_records(commit, sequences, commit->changelog, true);
+}
+
+static void
 settle_buckets(TableCommit *commit, const TableVersion *latest, ChangeSet *changes)
 {
 	SettledFiles written = {.copies = &commit->leftovers, .indexes = &commit->index_files};
@@ -176,11 +190,7 @@ plan_changes(void *arg, const TableVersion *latest)
 	if (commit->files.count > 0)
 	{
 		settle_buckets(commit, latest, &changes);
-
-		Sequences *sequences = sequences_load(commit->layout, latest);
-
-		outrank_committed_records(commit, sequences, commit->files, false);
-		outrank_committed_records(commit, sequences, commit->changelog, true);
+		number_files(commit, latest);
 
 		/* It takes time, in which a stream of small commits could win every race. */
 		if (snapshot_commit_lost_races(commit->snapshot) < RACES_WITHOUT_LEAD)

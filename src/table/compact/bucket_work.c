@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "table/commit/commit_checks.h"
 #include "table/compact/bucket_work.h"
+#include "table/partition_set.h"
 #include "table/write/data_file.h"
 
 #define BATCH_INPUT_BYTES (32 * MIB)
@@ -219,9 +220,12 @@ mark_stale_work(const WorkBatch *batch, const TableVersion *latest)
 	Arena *caller = arena_switch(arena_create("paimon compaction check"));
 	const HashMap *before = create_scopes(batch, base);
 	const HashMap *now = create_scopes(batch, latest);
+	PartitionSet partitions = {0};
 	bool has_stale = false;
 
-	add_live_files(now, version_committed_files(latest));
+	for (int i = 0; i < batch->count; i++)
+		partition_set_add(&partitions, batch->items[i]->buckets.items[0]->partition);
+	add_live_files(now, partition_set_committed_files(&partitions, latest));
 	for (int i = 0; i < batch->count; i++)
 	{
 		BucketWork *work = batch->items[i];

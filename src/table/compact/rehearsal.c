@@ -11,6 +11,7 @@
 #include "table/compact/lookup.h"
 #include "table/merge/engine/engine.h"
 #include "table/merge/merged_rows.h"
+#include "table/partition_set.h"
 #include "vector/selection.h"
 
 typedef struct WrittenBucket
@@ -75,7 +76,11 @@ add_file(WrittenBucket *bucket, const DataFile *file)
 static void
 rehearse_buckets(const CompactionRules *rules, DataFileList added)
 {
-	BucketList live = version_committed_files(rules->layout->version);
+	PartitionSet partitions = {0};
+
+	partition_set_add_files(&partitions, added);
+
+	BucketList live = partition_set_committed_files(&partitions, rules->layout->version);
 	HashMap *by_identity = hash_map_create();
 	WrittenBucket *buckets = mem_new_array(WrittenBucket, added.count);
 	int nbuckets = 0;

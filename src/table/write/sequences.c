@@ -8,7 +8,6 @@
 #include "spec/binary_row.h"
 #include "spec/bucket.h"
 #include "table/commit/commit_checks.h"
-#include "table/live_files.h"
 #include "table/write/data_file.h"
 #include "table/write/placement.h"
 
@@ -63,7 +62,8 @@ note_numbers(Highest *highest, DataFileList files)
 }
 
 Sequences *
-sequences_load(const WriteLayout *layout, const TableVersion *version)
+sequences_load(const WriteLayout *layout, const TableVersion *version,
+			   const PartitionSet *partitions)
 {
 	Sequences *sequences = mem_new(Sequences);
 
@@ -73,7 +73,8 @@ sequences_load(const WriteLayout *layout, const TableVersion *version)
 	if (layout->bucket_mode == BUCKETS_UNAWARE)
 		return sequences;
 
-	BucketList live = version_live_files(version, NULL, NULL);
+	BucketList live = partitions ? partition_set_committed_files(partitions, version)
+								 : version_committed_files(version);
 
 	for (int i = 0; i < live.count; i++)
 	{

@@ -10,12 +10,15 @@
 #define PAIMON_SEQUENCES_H
 
 #include "spec/manifest.h"
+#include "table/partition_set.h"
 #include "table/write/write_layout.h"
 
 typedef struct Sequences Sequences;
 
-/* As of that version.  They live in the arena that is current now. */
-extern Sequences *sequences_load(const WriteLayout *layout, const TableVersion *version);
+/* As of that version, for those partitions or, if NULL, for all.  They live in the current arena.
+ */
+extern Sequences *sequences_load(const WriteLayout *layout, const TableVersion *version,
+								 const PartitionSet *partitions);
 
 /*
  * Both take a new file, with its range of keys, and the transaction's earlier

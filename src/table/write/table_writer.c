@@ -144,7 +144,8 @@ sequences_of(TableWriter *writer)
 		/* The newer the version, the less likely that the commit must renumber. */
 		writer->sequences = sequences_load(
 			writer->layout,
-			writer->layout->bucket_mode == BUCKETS_UNAWARE ? start : version_at_latest(start));
+			writer->layout->bucket_mode == BUCKETS_UNAWARE ? start : version_at_latest(start),
+			NULL);
 		arena_switch(caller);
 	}
 	return writer->sequences;

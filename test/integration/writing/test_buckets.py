@@ -398,7 +398,9 @@ def test_a_deleted_key_can_be_inserted_in_another_partition(lake, removal):
         options = {"merge-engine": "partial-update", "fields.s.sequence-group": "v"}
         options["partial-update.remove-record-on-sequence-group"] = "s"
     lake.run("SELECT paimon.create_database('lake', 'db')")
-    lake.run("CREATE FOREIGN TABLE t (k int, p int, v int, s int) SERVER lake OPTIONS (database 'db')")
+    lake.run(
+        "CREATE FOREIGN TABLE t (k int, p int, v int, s int) SERVER lake OPTIONS (database 'db')"
+    )
     lake.run("SELECT paimon.create_table_for('t', '{k}', '{p}', %s)", json.dumps(options))
     lake.run("INSERT INTO t VALUES (1, 0, 0, 0)")
     lake.run("BEGIN; DELETE FROM t WHERE k = 1; INSERT INTO t VALUES (1, 1, 1, 1); COMMIT")

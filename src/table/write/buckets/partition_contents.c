@@ -20,7 +20,9 @@ find_or_add(const TableContents *table, Bytes partition)
 static void
 list_contents(TableContents *table)
 {
-	BucketList buckets = version_committed_files(table->version);
+	BucketList buckets = table->wanted
+							 ? partition_set_committed_files(table->wanted, table->version)
+							 : version_committed_files(table->version);
 	IndexFileList indexes = index_manifest_files(version_index_manifest(table->version));
 
 	table->partitions = hash_map_create();

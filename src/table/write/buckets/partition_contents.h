@@ -6,7 +6,7 @@
 #define PAIMON_PARTITION_CONTENTS_H
 
 #include "spec/index_manifest.h"
-#include "table/live_files.h"
+#include "table/partition_set.h"
 
 typedef struct PartitionContents
 {
@@ -16,10 +16,11 @@ typedef struct PartitionContents
 	IndexFileList hash_indexes;
 } PartitionContents;
 
-/* To be made with only its version.  It is filled in, in the current arena, when first used. */
+/* To be made without its map, which is filled in, in the current arena, when first used. */
 typedef struct TableContents
 {
 	const TableVersion *version;
+	const PartitionSet *wanted; /* the only ones that will be asked for; or NULL */
 	HashMap *partitions;
 } TableContents;
 

@@ -50,6 +50,7 @@ typedef struct OwnPartitions
 	OwnPartition **items;
 	int count;
 	HashMap *by_partition;
+	PartitionSet set;
 } OwnPartitions;
 
 Settlement *
@@ -73,6 +74,7 @@ add_own_file(OwnPartitions *partitions, OwnFile *own)
 	OwnPartition *partition = *slot;
 
 	*array_push(partition->files, partition->nfiles) = own;
+	partition_set_add(&partitions->set, own->file->partition);
 }
 
 /* Keys that the index lacks stay in their buckets, and are added to it. */
@@ -258,8 +260,8 @@ DataFileList
 settle_for_query(Settlement *settlement, const TableVersion *version)
 {
 	const BucketAssigner *assigner = settlement->assigner;
-	TableContents table = {.version = version};
 	OwnPartitions partitions = {0};
+	TableContents table = {.version = version, .wanted = &partitions.set};
 
 	if (assigner_agrees_with(assigner, version))
 		return version->pending;
@@ -421,7 +423,7 @@ settle_for_commit(Settlement *settlement, const TableVersion *latest, ChangeSet 
 	int count = nadded + changes->changelog.count;
 	OwnFile *files = mem_new_array(OwnFile, count);
 	OwnPartitions partitions = {0};
-	TableContents table = {.version = latest};
+	TableContents table = {.version = latest, .wanted = &partitions.set};
 
 	for (int i = 0; i < count; i++)
 	{

@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "spec/deletion_vector.h"
 #include "table/commit/commit_checks.h"
+#include "table/partition_set.h"
 #include "table/write/removal/key_removal.h"
 
 typedef struct DropState
@@ -183,6 +184,21 @@ drops_before(const Removals *removals, uint32_t command)
 	return drops;
 }
 
+/* A dropped partition is among them, since each of its files has a mark. */
+static BucketList
+files_of_changed_partitions(const Removals *removals, const TableVersion *version)
+{
+	PartitionSet partitions = {0};
+
+	for (int i = 0; i < removals->nfiles; i++)
+	{
+		check_interrupts_at(i);
+		if (removals->files[i]->newest)
+			partition_set_add(&partitions, removals->files[i]->file->partition);
+	}
+	return partition_set_committed_files(&partitions, version);
+}
+
 static FileRemovalList
 applied_to(Removals *removals, const TableVersion *version, uint32_t command)
 {
@@ -193,7 +209,7 @@ applied_to(Removals *removals, const TableVersion *version, uint32_t command)
 				   drops_before(removals, command),
 				   NOTHING_READ,
 				   false};
-	BucketList buckets = version_committed_files(version);
+	BucketList buckets = files_of_changed_partitions(removals, version);
 	HashMap *live = hash_map_create(); /* the files that have removals */
 	FileRemovalList result = {0};
 
