@@ -7,12 +7,10 @@
  */
 #include "postgres.h"
 
-#include "catalog/namespace.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/json.h"
-#include "utils/lsyscache.h"
 
 #include "base/error.h"
 #include "base/pg_encoding.h"
@@ -79,21 +77,24 @@ has_system_tables(const Import *import, const char *table)
 	return !strchr(table, '$') && !string_equal(import->database, SYSTEM_DATABASE);
 }
 
-/* The server's own error, with a hint for whoever repeats an import to get its system tables. */
+/* An error context callback, for whoever repeats an import to get its system tables. */
 static void
-require_not_imported(const Import *import, const char *table, const char *name)
+hint_at_system_tables(void *list)
 {
-	StringList wanted = {0};
+	if (list && geterrcode() == ERRCODE_DUPLICATE_TABLE)
+		errhint("To import only system tables, name them: LIMIT TO (%s).", (const char *) list);
+}
 
-	if (import->system_tables.count == 0 || !has_system_tables(import, table) ||
-		!OidIsValid(get_relname_relid(name, get_namespace_oid(import->schema, false))))
-		return;
-	for (int i = 0; i < import->system_tables.count; i++)
-		string_list_add(&wanted, quote_identifier(psprintf("%s$%s", string_to_server(table),
-														   import->system_tables.items[i])));
-	ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE), errmsg("relation \"%s\" already exists", name),
-			errhint("To import only system tables, name them: LIMIT TO (%s).",
-					string_list_join(wanted, ", ")));
+/* As LIMIT TO would name them; NULL if none are to be imported with that table. */
+static char *
+list_system_tables(const Import *import, const char *table)
+{
+	StringList names = {0};
+
+	for (int i = 0; has_system_tables(import, table) && i < import->system_tables.count; i++)
+		string_list_add(&names, quote_identifier(psprintf("%s$%s", string_to_server(table),
+														  import->system_tables.items[i])));
+	return names.count > 0 ? pstrdup(string_list_join(names, ", ")) : NULL;
 }
 
 static bool
@@ -115,8 +116,12 @@ import_table(Import *import, const char *table, bool is_required)
 
 	if (source)
 	{
-		require_not_imported(import, table, name);
+		ErrorContextCallback hint = {error_context_stack, hint_at_system_tables,
+									 list_system_tables(import, table)};
+
+		error_context_stack = &hint;
 		foreign_table_create(source, import->schema, name, &options);
+		error_context_stack = hint.previous;
 	}
 	else if (is_required)
 		failure_raise(&failure);
