@@ -261,6 +261,16 @@ def stall(server, request):
     return RESET
 
 
+def once_in_flight(count):
+    """Holds requests until the server has had that many at once."""
+
+    def wait_and_respond(server, request):
+        wait_until(lambda: server.most_in_flight >= count, 30)
+        return server.respond(request)
+
+    return wait_and_respond
+
+
 def endless(start, repeated, pause=0):
     """Sends those bytes, status line and all, until the client hangs up."""
 

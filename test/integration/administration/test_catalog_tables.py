@@ -145,11 +145,17 @@ def test_data_tokens_are_kept_for_each_mapping(db, lending):
 
 
 def test_data_tokens_are_renewed_in_mid_scan(db, lending):
-    lending.life, lending.storage.latency = 0.1, 0.06
-    assert db.column(IDS) == [1, 2]
+    for lending.life in 0.1, 0.5, 2.5:  # until a token arrives before it has expired
+        lending.storage.latency = 0.6 * lending.life
+        lending.calls()
+        db.run("ALTER SERVER lake OPTIONS (SET uri %s)", lending.url)  # forgets the last token
+        assert db.column(IDS) == [1, 2]
+        if len(lending.seen("token$")) > 1:
+            break
     assert len(lending.seen("token$")) > 1
 
-    lending.life = 3600
+    lending.life, lending.storage.latency = 3600, 0
+    db.run("ALTER SERVER lake OPTIONS (SET uri %s)", lending.url)
     db.run(IDS)
     lending.calls()
     lending.storage.inject(answer(400, b"<Error><Code>ExpiredToken</Code></Error>"), "parquet")

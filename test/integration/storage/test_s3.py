@@ -141,6 +141,7 @@ def test_connections_are_reused(db, bucket, proxy):
 def test_a_large_file_comes_in_parallel_up_to_max_requests(db, bucket, proxy, scratch):
     uri = bucket.put("a", LARGE)
     proxy.latency = 0.3
+    proxy.inject(loopback.once_in_flight(2), "^GET", after=1)
     db.run("ALTER SERVER lake OPTIONS (max_requests '2')")
     assert db.value(f"SELECT ({READ}) = ({READ})", uri, local_file(scratch, LARGE))
     assert proxy.most_in_flight == 2

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from support.gateways import S3Gateway
-from support.loopback import Proxy
+from support.loopback import Proxy, once_in_flight
 from support.rest_catalog import TOKEN, BucketFiles, RestCatalog
 from support.s3 import ACCESS_KEY, SECRET_KEY, Bucket, S3Server
 from support.warehouse import Warehouse
@@ -56,6 +56,7 @@ def bytes_asked_for(request):
 def test_files_are_fetched_in_parallel(db, proxy):
     db.run("ALTER SERVER lake OPTIONS (max_requests '4')")
     proxy.latency = 0.05
+    proxy.inject(once_in_flight(4), "/data-", times=None)
     assert db.rows(SCAN) == ROWS
     assert proxy.most_in_flight == 4
     assert not proxy.seen("HEAD .*/(data|manifest)-")
