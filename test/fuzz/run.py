@@ -25,6 +25,10 @@ def fuzz(target, seconds):
 
     cases = ROOT / "test/fuzz/cases" / target
     options = [f"-max_total_time={seconds}", "-max_len=32768", "-timeout=10"]
+    environment = os.environ | {"FUZZ_TARGET": target}
+    if target == "archive":
+        # libarchive reserves, and leaves untouched, any dictionary that a zip's member declares.
+        environment["ASAN_OPTIONS"] = "allocator_may_return_null=1:max_allocation_size_mb=512"
     result = subprocess.run(
         [
             WORK / "fuzzer",
@@ -34,7 +38,7 @@ def fuzz(target, seconds):
             corpus,
             *([cases] if cases.is_dir() else []),
         ],
-        env=os.environ | {"FUZZ_TARGET": target},
+        env=environment,
         stderr=subprocess.PIPE,
         errors="replace",
     )

@@ -82,15 +82,15 @@ check_call(const Unpacker *unpacker, bool succeeded)
 static void
 enable_codecs(struct archive *reader)
 {
-	static int (*const codecs[])(struct archive *) = {
-		archive_read_support_filter_bzip2, archive_read_support_filter_xz,
-		archive_read_support_filter_zstd, archive_read_support_filter_lz4};
+	static int (*const codecs[])(struct archive *) = {archive_read_support_filter_bzip2,
+													  archive_read_support_filter_zstd,
+													  archive_read_support_filter_lz4};
 
 	/* A library that was built without one would run a program in its place. */
 	for (int i = 0; i < COUNT_OF(codecs); i++)
 	{
 		if (codecs[i](reader) != ARCHIVE_OK)
-			fail(FAIL_UNSUPPORTED, "libarchive was built without bzip2, xz, zstd or lz4");
+			fail(FAIL_UNSUPPORTED, "libarchive was built without bzip2, zstd or lz4");
 	}
 	archive_read_support_format_raw(reader);
 }
@@ -113,6 +113,10 @@ unpacker_open(Packing packing, ByteSource source, const char *uri)
 		enable_codecs(unpacker->reader);
 	check_call(unpacker, archive_read_open(unpacker->reader, unpacker, NULL, supply_input, NULL) ==
 							 ARCHIVE_OK);
+
+	/* The library would undo one layer after another, each with a window of its own. */
+	if (archive_filter_count(unpacker->reader) > 2)
+		fail(FAIL_UNSUPPORTED, "archive \"%s\" is compressed more than once", uri);
 	return unpacker;
 }
 

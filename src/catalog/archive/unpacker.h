@@ -16,7 +16,7 @@ typedef enum Packing
 {
 	PACKED_AS_TAR,
 	PACKED_AS_ZIP,	 /* members only, without the central directory */
-	PACKED_BY_CODEC, /* one member: all the input, less any compression but gzip */
+	PACKED_BY_CODEC, /* one member: all the input, less its bzip2, zstd or lz4 */
 } Packing;
 
 /* The source may raise errors.  The URI is for messages. */

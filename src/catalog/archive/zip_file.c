@@ -161,7 +161,10 @@ next_block(void *arg)
 	return bytes_of(zip->block, length);
 }
 
-/* Stored, deflate, bzip2, LZMA, zstd and xz. */
+/*
+ * Stored, deflate, bzip2, LZMA, zstd and xz.  The library reserves whatever dictionary
+ * a member declares, but touches no more of it than the member's size.
+ */
 static bool
 is_known_method(uint64_t method)
 {

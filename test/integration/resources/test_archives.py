@@ -2,10 +2,12 @@
 
 import gzip
 import io
+import lzma
 import random
 import struct
 import tarfile
 import zipfile
+import zlib
 from datetime import UTC, datetime
 
 import psycopg
@@ -61,8 +63,8 @@ def tar_of(members, compression="", **options):
     return file.getvalue()
 
 
-def in_two_gzip_streams(data):
-    return gzip.compress(data[:1000]) + gzip.compress(data[1000:]) + bytes(100)
+def in_two_streams(codec, data):
+    return codec.compress(data[:1000]) + codec.compress(data[1000:]) + bytes(100)
 
 
 FORMATS = {
@@ -77,9 +79,10 @@ FORMATS = {
     "tar": tar_of,
     "gnu tar": lambda members: tar_of(members, format=tarfile.GNU_FORMAT),
     "gz": lambda members: tar_of(members, "gz"),
-    "two gz": lambda members: in_two_gzip_streams(tar_of(members)),
+    "two gz": lambda members: in_two_streams(gzip, tar_of(members)),
     "bz2": lambda members: tar_of(members, "bz2"),
     "xz": lambda members: tar_of(members, "xz"),
+    "two xz": lambda members: in_two_streams(lzma, tar_of(members)),
     "zst": lambda members: zstandard.ZstdCompressor(write_checksum=True).compress(tar_of(members)),
     "pzstd": lambda members: SKIPPABLE_FRAME + FORMATS["zst"](members),
     "lz4": lambda members: pa.compress(tar_of(members), "lz4", asbytes=True),
@@ -164,6 +167,24 @@ def test_members_that_cannot_be_read(local):
     huge.size = 2**40
     register(local, gzip.compress(huge.tobuf(tarfile.GNU_FORMAT) + bytes(10_000_000)))
     local.fails("54000", "too large", "read_archive", "ml", "a", "m")
+
+
+def declaring_dictionary(xz, exponent):
+    """Changes the header of the first block, which follows the stream's 12 bytes."""
+    header = bytearray(xz[12:20])
+    header[header.index(b"\x21\x01") + 2] = (exponent - 12) * 2
+    return xz[:12] + header + struct.pack("<I", zlib.crc32(header)) + xz[24:]
+
+
+def test_decompression_takes_bounded_memory(local):
+    members = {"m": b"text " * 1000}
+    register(local, declaring_dictionary(tar_of(members, "xz"), 28))
+    assert local.value("read_archive", "ml", "a", "m") == members["m"]
+    register(local, declaring_dictionary(tar_of(members, "xz"), 29))
+    local.fails("54000", "too much memory", "list_archive", "ml", "a")
+
+    register(local, zstandard.compress(tar_of(members, "bz2")))
+    local.fails("0A000", "more than once", "list_archive", "ml", "a")
 
 
 def test_damage(local):
