@@ -2,18 +2,22 @@
  * partitioner.c
  *	  Rows divided by the hash of their key, as blocks of bytes that the caller stores.
  *
- * A block is a series of chunks: the rows that one batch sent to that partition.
+ * A block is a series of chunks: rows that one batch sent to that partition.
  * Reading joins chunks into full batches again.
  */
 #include "compute/partitioner.h"
 
 #include "base/bounds.h"
+#include "base/error.h"
 #include "compute/column_store.h"
 #include "compute/row_loops.h"
 #include "compute/spill_format.h"
 
 #define MIN_BLOCK_BYTES ((size_t) 512)
 #define MAX_BLOCK_BYTES ((size_t) (16 * KIB))
+
+/* A batch may hold one copy of a long value for all its rows, but a chunk has one for each. */
+#define CHUNK_COLUMN_BYTES ((size_t) MIB)
 
 /* Chunks are joined into a batch only up to this size. */
 #define BATCH_BYTES ((size_t) (256 * KIB))
@@ -69,14 +73,37 @@ store_block(Partitioner *partitioner, int partition)
 	arena_switch(caller);
 }
 
-static void
-add_chunk(Partitioner *partitioner, int partition, const Vector *const *vectors, Selection rows)
+static Selection
+without_first(Selection rows, int count)
 {
-	if (rows.count == 0)
-		return;
-	chunk_write(partitioner->partitioning.row_type, vectors, rows, &partitioner->blocks[partition]);
-	if (partitioner->blocks[partition].length >= partitioner->block_bytes)
-		store_block(partitioner, partition);
+	int left = rows.count - count;
+
+	if (rows.rows)
+		return (Selection){rows.rows + count, left};
+
+	uint16_t *rest = scratch_array(uint16_t, left);
+
+	for (int i = 0; i < left; i++)
+		rest[i] = (uint16_t) (count + i);
+	return (Selection){rest, left};
+}
+
+static void
+add_chunks(Partitioner *partitioner, int partition, const Vector *const *vectors, Selection rows)
+{
+	const DataType *row_type = partitioner->partitioning.row_type;
+	ByteBuffer *block = &partitioner->blocks[partition];
+
+	while (rows.count > 0)
+	{
+		int count = chunk_fitting_rows(row_type, vectors, rows, CHUNK_COLUMN_BYTES);
+
+		check_interrupts();
+		chunk_write(row_type, vectors, (Selection){rows.rows, count}, block);
+		if (block->length >= partitioner->block_bytes)
+			store_block(partitioner, partition);
+		rows = without_first(rows, count);
+	}
 }
 
 void
@@ -86,7 +113,7 @@ partitioner_add(Partitioner *partitioner, const Vector *const *vectors, Selectio
 
 	if (partitioning->keys.count == 0)
 	{
-		add_chunk(partitioner, 0, vectors, rows);
+		add_chunks(partitioner, 0, vectors, rows);
 		return;
 	}
 
@@ -103,7 +130,7 @@ partitioner_add(Partitioner *partitioner, const Vector *const *vectors, Selectio
 	for (int i = 0; i < rows.count; i++)
 		sorted[ends[hashes[i] % PARTITION_COUNT]++] = (uint16_t) selection_row(rows, i);
 	for (int i = 0; i < PARTITION_COUNT; i++)
-		add_chunk(partitioner, i, vectors, (Selection){sorted + ends[i] - counts[i], counts[i]});
+		add_chunks(partitioner, i, vectors, (Selection){sorted + ends[i] - counts[i], counts[i]});
 }
 
 int64_t

@@ -130,6 +130,50 @@ write_column(const Vector *vector, Selection rows, ByteBuffer *out)
 	}
 }
 
+/* About what write_value() writes. */
+static size_t
+value_size(const DataType *type, Value value)
+{
+	size_t size = sizeof(value);
+
+	if (!value.is_null && type->storage == STORAGE_BYTES)
+		size += value.bytes.length;
+	for (int i = 0; !value.is_null && type_is_nested(type) && i < value.count; i++)
+		size += value_size(item_type(type, i), value.items[i]);
+	return size;
+}
+
+static int
+fitting_values(const Vector *vector, Selection rows, size_t limit)
+{
+	bool is_nested = type_is_nested(vector->type);
+	size_t size = 0;
+
+	if (!is_nested && vector->type->storage != STORAGE_BYTES)
+		return rows.count;
+	for (int i = 0; i < rows.count; i++)
+	{
+		int row = selection_row(rows, i);
+
+		if (is_nested)
+			size += value_size(vector->type, vector_get(vector, row));
+		else if (!vector_is_null(vector, row))
+			size += VECTOR_AT(Bytes, vector, row).length;
+		if (size > limit && i > 0)
+			return i;
+	}
+	return rows.count;
+}
+
+int
+chunk_fitting_rows(const DataType *row_type, const Vector *const *vectors, Selection rows,
+				   size_t column_bytes)
+{
+	for (int i = 0; i < row_type->nfields; i++)
+		rows.count = fitting_values(vectors[i], rows, column_bytes);
+	return rows.count;
+}
+
 void
 chunk_write(const DataType *row_type, const Vector *const *vectors, Selection rows, ByteBuffer *out)
 {

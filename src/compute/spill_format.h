@@ -18,6 +18,10 @@ typedef struct ChunkBatch
 	Slab strings;
 } ChunkBatch;
 
+/* How many of the first rows keep each column's strings and items within a size; at least one. */
+extern int chunk_fitting_rows(const DataType *row_type, const Vector *const *vectors,
+							  Selection rows, size_t column_bytes);
+
 extern void chunk_write(const DataType *row_type, const Vector *const *vectors, Selection rows,
 						ByteBuffer *out);
 

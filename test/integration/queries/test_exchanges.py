@@ -12,11 +12,12 @@ JOIN = "Parallel Custom Scan (Paimon Hash Join)"
 AGGREGATE = "Parallel Custom Scan (Paimon Aggregate)"
 DEMANDED = f"{PARALLEL}; SET enable_nestloop = off; SET enable_mergejoin = off; SET jit = off"
 WORKERS_ALONE = "SET parallel_leader_participation = off"
+LEADER_ALONE = "SET max_parallel_workers = 0"
 MODES = [
     "",
     WORKERS_ALONE,
     f"{WORKERS_ALONE}; SET work_mem = '64kB'",
-    "SET max_parallel_workers = 0; SET work_mem = '64kB'",
+    f"{LEADER_ALONE}; SET work_mem = '64kB'",
 ]
 
 # Half of the keys of "few" are in "many", and some of both are NULL.
@@ -109,6 +110,22 @@ def test_a_gather_that_is_run_again(twins, cluster, inner, mode):
     assert JOIN in plan or AGGREGATE in plan
     assert outcome(twins, query) == expected
     assert temporary_files(cluster) == []
+
+
+@pytest.mark.parametrize("key", ["long_text()", "ARRAY[long_text()]"])
+def test_a_repeated_long_value_is_not_copied_for_a_whole_batch(twins, cluster, key):
+    twins.run(
+        "CREATE OR REPLACE FUNCTION public.long_text() RETURNS text STABLE PARALLEL SAFE"
+        " LANGUAGE plpgsql AS $$BEGIN RETURN repeat('x', 100000); END$$"
+    )
+    query = f"SELECT {key}, count(DISTINCT id) FROM few WHERE id % 6 = 0 GROUP BY 1, id < 0"
+    expected = expect(twins, query)
+    with cluster.connect(twins.info.dbname) as db:
+        db.run(f"SET search_path = lake, public; {DEMANDED}; {LEADER_ALONE}")
+        assert AGGREGATE in plan_of(db, query)
+        before = db.peak_memory()
+        assert outcome(db, query) == expected
+        assert db.peak_memory() - before < 80 * 2**20
 
 
 def test_a_plan_that_is_not_run_to_its_end(twins):
