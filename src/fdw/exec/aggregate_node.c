@@ -218,7 +218,7 @@ consume_input(AggregateReader *self)
 	}
 }
 
-/* The groups of one partition at a time make a smaller table than all would. */
+/* The first call sends the input. One partition at a time makes a smaller table than all would. */
 static void
 consume_partition(AggregateReader *self)
 {

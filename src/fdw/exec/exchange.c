@@ -23,8 +23,8 @@
 #include "compute/row_loops.h"
 #include "fdw/exec/exchange.h"
 
-/* Both barriers have just one phase that counts. */
-#define PHASE_OPEN 0
+/* The first phase of both barriers. A process that attaches in a later one has no work left. */
+#define PHASE_RUNNING 0
 
 /* Spills begin at seed 0, and must be able to divide a partition further. */
 #define PARTITION_SEED UINT64_MAX
@@ -49,9 +49,9 @@ typedef struct SharedExchange
 	SharedFileSet files;
 
 	Barrier sending;
-	Barrier marking;
+	Barrier marking; /* never waited for, since its processes return tuples */
 	pg_atomic_uint32 nsenders;
-	pg_atomic_uint32 next_partition;
+	pg_atomic_uint32 next_partition; /* for exchange_take_partition() */
 	pg_atomic_uint64 nrows;
 	dsa_pointer_atomic marks; /* a bit for each row; allocated when first needed */
 
@@ -66,8 +66,8 @@ struct Exchange
 	Workspace *workspace;
 	BufFile **files; /* for each sender, NULL unless it is open */
 
-	int sender; /* this process's number among them */
-	size_t bytes_in_memory;
+	int sender;				/* this process's number among the senders */
+	size_t bytes_in_memory; /* of the blocks that it has sent */
 };
 
 typedef struct BlockCursor
@@ -86,7 +86,7 @@ exchange_shared_size(void)
 }
 
 static void
-start_round(SharedExchange *shared)
+init_shared_state(SharedExchange *shared)
 {
 	BarrierInit(&shared->sending, 0);
 	BarrierInit(&shared->marking, 0);
@@ -100,7 +100,7 @@ start_round(SharedExchange *shared)
 }
 
 static Exchange *
-create_end(SharedExchange *shared, const EState *estate, Workspace *workspace)
+create_local_state(SharedExchange *shared, const EState *estate, Workspace *workspace)
 {
 	Arena *caller = arena_switch(workspace->arena);
 	Exchange *exchange = mem_new(Exchange);
@@ -122,8 +122,8 @@ exchange_create(void *memory, const ParallelContext *context, const EState *esta
 	shared->segment = dsm_segment_handle(context->seg);
 	shared->nprocesses = context->nworkers + 1;
 	SharedFileSetInit(&shared->files, context->seg);
-	start_round(shared);
-	return create_end(shared, estate, workspace);
+	init_shared_state(shared);
+	return create_local_state(shared, estate, workspace);
 }
 
 Exchange *
@@ -132,7 +132,7 @@ exchange_attach(void *memory, const EState *estate, Workspace *workspace)
 	SharedExchange *shared = memory;
 
 	SharedFileSetAttach(&shared->files, dsm_find_mapping(shared->segment));
-	return create_end(shared, estate, workspace);
+	return create_local_state(shared, estate, workspace);
 }
 
 void
@@ -165,11 +165,12 @@ exchange_reset(Exchange *exchange)
 		dsa_free(exchange->area, marks);
 	exchange_close(exchange);
 	SharedFileSetDeleteAll(&shared->files);
-	start_round(shared);
+	init_shared_state(shared);
 }
 
+/* On first use, creates the sender's file for writing or opens it for reading. */
 static BufFile *
-file_of(Exchange *exchange, int sender, bool is_new)
+sender_file(Exchange *exchange, int sender, bool for_writing)
 {
 	if (!exchange->files[sender])
 	{
@@ -177,8 +178,8 @@ file_of(Exchange *exchange, int sender, bool is_new)
 		const char *name = psprintf("sender%d", sender);
 		Arena *caller = arena_switch(exchange->workspace->arena);
 
-		exchange->files[sender] = is_new ? BufFileCreateFileSet(files, name)
-										 : BufFileOpenFileSet(files, name, O_RDONLY, false);
+		exchange->files[sender] = for_writing ? BufFileCreateFileSet(files, name)
+											  : BufFileOpenFileSet(files, name, O_RDONLY, false);
 		arena_switch(caller);
 	}
 	return exchange->files[sender];
@@ -210,7 +211,7 @@ store_block(void *arg, int partition, Bytes bytes)
 	}
 	else
 	{
-		BufFile *file = file_of(exchange, exchange->sender, true);
+		BufFile *file = sender_file(exchange, exchange->sender, true);
 
 		BufFileTell(file, &block->file_segment, &block->file_offset);
 		BufFileWrite(file, (void *) bytes.data, bytes.length);
@@ -243,7 +244,7 @@ exchange_send(Exchange *exchange, BatchReader *input, bool is_partial, KeyList k
 {
 	SharedExchange *shared = exchange->shared;
 
-	if (BarrierAttach(&shared->sending) == PHASE_OPEN)
+	if (BarrierAttach(&shared->sending) == PHASE_RUNNING)
 	{
 		exchange->sender = (int) pg_atomic_fetch_add_u32(&shared->nsenders, 1);
 		Assert(exchange->sender < shared->nprocesses);
@@ -273,7 +274,7 @@ next_block(void *arg)
 	if (block->sender == IN_MEMORY)
 		return bytes_of(block->data, block->length);
 
-	BufFile *file = file_of(exchange, block->sender, false);
+	BufFile *file = sender_file(exchange, block->sender, false);
 
 	cursor->copy.length = 0;
 	if (BufFileSeek(file, block->file_segment, block->file_offset, SEEK_SET) != 0 ||
@@ -307,9 +308,9 @@ exchange_take_partition(Exchange *exchange, const DataType *row_type)
 	return partition < PARTITION_COUNT ? open_partition(exchange, row_type, (int) partition) : NULL;
 }
 
-/* Only after the rows have been sent. */
+/* Only after the rows have been sent. Of processes that race to allocate them, the first wins. */
 static pg_atomic_uint32 *
-marks_of(Exchange *exchange)
+get_marks(Exchange *exchange)
 {
 	SharedExchange *shared = exchange->shared;
 	dsa_pointer marks = dsa_pointer_atomic_read(&shared->marks);
@@ -333,7 +334,7 @@ marks_of(Exchange *exchange)
 bool
 exchange_begin_marking(Exchange *exchange)
 {
-	if (BarrierAttach(&exchange->shared->marking) == PHASE_OPEN)
+	if (BarrierAttach(&exchange->shared->marking) == PHASE_RUNNING)
 		return true;
 	BarrierDetach(&exchange->shared->marking);
 	return false;
@@ -342,7 +343,7 @@ exchange_begin_marking(Exchange *exchange)
 void
 exchange_mark(Exchange *exchange, const Vector *positions, Selection rows)
 {
-	pg_atomic_uint32 *marks = marks_of(exchange);
+	pg_atomic_uint32 *marks = get_marks(exchange);
 
 	for (int i = 0; i < rows.count; i++)
 	{
@@ -362,7 +363,7 @@ exchange_end_marking(Exchange *exchange)
 Selection
 exchange_select(Exchange *exchange, const BatchReader *rows, bool is_marked)
 {
-	pg_atomic_uint32 *marks = marks_of(exchange);
+	pg_atomic_uint32 *marks = get_marks(exchange);
 	uint16_t *selected = scratch_array(uint16_t, rows->nrows);
 	int count = 0;
 

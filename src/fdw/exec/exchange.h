@@ -42,8 +42,9 @@ extern BatchReader *exchange_open_all(Exchange *exchange, const DataType *row_ty
 extern BatchReader *exchange_take_partition(Exchange *exchange, const DataType *row_type);
 
 /*
- * The processes can also mark rows by their position. Beginning fails if all that
- * began have ended. Ending succeeds only for the last, which can then see all marks.
+ * The processes can also mark rows by their position. exchange_begin_marking() returns
+ * false to a process that comes after the others have finished. exchange_end_marking()
+ * returns true only to the last to finish, which can then see all the marks.
  */
 extern bool exchange_begin_marking(Exchange *exchange);
 extern void exchange_mark(Exchange *exchange, const Vector *positions, Selection rows);

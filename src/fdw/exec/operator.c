@@ -48,7 +48,7 @@ advance_filtered(BatchReader *reader)
 	if (!batch_follow(reader, self->source))
 		return false;
 
-	/* Each is applied as a fresh copy, and so never given up. */
+	/* key_filter_apply() gives up a filter that drops few rows; a fresh copy forgets its counts. */
 	for (int i = 0; i < self->nkey_filters; i++)
 	{
 		FilteredColumn use = self->key_filters[i];

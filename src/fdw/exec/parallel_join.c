@@ -26,7 +26,7 @@ typedef struct MarkingJoin
 {
 	BatchReader reader;
 	Exchange *exchange;
-	bool returns_matched; /* build rows, and not the unmatched ones */
+	bool returns_matched; /* the build rows with a match, or else those without */
 	bool has_begun;
 	int nprobe_columns;
 	BatchReader *join; /* NULL once it has ended */
@@ -96,6 +96,8 @@ advance_marking(BatchReader *reader)
 		exchange_mark(self->exchange, batch_column(self->join, reader->row_type->nfields - 1),
 					  self->join->selection);
 	}
+
+	/* Only the last process goes on, to return the build rows. */
 	if (self->join && !exchange_end_marking(self->exchange))
 		return false;
 	self->join = NULL;
@@ -128,6 +130,7 @@ parallel_join_open(Exchange *exchange, const JoinRequest *request)
 	MarkingJoin *self = mem_new(MarkingJoin);
 	JoinRequest marking = *request;
 
+	/* The local join reports its matched build rows, which are marked and not returned. */
 	marking.output = (request->output & ~OUTPUT_BUILD_ROWS) | OUTPUT_MATCHED_BUILD;
 	batch_reader_init(&self->reader, &ops, request->row_type);
 	self->exchange = exchange;

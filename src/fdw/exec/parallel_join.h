@@ -8,7 +8,10 @@
 #include "compute/hash_join.h"
 #include "fdw/exec/exchange.h"
 
-/* The rows that all processes read of the build side, perhaps with a further column of our own. */
+/*
+ * The whole build side, whichever processes read its rows. If the join returns build
+ * rows alone, a last column has each row's position in the exchange.
+ */
 extern BatchReader *parallel_join_build_side(Exchange *exchange, BatchReader *input,
 											 bool is_partial, int output);
 
