@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from support.cluster import PARALLEL, wait_until
+from support.collations import create_collations
 from support.outcomes import outcome
 
 JOIN = "Parallel Custom Scan (Paimon Hash Join)"
@@ -38,6 +39,18 @@ SUMS = "count(*), count(m.id), sum(m.id + 3 * f.id), sum(length(f.tag)), sum(f.l
 MATCH = "(SELECT FROM many m WHERE m.k = f.k AND m.id > f.id)"
 RIGHT_JOIN = f"SELECT {SUMS} FROM many m RIGHT JOIN few f USING (k)"
 DISTINCT_TAGS = "SELECT k, count(DISTINCT tag) AS n, sum(price * id) FROM many GROUP BY k"
+PAIRS = "SELECT f.k, m.id FROM many m RIGHT JOIN few f USING (k)"
+TAG_COUNTS = "SELECT k, count(DISTINCT tag) AS n FROM many GROUP BY k"
+
+# Keys whose equal values differ in their bytes, and must still meet in one partition.
+EQUAL_KEYS = [
+    "CASE id % 5 WHEN 0 THEN 'NaN' WHEN 1 THEN -('NaN'::float8 + id) WHEN 2 THEN '-0'"
+    " WHEN 3 THEN 0 * k::float8 END",
+    "round(price, id % 7 + 2)",
+    "CASE WHEN id % 2 = 0 THEN k * interval '24 hours' ELSE k * interval '1 day' END",
+    "(tag || repeat(' ', id % 3))::bpchar",
+    "CASE WHEN id % 2 = 0 THEN upper(tag) ELSE tag END COLLATE any_case",
+]
 
 # Each query, and what its plan must show.
 CASES = {
@@ -55,6 +68,24 @@ CASES = {
     # The server must do this arithmetic for some batches, which then hold its own numerics.
     "SELECT k, count(DISTINCT tag), sum(CASE WHEN id % 9973 = 0 THEN 'NaN' ELSE price END * 2)"
     " FROM many GROUP BY k": [AGGREGATE],
+    f"{TAG_COUNTS} ORDER BY n, k": [AGGREGATE, "Gather Merge"],
+    f"{TAG_COUNTS} UNION ALL {PAIRS}": [AGGREGATE, JOIN, "Parallel Append"],
+    f"SELECT count(*), sum(a.k), sum(b.k) FROM ({PAIRS}) a FULL JOIN ({PAIRS}) b USING (id)": [
+        JOIN
+    ],
+    f"SELECT {SUMS} FROM (SELECT * FROM many WHERE tag LIKE '%x%y') m FULL JOIN few f USING (k)": [
+        JOIN,
+        "Full",
+    ],
+    f"SELECT {SUMS} FROM many m FULL JOIN (SELECT * FROM few WHERE tag LIKE '%x%y') f USING (k)": [
+        JOIN,
+        "Full",
+    ],
+    f"{RIGHT_JOIN} WHERE f.k IS NULL": [JOIN, "Right"],
+    **{
+        f"SELECT count(DISTINCT id), sum(id) FROM many GROUP BY {key}": [AGGREGATE]
+        for key in EQUAL_KEYS
+    },
 }
 
 
@@ -63,6 +94,7 @@ def twins(module_db, cluster):
     """The same tables in the schemas heap and lake, where each has six files."""
     db = module_db
     db.run(HEAP_TABLES)
+    create_collations(db)
     db.create_server("lake", warehouse=cluster.new_directory())
     db.run("SELECT paimon.create_database('lake', 'db')")
     for name in ["many", "few"]:
@@ -110,6 +142,40 @@ def test_a_gather_that_is_run_again(twins, cluster, inner, mode):
     assert JOIN in plan or AGGREGATE in plan
     assert outcome(twins, query) == expected
     assert temporary_files(cluster) == []
+
+
+@pytest.mark.parametrize(("inner", "node"), [(PAIRS, JOIN), (TAG_COUNTS, AGGREGATE)])
+def test_a_gather_that_is_run_again_before_its_end(twins, cluster, inner, node):
+    """The greatest limit is first, since the server gives every run's workers that of the first."""
+    counted = f"SELECT count(*) FROM (SELECT FROM ({inner} OFFSET 0) s LIMIT most) t"
+    query = f"SELECT most, ({counted}) FROM (VALUES (900000), (1), (5000), (900000)) v (most)"
+    expected = expect(twins, query)
+    assert node in plan_of(twins, query)
+    for mode in MODES:
+        twins.run(f"RESET ALL; SET search_path = lake, public; {DEMANDED}; {mode}")
+        assert outcome(twins, query) == expected, mode
+    assert temporary_files(cluster) == []
+
+
+@pytest.mark.parametrize(("rest", "node"), [(PAIRS, JOIN), (TAG_COUNTS, AGGREGATE)])
+def test_workers_that_come_after_the_leader_has_finished(twins, rest, node):
+    """The first branch holds each worker until the leader has only them to wait for."""
+    twins.run(
+        f"""CREATE OR REPLACE FUNCTION public.late() RETURNS bool STABLE PARALLEL SAFE
+        LANGUAGE plpgsql AS $$ BEGIN
+            WHILE pg_backend_pid() <> {twins.info.backend_pid} AND NOT EXISTS (
+                SELECT FROM pg_stat_get_activity({twins.info.backend_pid})
+                WHERE wait_event = 'ExecuteGather')
+            LOOP PERFORM pg_sleep(0.01); END LOOP;
+            RETURN false;
+        END $$"""
+    )
+    query = f"SELECT k, id::int8 FROM few WHERE late() UNION ALL {rest}"
+    expected = expect(twins, query)
+    twins.run("SET enable_parallel_append = off")
+    plan = plan_of(twins, query)
+    assert plan.startswith("Gather") and node in plan and "One-Time Filter" in plan, plan
+    assert outcome(twins, query) == expected
 
 
 @pytest.mark.parametrize("key", ["long_text()", "ARRAY[long_text()]"])
