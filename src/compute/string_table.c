@@ -116,44 +116,11 @@ look_up(StringTable *table, Bytes string, uint32_t hash, bool insert)
 	}
 }
 
+/* A large table misses the cache three times: for the slot, the string's address, its bytes. */
 static void
-look_up_by_dictionary(StringTable *table, const Vector *vector, Selection rows, bool insert,
-					  uint32_t *numbers)
+look_up_strings(StringTable *table, const Bytes *strings, Selection rows, bool insert,
+				uint32_t *numbers)
 {
-	const Bytes *entries = vector->values;
-
-	if (table->dictionary_id != vector->dictionary_id)
-	{
-		table->by_code = mem_resize(table->by_code, vector->dictionary_size * sizeof(uint32_t));
-		for (int code = 0; code < vector->dictionary_size; code++)
-			table->by_code[code] = NOT_LOOKED_UP;
-		table->dictionary_id = vector->dictionary_id;
-	}
-	for (int i = 0; i < rows.count; i++)
-	{
-		uint32_t code = vector->codes[selection_row(rows, i)];
-		uint32_t *number = &table->by_code[code];
-
-		if (UNLIKELY(*number == NOT_LOOKED_UP || (*number == NO_KEY && insert)))
-			*number =
-				look_up(table, entries[code], string_hash(table->equality, entries[code]), insert);
-		numbers[i] = *number;
-	}
-}
-
-void
-string_table_look_up(StringTable *table, const Vector *vector, Selection rows, bool insert,
-					 uint32_t *numbers)
-{
-	const Bytes *strings = vector->values;
-
-	if (vector->codes)
-	{
-		look_up_by_dictionary(table, vector, rows, insert, numbers);
-		return;
-	}
-
-	/* A large table misses the cache three times: for the slot, the string's address, its bytes. */
 	for (int i = 0; i < rows.count; i++)
 	{
 		numbers[i] = string_hash(table->equality, strings[selection_row(rows, i)]);
@@ -172,6 +139,74 @@ string_table_look_up(StringTable *table, const Vector *vector, Selection rows, b
 		}
 		numbers[i] = look_up(table, strings[selection_row(rows, i)], numbers[i], insert);
 	}
+}
+
+static inline bool
+needs_lookup(uint32_t number, bool insert)
+{
+	return number == NOT_LOOKED_UP || (number == NO_KEY && insert);
+}
+
+/* Fills in by_code for these rows. The entries are gathered, so that cache misses overlap. */
+static void
+look_up_entries(StringTable *table, const Vector *vector, Selection rows, bool insert)
+{
+	uint32_t *codes = scratch_array(uint32_t, rows.count);
+	uint32_t *numbers = scratch_array(uint32_t, rows.count);
+	Bytes *entries = scratch_array(Bytes, rows.count);
+	int count = 0;
+
+	for (int i = 0; i < rows.count; i++)
+	{
+		uint32_t code = vector->codes[selection_row(rows, i)];
+
+		if (!needs_lookup(table->by_code[code], insert))
+			continue;
+		table->by_code[code] = 0; /* so that it is gathered once */
+		codes[count++] = code;
+	}
+	for (int i = 0; i < count; i++)
+	{
+		entries[i] = ((const Bytes *) vector->values)[codes[i]];
+		__builtin_prefetch(entries[i].data);
+	}
+	look_up_strings(table, entries, (Selection){NULL, count}, insert, numbers);
+	for (int i = 0; i < count; i++)
+		table->by_code[codes[i]] = numbers[i];
+}
+
+/* False if some row's entry has yet to be looked up. */
+static bool
+copy_known_numbers(const StringTable *table, const Vector *vector, Selection rows, bool insert,
+				   uint32_t *restrict numbers)
+{
+	const uint32_t *by_code = table->by_code;
+	bool has_unknown = false;
+
+	FOR_EACH_SELECTED_SLOT(vector, rows, numbers[i] = by_code[slot]);
+	for (int i = 0; i < rows.count; i++)
+		has_unknown |= needs_lookup(numbers[i], insert);
+	return !has_unknown;
+}
+
+void
+string_table_look_up(StringTable *table, const Vector *vector, Selection rows, bool insert,
+					 uint32_t *numbers)
+{
+	if (!vector->codes)
+	{
+		look_up_strings(table, vector->values, rows, insert, numbers);
+		return;
+	}
+	if (table->dictionary_id != vector->dictionary_id)
+	{
+		table->by_code = mem_resize(table->by_code, vector->dictionary_size * sizeof(uint32_t));
+		for (int code = 0; code < vector->dictionary_size; code++)
+			table->by_code[code] = NOT_LOOKED_UP;
+		table->dictionary_id = vector->dictionary_id;
+	}
+	while (!copy_known_numbers(table, vector, rows, insert, numbers))
+		look_up_entries(table, vector, rows, insert);
 }
 
 const Bytes *
