@@ -66,9 +66,6 @@ DECLARE_KERNEL(change_sign); /* OP_NEGATE or OP_ABS */
 /* To the scale of the call's type. A state points to the digits that the result may have. */
 DECLARE_KERNEL(round_numbers);
 
-/* The scale at which quotients are held. Each shows as many decimals as the server gives it. */
-#define QUOTIENT_SCALE 24
-
 /* float_kernels.c */
 DECLARE_KERNEL(float_arithmetic);
 DECLARE_KERNEL(float_function); /* OP_NONE casts one float to the other */

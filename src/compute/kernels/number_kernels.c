@@ -6,11 +6,8 @@
  * which an overflow is harmless.
  */
 #include "compute/kernels/operands.h"
+#include "compute/quotient.h"
 #include "vector/decimal.h"
-
-/* The server's numerics count in ten thousands, and its quotients have at least 16 digits. */
-#define DECIMALS_PER_GROUP 4
-#define QUOTIENT_DIGITS 16
 
 #define DEFINE_OPERATE(name, Type) \
 	static const void *name(Operation operation, Operand a, Operand b, Rows rows) \
@@ -122,67 +119,6 @@ divide_integers(Expression *call, const Vector *const *args, Rows rows)
 	return integers_result(call, out, 0, rows);
 }
 
-/* A numeric's first group of four digits, and that group's power of 10000. */
-typedef struct LeadingGroup
-{
-	int weight;
-	int digits;
-} LeadingGroup;
-
-static int
-count_digits(UInt128 magnitude)
-{
-	uint64_t high = (uint64_t) (magnitude >> 64);
-	int bits = high ? 128 - __builtin_clzll(high) : 64 - __builtin_clzll((uint64_t) magnitude);
-	int fewest = (bits - 1) * 1233 / 4096 + 1; /* that is about log10(2) */
-
-	return fewest +
-		   (fewest <= MAX_DECIMAL_PRECISION && magnitude >= (UInt128) power_of_ten(fewest));
-}
-
-static LeadingGroup
-leading_group(UInt128 magnitude, int scale)
-{
-	if (magnitude == 0)
-		return (LeadingGroup){0, 0};
-
-	int weight = (int) floor_div(count_digits(magnitude) - 1 - scale, DECIMALS_PER_GROUP);
-	int dropped = weight * DECIMALS_PER_GROUP + scale;
-
-	if (dropped >= 0 && magnitude <= UINT64_MAX)
-		return (LeadingGroup){weight,
-							  (int) ((uint64_t) magnitude / (uint64_t) power_of_ten(dropped))};
-	return (LeadingGroup){weight, (int) (dropped >= 0 ? magnitude / power_of_ten(dropped)
-													  : magnitude * power_of_ten(-dropped))};
-}
-
-/* The scale that the server gives a quotient, unless an operand shows more decimals. */
-static int
-quotient_scale(LeadingGroup dividend, LeadingGroup divisor)
-{
-	int weight = dividend.weight - divisor.weight - (dividend.digits <= divisor.digits);
-
-	return QUOTIENT_DIGITS - weight * DECIMALS_PER_GROUP;
-}
-
-/* x * 10^exponent / y, rounded half up. False if that overflows on the way. */
-static bool
-divide_rounding(UInt128 x, UInt128 y, int exponent, UInt128 *quotient)
-{
-	UInt128 *raised = exponent >= 0 ? &x : &y;
-	int zeros = exponent >= 0 ? exponent : -exponent;
-
-	if (zeros > MAX_DECIMAL_PRECISION ||
-		__builtin_mul_overflow(*raised, (UInt128) power_of_ten(zeros), raised))
-		return false;
-	*quotient = x / y;
-
-	UInt128 remainder = x - *quotient * y;
-
-	*quotient += remainder >= y - remainder;
-	return true;
-}
-
 const Vector *
 divide_numerics(Expression *call, const Vector *const *args, Rows rows)
 {
@@ -197,23 +133,12 @@ divide_numerics(Expression *call, const Vector *const *args, Rows rows)
 	for (int i = 0; i < rows.selection.count; i++)
 	{
 		int row = selection_row(rows.selection, i);
-		Int128 x = number_in_row(a, row);
-		Int128 y = number_in_row(b, row);
-		int shown = GREATER(shown_scale(args[0], row), shown_scale(args[1], row));
-		int scale = quotient_scale(leading_group(decimal_magnitude(x), a->scale),
-								   leading_group(decimal_magnitude(y), b->scale));
-		UInt128 quotient;
+		Numeral x = {number_in_row(a, row), a->scale, shown_scale(args[0], row)};
+		Numeral y = {number_in_row(b, row), b->scale, shown_scale(args[1], row)};
 
-		scale = GREATER(scale, shown);
-		if (y == 0 || scale > QUOTIENT_SCALE ||
-			!divide_rounding(decimal_magnitude(x), decimal_magnitude(y),
-							 scale - a->scale + b->scale, &quotient) ||
-			__builtin_mul_overflow(quotient, (UInt128) power_of_ten(QUOTIENT_SCALE - scale),
-								   &quotient))
+		if (!quotient_of(x, y, &out[row], &scales[row]))
 			return NULL;
-		greatest = GREATER(greatest, quotient);
-		out[row] = (Int128) ((x < 0) != (y < 0) ? -quotient : quotient);
-		scales[row] = (uint8_t) scale;
+		greatest = GREATER(greatest, decimal_magnitude(out[row]));
 	}
 
 	Vector *vector = numbers_result(

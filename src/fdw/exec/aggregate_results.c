@@ -2,9 +2,9 @@
  * aggregate_results.c
  *	  One call of an aggregate: which accumulator it needs, and its results from that.
  *
- * Counts, sums and extremes become vectors directly. For the rest we make the
- * state that the server would have had, and its own final function takes it from
- * there, so that scales and rounding are the server's.
+ * Counts, sums, exact averages and extremes become vectors directly. For the rest
+ * we make the state that the server would have had, and its own final function
+ * takes it from there, so that scales and rounding are the server's.
  */
 #include "postgres.h"
 
@@ -17,6 +17,7 @@
 #include "base/error.h"
 #include "bridge/convert/datum_vector.h"
 #include "bridge/convert/numeric.h"
+#include "compute/quotient.h"
 #include "compute/row_loops.h"
 #include "fdw/exec/aggregate_results.h"
 #include "fdw/translate/key_form.h"
@@ -91,6 +92,18 @@ choose_accumulator(const AggregateCall *call, const DataType *type, Oid collatio
 																	   : ACCUMULATE_CUSTOM;
 }
 
+static bool
+sums_exactly(const AggregateCall *call)
+{
+	return call->spec.kind == ACCUMULATE_INTEGER_SUM || call->spec.kind == ACCUMULATE_DECIMAL_SUM;
+}
+
+static bool
+is_exact_average(const AggregateCall *call)
+{
+	return call->function == FUNCTION_AVERAGE && sums_exactly(call) && !call->is_partial;
+}
+
 static const DataType *
 result_type_of(const AggregateCall *call, Oid sql_type)
 {
@@ -102,7 +115,7 @@ result_type_of(const AggregateCall *call, Oid sql_type)
 		return kind == ACCUMULATE_INTEGER_SUM
 				   ? decimal_type_in(STORAGE_INT128, call->spec.type->scale)
 				   : varying_decimal(call->spec.type->scale);
-	return vector_type_of(sql_type);
+	return is_exact_average(call) ? varying_decimal(QUOTIENT_SCALE) : vector_type_of(sql_type);
 }
 
 AggregateCall *
@@ -137,6 +150,9 @@ numeric_of(Int128 unscaled, int scale)
 static Datum
 numeric_of_squares(const IntegerMoments *moments, int scale)
 {
+	if (moments->squares_carry == 0 && (Int128) moments->squares >= 0)
+		return numeric_of((Int128) moments->squares, 2 * scale);
+
 	uint64_t words[] = {moments->squares_carry, (uint64_t) (moments->squares >> 64),
 						(uint64_t) moments->squares};
 	Datum result = numeric_of(0, 2 * scale);
@@ -205,7 +221,7 @@ result_at(const Groups *groups, int row)
 
 	if (call->is_partial)
 		return state_at(groups, row);
-	if (call->spec.kind != ACCUMULATE_INTEGER_SUM && call->spec.kind != ACCUMULATE_DECIMAL_SUM)
+	if (!sums_exactly(call))
 		return server_aggregate_finish(call->server, state_at(groups, row));
 	if (count_at(groups, row) == 0)
 		return NULL_DATUM;
@@ -283,6 +299,45 @@ decimal_sums(const Groups *groups)
 	return vector;
 }
 
+/* False if the server holds a part of it. */
+static bool
+get_sum(const Groups *groups, int row, Numeral *sum)
+{
+	int scale = groups->call->spec.type->scale;
+
+	if (groups->call->spec.kind == ACCUMULATE_INTEGER_SUM)
+	{
+		*sum = (Numeral){*STATE_AT(Int128, groups, row), scale, scale};
+		return true;
+	}
+
+	const DecimalSum *state = STATE_AT(DecimalSum, groups, row);
+
+	*sum = (Numeral){state->sum, scale, state->scale};
+	return !state->rest.is_started;
+}
+
+static const Vector *
+exact_averages(const Groups *groups)
+{
+	Vector *vector = allocate_sums(groups, decimal_type_in(STORAGE_INT128, QUOTIENT_SCALE));
+	Int128 *values = memset(vector->values, 0, groups->nrows * sizeof(Int128));
+	uint8_t *scales = mem_alloc_zero(groups->nrows);
+
+	for (int i = 0; i < groups->selection.count; i++)
+	{
+		int row = selection_row(groups->selection, i);
+		Numeral count = {count_at(groups, row), 0, 0};
+		Numeral sum;
+
+		if (count.unscaled > 0 &&
+			!(get_sum(groups, row, &sum) && quotient_of(sum, count, &values[row], &scales[row])))
+			return results_as_datums(groups);
+	}
+	vector->scales = scales;
+	return vector;
+}
+
 static const Vector *
 sums(const Groups *groups)
 {
@@ -319,6 +374,8 @@ aggregate_results(const AggregateCall *call, const Aggregator *aggregator, int a
 
 	if (call->function == FUNCTION_SUM)
 		return sums(&groups);
+	if (is_exact_average(call))
+		return exact_averages(&groups);
 	if (call->spec.kind == ACCUMULATE_COUNT)
 	{
 		Vector *counts = vector_allocate(call->result_type, groups.nrows);

@@ -15,6 +15,7 @@
 #include "bridge/convert/datum_vector.h"
 #include "bridge/convert/server_text.h"
 #include "fdw/translate/server_call.h"
+#include "compute/quotient.h"
 #include "fdw/translate/signatures.h"
 #include "fdw/translate/time_calls.h"
 #include "vector/decimal.h"

@@ -39,6 +39,13 @@ KEPT = (
     " FROM small s"
 )
 
+# Those of the last two have too many digits before or after the point for a DECIMAL.
+AVERAGES = (
+    "SELECT k, avg(g) AS m, avg(-price)::text, avg(CASE WHEN flag THEN price END)::text,"
+    " avg(CASE WHEN flag THEN 1.5 ELSE id END)::text, avg(id * 40000000000)::text,"
+    " avg(price * 0.000000000001)::text FROM a GROUP BY k"
+)
+
 # Each query, and what one of its plans must show.
 CASES = {
     "SELECT id FROM a UNION ALL SELECT price FROM b ORDER BY 1 LIMIT 5": "Append",
@@ -47,6 +54,13 @@ CASES = {
     "SELECT DISTINCT g FROM a GROUP BY ROLLUP (g, flag) ORDER BY 1 LIMIT 9": AGGREGATE,
     "SELECT g, (SELECT grouping(g)), (SELECT sum(a.k)) FROM a GROUP BY ROLLUP (g)": AGGREGATE,
     "SELECT g, avg(k::float8), round(stddev(k::float8)) FROM a GROUP BY g": "Finalize",
+    AVERAGES: AGGREGATE,
+    f"SELECT k, (m * m / 7)::text FROM ({AVERAGES}) s WHERE m > 1.5 ORDER BY m, k LIMIT 99": TOP_N,
+    f"SELECT m::text, avg(m)::text, max(m) FROM ({AVERAGES}) s GROUP BY m": AGGREGATE,
+    f"SELECT id, m::text FROM b LEFT JOIN ({AVERAGES}) s ON s.k = id AND g < m": JOIN,
+    "SELECT k, stddev(price)::text, var_pop(id * 1800000000000000)::text FROM a GROUP BY k": (
+        AGGREGATE
+    ),
     "SELECT avg(g::float4), round(var_pop(g::float4)) FROM a": "Finalize",
     "SELECT id FROM a WHERE id = 1 OR (id > 1 AND 1 / (id - 5) > 0) LIMIT 1": "Limit",
     "SELECT a, b FROM a LEFT JOIN b USING (id)": JOIN,
