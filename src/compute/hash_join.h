@@ -53,7 +53,7 @@ typedef struct JoinRequest
 extern BatchReader *hash_join_open(const JoinRequest *request);
 
 /* Whether the current batch has build rows alone, and no pairs or probe rows. */
-extern bool hash_join_is_at_build_rows(const BatchReader *join);
+extern bool hash_join_is_at_build_rows(const BatchReader *reader);
 
 /* NULLs, for a column of the side that the current batch lacks. */
 extern const Vector *hash_join_missing_column(const BatchReader *join, int column);

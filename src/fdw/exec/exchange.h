@@ -19,9 +19,9 @@ typedef struct Exchange Exchange;
 extern Size exchange_shared_size(void);
 
 /* For the leader, and for a worker. NULL if there is no shared memory, and so no worker. */
-extern Exchange *exchange_create(void *shared, const ParallelContext *context, const EState *estate,
+extern Exchange *exchange_create(void *memory, const ParallelContext *context, const EState *estate,
 								 Workspace *workspace);
-extern Exchange *exchange_attach(void *shared, const EState *estate, Workspace *workspace);
+extern Exchange *exchange_attach(void *memory, const EState *estate, Workspace *workspace);
 
 /* For the leader, before the workers are started again. */
 extern void exchange_reset(Exchange *exchange);
