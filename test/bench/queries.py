@@ -15,7 +15,7 @@ from pathlib import Path
 
 import duckdb
 
-from bench import dashboard, tpch
+from bench import dashboard, tpcds, tpch
 from bench.data import HOME
 from bench.scans import ONE_CORE, SETTINGS, TWO_CORES, report
 from support.cluster import Cluster
@@ -26,6 +26,7 @@ WRITERS = {
     "tpch": functools.partial(tpch.write_append_tables, scale=1),
     "tpch_10": functools.partial(tpch.write_append_tables, scale=10),
     "tpch_keyed": tpch.write_keyed_tables,
+    "tpcds": tpcds.write_tables,
     "events": dashboard.write_events,
 }
 TEN_TABLES = """EXPLAIN SELECT count(*) FROM lineitem, orders, customer, supplier, part, partsupp,
@@ -147,12 +148,19 @@ def planning(cluster, _):
 BENCHMARKS = {
     "tpch": functools.partial(against_duckdb, "tpch"),
     "dashboard": functools.partial(against_duckdb, "events"),
+    "tpcds": functools.partial(against_duckdb, "tpcds"),
     "keyed": keyed,
     "small-memory": small_memory,
     "scale-10": scale_10,
     "two-cores": two_cores,
     "planning": planning,
 }
+
+
+def queries_of(benchmark):
+    if benchmark == "dashboard":
+        return dashboard.QUERIES
+    return tpcds.queries() if benchmark == "tpcds" else tpch.queries()
 
 
 def main(arguments):
@@ -164,7 +172,7 @@ def main(arguments):
     with Cluster(settings=SETTINGS) as cluster:
         for name, only in wanted.items():
             print(name, flush=True)
-            queries = dashboard.QUERIES if name == "dashboard" else tpch.queries()
+            queries = queries_of(name)
             BENCHMARKS[name](cluster, {q: queries[q] for q in only.split(",")} if only else queries)
 
 

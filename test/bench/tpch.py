@@ -1,8 +1,6 @@
 """TPC-H: its tables from tpchgen-cli, and its queries from DuckDB's extension."""
 
-import json
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -11,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pypaimon.schema.data_types import PyarrowFieldParser
 
-from bench.data import HOME
+from bench import duckdb_extension
 from support.table_builder import TableBuilder
 
 KEYS = {
@@ -25,25 +23,9 @@ KEYS = {
     "lineitem": ["l_orderkey", "l_linenumber"],
 }
 
-# It needs a DuckDB of its own version, so it is installed apart and asked in another process.
-QUERY_PACKAGE = "duckdb-extension-tpch==1.5.5"
-PRINT_QUERIES = """
-import duckdb, glob, json
-db = duckdb.connect()
-db.load_extension(glob.glob("**/tpch.duckdb_extension", recursive=True)[0])
-print(json.dumps({f"q{n}": text for n, text in db.sql("FROM tpch_queries()").fetchall()}))
-"""
-
 
 def queries():
-    path = HOME / "tpch-queries.json"
-    if not path.exists():
-        with tempfile.TemporaryDirectory() as directory:
-            install = ["-m", "pip", "install", "--quiet", "--target", directory, QUERY_PACKAGE]
-            subprocess.run([sys.executable, *install], check=True)
-            texts = subprocess.check_output([sys.executable, "-c", PRINT_QUERIES], cwd=directory)
-        path.write_bytes(texts)
-    return json.loads(path.read_text())
+    return duckdb_extension.queries("tpch")
 
 
 def generate(table, scale, part=1, parts=1):
