@@ -1,7 +1,15 @@
 """Collations under which text does not compare as its bytes do."""
 
+import os
 import subprocess
 from pathlib import Path
+
+
+def has_icu(db):
+    """conda-forge's builds of 15 and 16 have none, and so cannot ignore case."""
+    found = db.value("SELECT EXISTS (SELECT FROM pg_collation WHERE collname = 'en-x-icu')")
+    assert found or not os.environ.get("PAIMON_REQUIRE_ICU"), "the server has no ICU"
+    return found
 
 
 def create_collations(db):
@@ -13,7 +21,5 @@ def create_collations(db):
             subprocess.run(command, check=True)
         db.run(f"CREATE COLLATION {name} (provider = libc, locale = %s)", locale.name)
 
-    # A server built without ICU, as conda-forge's 15 and 16 are, cannot ignore case.
-    has_icu = db.value("SELECT EXISTS (SELECT FROM pg_collation WHERE collname = 'en-x-icu')")
     ignoring = "(provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
-    db.run(f"CREATE COLLATION any_case {ignoring if has_icu else 'FROM english'}")
+    db.run(f"CREATE COLLATION any_case {ignoring if has_icu(db) else 'FROM english'}")

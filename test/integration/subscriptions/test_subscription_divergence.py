@@ -5,6 +5,7 @@ from datetime import timedelta
 import psycopg
 import pytest
 
+from support.collations import has_icu
 from support.subscriptions import Subscription, deleted
 from support.table_builder import record
 
@@ -20,7 +21,7 @@ def subscribe(table, target=None, **arguments):
 
 @pytest.fixture(scope="module")
 def any_case(module_db):
-    if not module_db.value("SELECT count(*) FROM pg_collation WHERE collprovider = 'i'"):
+    if not has_icu(module_db):
         pytest.skip("the server has no ICU")
     module_db.run(
         "CREATE COLLATION any_case"
