@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from support.gateways import S3Gateway
 from support.loopback import Proxy, answer, stall
 from support.resources import make_site
 from support.rest_catalog import refuse
@@ -226,9 +227,11 @@ def test_without_a_usable_location_pointers_still_work(remote):
     assert not remote.db.notices
 
 
-def test_a_mapping_without_storage_keys_is_named(request):
+def test_a_mapping_without_storage_keys_is_named(request, serve):
     site = make_site(request, "rest-s3")
     site.put(b"one")
+    gateway = serve(S3Gateway(site.bucket.server.url, "us-east-1"))  # moto would let anyone in
+    site.db.run("ALTER SERVER lake OPTIONS (SET s3_endpoint %s)", gateway.url)
     site.db.run(
         "ALTER USER MAPPING FOR PUBLIC SERVER lake OPTIONS (DROP s3_access_key, DROP s3_secret_key)"
     )
