@@ -16,8 +16,9 @@
 #include "table/commit/snapshot_draft.h"
 #include "table/iceberg/export.h"
 
-/* A commit that loses so many races, and is so slow to prepare, makes the others wait. */
-#define RACES_WITHOUT_PRIORITY 3
+/* A commit that loses so many races makes the others wait; sooner, if it is slow to prepare. */
+#define RACES_WITHOUT_PRIORITY 6
+#define SLOW_RACES_WITHOUT_PRIORITY 3
 #define SLOW_ATTEMPT_MILLIS 20
 
 struct SnapshotCommit
@@ -86,9 +87,9 @@ void
 snapshot_commit_prepare(SnapshotCommit *commit)
 {
 	const TableDir *dir = &commit->layout->version->table->dir;
+	bool is_slow = commit->attempt_millis >= SLOW_ATTEMPT_MILLIS;
 
-	if (commit->lost_races >= RACES_WITHOUT_PRIORITY &&
-		commit->attempt_millis >= SLOW_ATTEMPT_MILLIS)
+	if (commit->lost_races >= (is_slow ? SLOW_RACES_WITHOUT_PRIORITY : RACES_WITHOUT_PRIORITY))
 		run_with_priority(dir, prepare_attempt, commit);
 	else
 	{
