@@ -1,6 +1,6 @@
 /*
  * priority.c
- *	  Letting a slow commit through a stream of quick ones.
+ *	  Letting a commit through a stream of rivals.
  *
  * Priority is a lock that is polled for, since lock_timeout must not end a commit
  * that is partly published.

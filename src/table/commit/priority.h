@@ -1,6 +1,6 @@
 /*
  * priority.h
- *	  Letting a slow commit through a stream of quick ones.
+ *	  Letting a commit through a stream of rivals.
  *
  * A commit must be prepared again after every race that it loses.  If that takes
  * longer than its rivals leave between their commits, it never wins.  This works

@@ -275,6 +275,31 @@ def test_a_lost_request_or_reply_commits_once(db, connect, commit_point):
     assert snapshot_ids(db) == list(range(1, 7))
 
 
+@pytest.mark.parametrize("commit_point", ["s3"], indirect=True)
+def test_a_commit_that_keeps_losing_makes_its_rival_wait(db, connect, commit_point):
+    server, _ = commit_point
+    preparation = "PUT .*/manifest-list-"
+    rival = connect()
+    rival.run("SET statement_timeout = '1s'")
+    wins, waits = [], []
+
+    def overtake(server, request):
+        try:
+            rival.run("INSERT INTO t VALUES (9, 9)")
+        except psycopg.errors.QueryCanceled:
+            waits.append(request)
+        else:
+            wins.append((9, 9))
+            if len(wins) < 20:
+                server.inject(overtake, preparation)
+        return server.respond(request)
+
+    server.inject(overtake, preparation)
+    db.run("INSERT INTO t VALUES (1, 1)")
+    assert len(waits) == 1
+    assert db.rows(ROWS) == [(1, 1), *wins]
+
+
 def test_an_unknown_outcome_is_reported_and_nothing_is_removed(db, commit_point):
     server, pattern = commit_point
 
