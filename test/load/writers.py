@@ -74,6 +74,9 @@ class Writer(Client):
         return dict(rows)
 
     def step(self, table):
+        # Deletion vectors hide a commit that was killed before its compaction, until the next one.
+        if len(self.possible_rows[table]) > 1:
+            self.db.run(f"INSERT INTO {table} VALUES (-1, 0)")
         rows = self.own_rows(self.db, table)
         first, value = self.random.choice(self.keys[::2]), self.random.randint(1, 1000)
         pair, shared = {first: value, first + 1: -value}, -int(time.monotonic() * 10)
